@@ -1,1 +1,17 @@
-//! Part of gpu-kiln.
+//! What a shader asks of its host, as plain data.
+//!
+//! An [`Interface`] is reflected from SPIR-V, stored as versioned JSON, compared with its
+//! successor, and turned into Rust bindings. This crate does no I/O, and refuses input beyond
+//! its [`limits`] without a panic.
+
+mod error;
+mod json;
+pub mod limits;
+mod model;
+mod options;
+mod reflect;
+
+pub use error::Error;
+pub use model::*;
+pub use options::BindingOptions;
+pub use reflect::entry_points;

@@ -1,0 +1,183 @@
+//! SPIR-V to [`Interface`].
+
+mod entry;
+mod module;
+mod types;
+mod words;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rspirv::spirv::Op;
+
+use self::module::{Entry, Module};
+use self::types::Reader;
+use self::words::Words;
+use crate::limits::{self, Budget};
+use crate::{EntryPoint, Error, Interface, Stage};
+
+impl Interface {
+    /// Reflects a finished module from any compiler.
+    ///
+    /// It reports what the module holds. For a rust-gpu shader that is less than
+    /// [`declared`](Self::declared) knows.
+    pub fn reflect(spirv: &[u8]) -> Result<Interface, Error> {
+        let mut interface = read(spirv, Form::Foreign, &mut Budget::default())?;
+        interface.sort();
+        interface.validate()?;
+        Ok(interface)
+    }
+
+    /// Reflects what a rust-gpu shader declares, whether it uses it or not.
+    ///
+    /// `unlinked` are the `*.rcgu.o` modules that hold the entry points. They are needed because
+    /// the linker drops what is unused and gives one struct's names to another of equal layout.
+    /// `linked` are the modules that are shipped, if they are SPIR-V. They give the capabilities
+    /// and anything that was declared in `asm!`, and must agree with the rest.
+    pub fn declared(unlinked: &[&[u8]], linked: &[&[u8]]) -> Result<Interface, Error> {
+        let mut interface = Interface::default();
+        let mut declared = BTreeMap::new();
+        let mut budget = Budget::default();
+        for spirv in unlinked {
+            let module = read(spirv, Form::Unlinked, &mut budget)?;
+            interface.capabilities.extend(module.capabilities);
+            interface.extensions.extend(module.extensions);
+            for entry in module.entry_points {
+                let key = (entry.stage, entry.name.clone());
+                declared.entry(key).or_insert(entry);
+            }
+        }
+        interface.capabilities.remove("Linkage");
+
+        if linked.is_empty() {
+            interface.entry_points.extend(declared.into_values());
+        } else {
+            interface.configured_capabilities = std::mem::take(&mut interface.capabilities);
+            interface.extensions.clear();
+            let mut budget = Budget::default();
+            for spirv in linked {
+                interface.add_linked(read(spirv, Form::Linked, &mut budget)?, &mut declared)?;
+            }
+            let needed = &interface.capabilities;
+            let configured = &mut interface.configured_capabilities;
+            configured.retain(|capability| !needed.contains(capability));
+        }
+        interface.sort();
+        interface.validate()?;
+        Ok(interface)
+    }
+
+    fn add_linked(
+        &mut self,
+        module: Interface,
+        declared: &mut BTreeMap<(Stage, String), EntryPoint>,
+    ) -> Result<(), Error> {
+        self.capabilities.extend(module.capabilities);
+        self.extensions.extend(module.extensions);
+        for shipped in module.entry_points {
+            let Some(mut entry) = declared.remove(&(shipped.stage, shipped.name.clone())) else {
+                return Err(Error::LinkMismatch(format!(
+                    "no unlinked module has the {} entry point `{}`",
+                    shipped.stage, shipped.name
+                )));
+            };
+            cross_check(&mut entry, shipped)?;
+            self.entry_points.push(entry);
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self) {
+        self.entry_points
+            .sort_by(|a, b| (&a.name, a.stage).cmp(&(&b.name, b.stage)));
+    }
+}
+
+/// The stage and name of each entry point, in the module's order. Only the head of the module is
+/// read, so this is cheap.
+pub fn entry_points(spirv: &[u8]) -> Result<Vec<(Stage, String)>, Error> {
+    let mut words = Words::of_module(spirv)?;
+    let mut found = Vec::new();
+    while let Some(instruction) = words.next_instruction()? {
+        match instruction.op {
+            Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel => {}
+            Op::EntryPoint => {
+                let entry = Entry::parse(instruction.operands)?;
+                found.push((entry.stage, entry.name));
+                let what = "the number of entry points";
+                limits::check(what, found.len(), limits::ENTRY_POINTS)?;
+            }
+            _ => break,
+        }
+    }
+    Ok(found)
+}
+
+/// Where a module comes from, which decides whose each variable is.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Each entry function is a stub that passes all of its variables to the user's function.
+    Unlinked,
+    /// An entry point has what it or its callees use.
+    Linked,
+    /// As `Linked`, and the only entry point of a module has everything.
+    Foreign,
+}
+
+fn read(spirv: &[u8], form: Form, budget: &mut Budget) -> Result<Interface, Error> {
+    let module = Module::parse(spirv)?;
+    let mut reached = module.reach(form != Form::Unlinked)?;
+    if let (Form::Foreign, [only]) = (form, &mut reached[..]) {
+        let ids = module.globals.keys().copied();
+        only.extend(ids.filter(|id| module.is_interface(*id)));
+    }
+    let mut reader = Reader {
+        module: &module,
+        budget,
+    };
+    let workgroup_size = reader.workgroup_size_constant()?;
+    let mut entry_points = Vec::new();
+    for (entry, ids) in module.entries.iter().zip(&reached) {
+        let mut entry_point = reader.entry_point(entry, ids)?;
+        if form == Form::Unlinked {
+            reader.name_constant_arrays(entry, &mut entry_point)?;
+        }
+        if matches!(entry.stage, Stage::Compute | Stage::Task | Stage::Mesh) {
+            entry_point.workgroup_size = workgroup_size.or(entry_point.workgroup_size);
+        }
+        entry_points.push(entry_point);
+    }
+    Ok(Interface {
+        capabilities: module.capabilities,
+        configured_capabilities: BTreeSet::new(),
+        extensions: module.extensions,
+        entry_points,
+    })
+}
+
+/// Checks a declared entry point against the shipped one, and adds what only the latter has.
+fn cross_check(entry: &mut EntryPoint, shipped: EntryPoint) -> Result<(), Error> {
+    let mismatch = |what| Error::LinkMismatch(format!("{what} of `{}`", shipped.name));
+    let count = entry.bindings.len().max(shipped.bindings.len());
+    limits::check("the number of bindings", count, limits::VARIABLES)?;
+    if entry.workgroup_size != shipped.workgroup_size {
+        return Err(mismatch("the workgroup size".into()));
+    }
+    for binding in shipped.bindings {
+        let slot = (binding.set, binding.binding);
+        let same_slot = entry.bindings.iter().filter(|b| (b.set, b.binding) == slot);
+        let kinds: Vec<_> = same_slot.map(|b| (b.resource.kind(), b.count)).collect();
+        if kinds.is_empty() {
+            entry.bindings.push(binding);
+        } else if !kinds.contains(&(binding.resource.kind(), binding.count)) {
+            return Err(mismatch(format!("set {}, binding {}", slot.0, slot.1)));
+        }
+    }
+    let ids: BTreeSet<_> = entry.spec_constants.iter().map(|c| c.id).collect();
+    let constants = shipped.spec_constants.into_iter();
+    entry
+        .spec_constants
+        .extend(constants.filter(|c| !ids.contains(&c.id)));
+    entry.push_constants = entry.push_constants.take().or(shipped.push_constants);
+    entry.sort();
+    Ok(())
+}
