@@ -4,14 +4,22 @@
 //! successor, and turned into Rust bindings. This crate does no I/O, and refuses input beyond
 //! its [`limits`] without a panic.
 
+mod compare;
 mod error;
+mod generate;
 mod json;
 pub mod limits;
 mod model;
 mod options;
 mod reflect;
+mod stages;
+mod table;
+#[cfg(test)]
+mod tests;
 
+pub use compare::Incompatibility;
 pub use error::Error;
+pub use generate::ModuleCode;
 pub use model::*;
 pub use options::BindingOptions;
 pub use reflect::entry_points;

@@ -5,7 +5,7 @@ mod resource;
 mod types;
 mod validate;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,32 @@ impl Interface {
         self.entry_points
             .iter()
             .find(|entry| entry.stage == stage && entry.name == name)
+    }
+
+    /// Each distinct struct, inner ones first.
+    pub(crate) fn structs(&self) -> Vec<&Type> {
+        let mut seen = HashSet::new();
+        let mut structs = Vec::new();
+        self.visit_types(&mut |ty| {
+            if matches!(ty, Type::Struct { .. }) && seen.insert(ty) {
+                structs.push(ty);
+            }
+        });
+        structs
+    }
+
+    /// Calls `visit` for each use of a type, inner ones first.
+    pub(crate) fn visit_types<'a>(&'a self, visit: &mut dyn FnMut(&'a Type)) {
+        for entry in &self.entry_points {
+            let buffers = entry.bindings.iter().flat_map(|b| b.resource.buffer_type());
+            let blocks = entry.push_constants.iter().chain(&entry.shader_record);
+            let varyings = entry.inputs.iter().chain(&entry.outputs);
+            buffers
+                .chain(blocks.map(|block| &block.ty))
+                .chain(varyings.map(|varying| &varying.ty))
+                .chain(entry.payloads.iter().map(|payload| &payload.ty))
+                .for_each(|ty| ty.visit(visit));
+        }
     }
 }
 

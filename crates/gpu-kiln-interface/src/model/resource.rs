@@ -160,6 +160,13 @@ pub enum Access {
     ReadWrite,
 }
 
+impl Access {
+    /// The narrowest access that allows both.
+    pub(crate) fn union(self, other: Self) -> Self {
+        if self == other { self } else { Self::ReadWrite }
+    }
+}
+
 impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

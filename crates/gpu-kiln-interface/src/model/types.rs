@@ -74,6 +74,29 @@ impl Type {
                 .unwrap_or(0),
         }
     }
+
+    /// Whether the type is, or ends in, a runtime-sized array.
+    pub fn is_unsized(&self) -> bool {
+        match self {
+            Self::Array { length, .. } => length.is_none(),
+            Self::Struct { fields, .. } => fields.last().is_some_and(|last| last.ty.is_unsized()),
+            _ => false,
+        }
+    }
+
+    /// Whether the type holds nothing, as `PhantomData` does.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.size() == 0 && !self.is_unsized()
+    }
+
+    pub(crate) fn visit<'a>(&'a self, visit: &mut dyn FnMut(&'a Type)) {
+        match self {
+            Self::Array { element, .. } => element.visit(visit),
+            Self::Struct { fields, .. } => fields.iter().for_each(|field| field.ty.visit(visit)),
+            _ => {}
+        }
+        visit(self);
+    }
 }
 
 impl fmt::Display for Type {

@@ -1,0 +1,156 @@
+//! Writes the `types` module.
+
+use super::layout::glam_matrix;
+use super::text::{Case, Scope, Source, code, emit, member};
+use super::types::{Body, Definition, HostField, Types};
+use crate::Type;
+
+pub(super) fn write(out: &mut Source, types: &Types) {
+    out.lines(
+        "/// The shader's structs, laid out as the shader has them.
+        pub mod types {
+        use super::rt;
+        ",
+    );
+    for (name, definition) in &types.definitions {
+        match &definition.body {
+            Body::Fields(fields) => generated(out, name, definition, fields),
+            Body::Mapped { path, ty, in_array } => {
+                let sizes = match in_array {
+                    true => format!("{0}..={0}", definition.size),
+                    false => format!("{}..=usize::MAX", ty.size()),
+                };
+                emit!(
+                    out,
+                    "/// The host's own type for {}.",
+                    code(&definition.shader_name)
+                );
+                emit!(out, "pub type {name} = {path};\n\nrt::shared_struct! {{");
+                emit!(out, "{name} as {path:?}, size {sizes};");
+                assertions(out, ty, "", 0);
+                out.lines("}\n");
+            }
+        }
+    }
+    out.lines("}\n");
+}
+
+/// A field of a generated struct, or the padding after one.
+struct Member<'a> {
+    name: String,
+    ty: String,
+    offset: u32,
+    size: u32,
+    field: Option<&'a HostField>,
+}
+
+fn members(fields: &[HostField], size: u32) -> Vec<Member<'_>> {
+    let mut scope = Scope::default();
+    let mut members = Vec::new();
+    for field in fields {
+        members.push(Member {
+            name: scope.name(Case::Snake, &field.name, "field"),
+            ty: field.host.local(),
+            offset: field.offset,
+            size: field.host.size,
+            field: Some(field),
+        });
+    }
+    let ends = fields.iter().map(|field| field.offset + field.host.size);
+    let starts = fields.iter().map(|field| field.offset).chain([size]);
+    for (offset, next) in [0].into_iter().chain(ends).zip(starts) {
+        if next > offset {
+            members.push(Member {
+                name: scope.name(Case::Snake, &format!("_pad{offset}"), ""),
+                ty: format!("[u8; {}]", next - offset),
+                offset,
+                size: next - offset,
+                field: None,
+            });
+        }
+    }
+    members.sort_by_key(|member| member.offset);
+    members
+}
+
+fn generated(out: &mut Source, name: &str, definition: &Definition, fields: &[HostField]) {
+    let (size, members) = (definition.size, members(fields, definition.size));
+    let foreign = fields.iter().any(|field| field.host.foreign);
+    let derives = if foreign { "" } else { ", Debug, PartialEq" };
+    emit!(out, "/// {}: {size} bytes.", code(&definition.shader_name));
+    emit!(
+        out,
+        "#[repr(C)]\n#[derive(Clone, Copy{derives})]\npub struct {name} {{"
+    );
+    for member in &members {
+        match member.field {
+            Some(field) => emit!(
+                out,
+                "/// {} at offset {}.",
+                code(&field.shader_type),
+                field.offset
+            ),
+            None => out.lines("/// Padding."),
+        }
+        emit!(out, "pub {}: {},", member.name, member.ty);
+    }
+    out.lines("}\n");
+
+    emit!(
+        out,
+        "impl {name} {{\n/// A value whose padding is zero.\npub const fn new("
+    );
+    for member in members.iter().filter(|member| member.field.is_some()) {
+        emit!(out, "{}: {},", member.name, member.ty);
+    }
+    out.lines(") -> Self {\nSelf {");
+    for member in &members {
+        match member.field {
+            Some(_) => emit!(out, "{},", member.name),
+            None => emit!(out, "{}: [0; {}],", member.name, member.size),
+        }
+    }
+    out.lines("}\n}\n}\n");
+
+    out.lines("rt::plain_struct! {");
+    emit!(out, "{name}, size {size};");
+    for member in &members {
+        emit!(
+            out,
+            "{}: offset {}, size {};",
+            member.name,
+            member.offset,
+            member.size
+        );
+    }
+    out.lines("}\n");
+}
+
+/// Lists every number, vector and array inside the shader's type, for the host's to be checked.
+fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
+    match ty {
+        _ if ty.is_empty() => {}
+        // On the host, some of glam's matrices have no fields to name.
+        Type::Struct { fields, .. } if glam_matrix(ty).is_none() => {
+            for field in fields {
+                if let Some(member) = member(&field.name) {
+                    let path = format!("{path}.{member}");
+                    assertions(out, &field.ty, &path, offset + field.offset);
+                }
+            }
+        }
+        _ => {
+            let size =
+                glam_matrix(ty).map_or(ty.size(), |m| m.columns * m.stride * m.scalar.size());
+            // A vector of three may be a `Vec3A`, whose padding SPIR-V does not show.
+            let most = match ty {
+                Type::Vector { scalar, length: 3 } => size + scalar.size(),
+                _ => size,
+            };
+            emit!(out, "({path}): offset {offset}, size {size}..={most};");
+            if let Type::Array { element, .. } = ty {
+                assertions(out, element, &format!("{path}[0]"), offset);
+            }
+        }
+    }
+}
