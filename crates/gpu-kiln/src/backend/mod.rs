@@ -1,0 +1,347 @@
+//! The `rustc_codegen_spirv` library: found in the cache, taken from a store, or built.
+
+mod recipe;
+pub(crate) mod release;
+mod workshop;
+
+pub(crate) use recipe::Recipe;
+pub(crate) use release::Release;
+
+use crate::cache::lock::Lock;
+use crate::cache::{self, Area, Entry};
+use crate::cargo::Environment;
+use crate::shim::{Shim, program};
+use crate::snapshot::{Input, Snapshot, size_and_time};
+use crate::{
+    Engine, Error, ErrorKind, Event, Plan, Result, Toolchain, env, files, hash, prebuilt, process,
+};
+use release::BACKEND;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use workshop::Workshop;
+
+/// What a backend and its recipe are made with.
+#[derive(Clone, Copy)]
+pub(crate) struct Tools<'a> {
+    pub engine: &'a Engine,
+    pub plan: &'a Plan,
+    pub toolchain: &'a Toolchain,
+    pub release: &'a Release,
+    pub shim: &'a Shim,
+}
+
+/// A backend that loads, with its recipe for the plan's target.
+#[derive(Debug)]
+pub(crate) struct Backend {
+    pub library: PathBuf,
+    /// The hash of the library.
+    pub hash: String,
+    /// Its cache entry, whose name is its key. One given with `--backend` has none.
+    pub entry: Option<Entry>,
+    /// The version and programs of the installed SPIRV-Tools, if it uses them.
+    pub spirv_tools: Option<(String, Vec<PathBuf>)>,
+    pub recipe: Recipe,
+    /// The folder of this release's `*.recipe` files.
+    pub recipes: Entry,
+    /// The value for cargo's `--target`.
+    pub target: PathBuf,
+    _leases: Vec<Lock>,
+}
+
+/// The file `backend.json`, which shows whether the library beside it is whole.
+#[derive(Serialize, Deserialize)]
+struct Seal {
+    hash: String,
+    size_and_time: Option<String>,
+}
+
+impl Backend {
+    /// Gets the backend. With `rebuild`, it is compiled even if the cache has it.
+    pub(crate) fn get(tools: &Tools<'_>, rebuild: bool) -> Result<Self> {
+        let (engine, settings) = (tools.engine, &tools.plan.settings);
+        let spirv_tools = (settings.spirv_tools == "installed")
+            .then(|| installed_spirv_tools(engine))
+            .transpose()?;
+        let mut leases = Vec::new();
+        let (library, hash, entry) = match &settings.backend {
+            Some(library) => (library.clone(), given(tools, library)?, None),
+            None => {
+                let key = hash::key(&(
+                    &tools.release.facts.backend_id,
+                    &settings.spirv_tools,
+                    &tools.toolchain.id,
+                ));
+                let entry = engine.cache.entry(Area::Backends, &key);
+                leases.push(entry.lease(engine)?);
+                (
+                    entry.dir.join(library_name()),
+                    cached(tools, &entry, rebuild)?,
+                    Some(entry),
+                )
+            }
+        };
+        let (recipe, target, lease) = Recipe::get(tools)?;
+        leases.push(lease);
+        Ok(Self {
+            library,
+            hash,
+            entry,
+            spirv_tools,
+            recipe,
+            recipes: recipe::entry(tools),
+            target,
+            _leases: leases,
+        })
+    }
+}
+
+/// The file name of a backend on this system.
+pub(crate) fn library_name() -> String {
+    format!(
+        "{}{BACKEND}{}",
+        std::env::consts::DLL_PREFIX,
+        std::env::consts::DLL_SUFFIX
+    )
+}
+
+/// Checks a library that the user named, and returns its hash.
+fn given(tools: &Tools<'_>, library: &Path) -> Result<String> {
+    cache::remember(
+        tools.engine,
+        &("backend", library, &tools.toolchain.id),
+        || {
+            let inputs = Snapshot::take(tools.engine, [Input::Artifact(library.to_owned())]);
+            let hash = hash::file(library)
+                .map_err(Error::from)
+                .and_then(|hash| test_load(tools, library).map(|()| hash));
+            let hash = hash.map_err(|error| {
+                let compiler = &tools.toolchain.description;
+                error
+                    .context(ErrorKind::Backend, "the given backend cannot be used")
+                    .with_help(format!("name a `{}` that {compiler} built", library_name()))
+            })?;
+            Ok((hash, inputs))
+        },
+    )
+}
+
+/// The hash of the library in the cache entry `dir`, unless it is missing or damaged.
+pub(crate) fn whole_library(dir: &Path) -> Option<String> {
+    let (seal, library) = (
+        files::read_sealed::<Seal>(&dir.join("backend.json"))?,
+        dir.join(library_name()),
+    );
+    let is_whole = seal.size_and_time == size_and_time(&library)
+        || hash::file(&library).is_ok_and(|hash| hash == seal.hash);
+    is_whole.then_some(seal.hash)
+}
+
+/// Fills the entry unless it holds a whole library, and returns the library's hash.
+fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<String> {
+    let engine = tools.engine;
+    let what = format!(
+        "{BACKEND} {} for Rust {}",
+        tools.plan.rust_gpu, tools.toolchain.version
+    );
+    let read = |dir: &Path| whole_library(dir).filter(|_| !rebuild);
+    let make = |dir: &Path| {
+        if entry.dir.exists() && !rebuild {
+            engine.emit(Event::Warning(&format!(
+                "the cached {what} is damaged, and is being replaced"
+            )));
+        }
+        let library = dir.join(library_name());
+        if rebuild || !from_store(tools, files::name(&entry.dir), dir)? {
+            build(tools, &library, rebuild)?;
+        }
+        // The entry is about to be renamed into place, and must survive a power cut.
+        fs_err::OpenOptions::new()
+            .read(true)
+            .write(cfg!(windows))
+            .open(&library)?
+            .sync_all()?;
+        let seal = Seal {
+            hash: hash::file(&library)?,
+            size_and_time: size_and_time(&library),
+        };
+        files::write_sealed(&dir.join("backend.json"), &seal)?;
+        Ok(seal.hash)
+    };
+    entry
+        .get_or_make(engine, &what, read, make)
+        .map_err(|error| error.context(ErrorKind::Backend, format!("could not build {what}")))
+}
+
+/// Takes a signed backend and its recipes from a store, if one has it and it loads.
+fn from_store(tools: &Tools<'_>, key: &str, dir: &Path) -> Result<bool> {
+    if !prebuilt::fetch_backend(tools.engine, tools.plan, key, dir)? {
+        return Ok(false);
+    }
+    if let Err(error) = test_load(tools, &dir.join(library_name())) {
+        tools.engine.emit(Event::Warning(&format!(
+            "the store's backend does not load here, so it is built instead: {error}"
+        )));
+        return Ok(false);
+    }
+    let recipes = recipe::entry(tools);
+    let _lease = recipes.lease(tools.engine)?;
+    for path in files::list(dir)
+        .iter()
+        .filter(|path| files::name(path).ends_with(".recipe"))
+    {
+        files::Staged::copy(path, &recipes.dir.join(files::name(path)))?.commit()?;
+    }
+    Ok(true)
+}
+
+fn build(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Result<()> {
+    let Tools {
+        engine,
+        plan,
+        toolchain,
+        release,
+        shim,
+    } = *tools;
+    if !toolchain.has_compiler_crates() {
+        return Err(Error::new(
+            ErrorKind::Toolchain,
+            format!(
+                "the toolchain `{}` has no `rustc-dev` component",
+                toolchain.root.display()
+            ),
+        )
+        .with_help("add it, or name a backend that was built elsewhere with `--backend`"));
+    }
+    let step = format!("{BACKEND} v{}", release.facts.version);
+    engine.emit(Event::Slow(
+        "Building",
+        &format!("{step}, once for this machine; it takes several minutes"),
+    ));
+    let mut workshop = Workshop::open(
+        engine,
+        plan,
+        toolchain,
+        release,
+        shim,
+        &release.backend_manifest(),
+    )?;
+    let _objects = if plan.settings.spirv_tools == "bundled" && cfg!(unix) {
+        Some(use_cxx_shim(tools, &mut workshop)?)
+    } else {
+        None
+    };
+    if release.facts.local_packages.contains_key(BACKEND) {
+        // Cargo gives the libraries of all path sources one file name, and misses the overwriting.
+        workshop
+            .variables
+            .push((program::source_variable(BACKEND), hash::nonce().into()));
+    }
+
+    let flags = [
+        "--release",
+        "--no-default-features",
+        "--features",
+        &plan.settings.spirv_tools,
+    ];
+    let attempt = |from_clean: bool| -> Result<Result<()>> {
+        if from_clean {
+            process::stdout(
+                engine,
+                &mut workshop.cargo("clean", &["--release", "--package", BACKEND]),
+            )?;
+        }
+        let artifacts = workshop.build(&step, &flags)?;
+        let mut built = artifacts
+            .iter()
+            .filter(|artifact| artifact.target.name == BACKEND)
+            .flat_map(|artifact| &artifact.filenames);
+        let built = built.find(|path| path.as_str().ends_with(std::env::consts::DLL_SUFFIX));
+        files::remove(library)?;
+        fs_err::copy(
+            built.ok_or_else(|| Error::new(ErrorKind::Backend, "cargo built no library"))?,
+            library,
+        )?;
+        Ok(test_load(tools, library))
+    };
+    // Cargo's own copy may be the damaged one.
+    attempt(rebuild)?.or_else(|_| attempt(true)?)?;
+    if plan.settings.clear_target {
+        workshop.entry.discard()?;
+    }
+    Ok(())
+}
+
+/// Has the C++ compiled through the shim. Returns the lease on its kept objects.
+fn use_cxx_shim(tools: &Tools<'_>, workshop: &mut Workshop<'_>) -> Result<Lock> {
+    let engine = tools.engine;
+    let (compiler, version) = cxx_compiler(engine)?;
+    let objects = engine
+        .cache
+        .entry(Area::Objects, &hash::key(&(&compiler, &version)));
+    let lease = objects.lease(engine)?;
+    objects.describe(&format!("SPIRV-Tools, compiled by {version}"))?;
+    workshop.variables.extend([
+        (env::CXX.to_owned(), tools.shim.cxx().into()),
+        ("GPU_KILN_SHIM_CXX".to_owned(), compiler.into()),
+        ("GPU_KILN_SHIM_CXX_VERSION".to_owned(), version.into()),
+        ("GPU_KILN_SHIM_OBJECTS".to_owned(), objects.dir.into()),
+    ]);
+    Ok(lease)
+}
+
+/// The C++ compiler's command line and version.
+pub(crate) fn cxx_compiler(engine: &Engine) -> Result<(String, String)> {
+    let line = engine
+        .variable(env::CXX)
+        .filter(|line| !line.trim().is_empty())
+        .unwrap_or_else(|| "c++".to_owned());
+    let words: Vec<&str> = if Path::new(&line).is_file() {
+        vec![&line]
+    } else {
+        line.split_whitespace().collect()
+    };
+    let mut command = Environment::new(engine).command(Path::new(words[0]));
+    let version = process::stdout(engine, command.args(&words[1..]).arg("--version")).map_err(|error| {
+        error
+            .context(ErrorKind::Backend, "a C++ compiler is needed for SPIRV-Tools")
+            .with_help("install one (`g++` on Debian, the command line tools on macOS) or set CXX, or use `--spirv-tools installed`")
+    })?;
+    let version = version.lines().next().unwrap_or_default().to_owned();
+    Ok((line, version))
+}
+
+fn installed_spirv_tools(engine: &Engine) -> Result<(String, Vec<PathBuf>)> {
+    let find = |name: &str| {
+        process::find(engine, name).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Backend,
+                format!("`spirv-tools` is `installed`, but `{name}` is not on PATH"),
+            )
+            .with_help("install SPIRV-Tools, or use `bundled`")
+        })
+    };
+    let programs = vec![find("spirv-opt")?, find("spirv-val")?];
+    let version = process::stdout(
+        engine,
+        Environment::new(engine)
+            .command(&programs[0])
+            .arg("--version"),
+    )?;
+    Ok((
+        version.lines().next().unwrap_or_default().to_owned(),
+        programs,
+    ))
+}
+
+/// Has the compiler load the library, as it does to print its version.
+fn test_load(tools: &Tools<'_>, library: &Path) -> Result<()> {
+    let mut rustc = Environment::new(tools.engine).command(&tools.toolchain.rustc());
+    tools.toolchain.unlock_nightly_features(&mut rustc);
+    process::stdout(
+        tools.engine,
+        rustc
+            .arg(format!("-Zcodegen-backend={}", library.display()))
+            .arg("-vV"),
+    )
+    .map(drop)
+}

@@ -1,0 +1,407 @@
+//! Fetches a rust-gpu release, and writes the two helper workspaces that build from it.
+
+use crate::cache::Area;
+use crate::cache::lock::Lock;
+use crate::cargo::helper::Helper;
+use crate::resolve::{RustGpu, Source};
+use crate::snapshot::{Input, Snapshot};
+use crate::toolchain::Pin;
+use crate::{Engine, Error, ErrorKind, Event, Plan, Result, cargo, files, hash, shim};
+use cargo_metadata::{Metadata, Package};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub(super) const BACKEND: &str = "rustc_codegen_spirv";
+const BUILDER: &str = "spirv-builder";
+
+/// Dependencies of the backend that never run for a SPIR-V target: they read native object
+/// files, or parse log filters. Not optimising them shortens its build.
+const NEVER_RUN: &[&str] = &[
+    "aho-corasick",
+    "gimli",
+    "object",
+    "regex",
+    "regex-automata",
+    "regex-syntax",
+    "ruzstd",
+    "thorin-dwp",
+    "wasmparser",
+];
+
+/// A fetched release.
+#[derive(Debug)]
+pub(crate) struct Release {
+    dir: PathBuf,
+    pub facts: Facts,
+    _lease: Lock,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Facts {
+    pub pin: Pin,
+    /// The backend's version.
+    pub version: String,
+    /// Identifies the backend's sources and lockfile. Unless they lie at a path, it is the same
+    /// on every machine.
+    pub backend_id: String,
+    /// The same for `spirv-builder`.
+    pub builder_id: String,
+    /// For a path source: a hash of each of its packages, by name.
+    pub local_packages: BTreeMap<String, String>,
+    /// For a path source: its files.
+    pub sources: Snapshot,
+    /// The helper workspaces' own files, by which damage shows.
+    written: BTreeMap<String, String>,
+}
+
+impl Release {
+    /// Finds the release in the cache, or has cargo download it. It compiles nothing.
+    pub(crate) fn get(engine: &Engine, plan: &Plan) -> Result<Self> {
+        let rust_gpu = &plan.rust_gpu;
+        let key = hash::key(&(shim::TOOL_ID, rust_gpu));
+        let entry = engine.cache.entry(Area::Releases, &key);
+        let lease = entry.lease(engine)?;
+        let read = |dir: &Path| {
+            let facts: Facts = files::read_sealed(&dir.join("release.json"))?;
+            (facts.sources.changed(engine).is_none() && facts.written == written_in(dir))
+                .then_some(facts)
+        };
+        let make = |dir: &Path| {
+            engine.emit(Event::Status("Fetching", &format!("rust-gpu {rust_gpu}")));
+            let facts = Fetch {
+                engine,
+                plan,
+                dir,
+                key: &key,
+            }
+            .run()?;
+            files::write_sealed(&dir.join("release.json"), &facts)?;
+            Ok(facts)
+        };
+        let facts = entry
+            .get_or_make(
+                engine,
+                &format!("the sources of rust-gpu {rust_gpu}"),
+                read,
+                make,
+            )
+            .map_err(|error| {
+                error.context(
+                    ErrorKind::Backend,
+                    format!("could not get rust-gpu {rust_gpu}"),
+                )
+            })?;
+        Ok(Self {
+            dir: entry.dir,
+            facts,
+            _lease: lease,
+        })
+    }
+
+    /// The workspace that depends on the backend.
+    pub(crate) fn backend_manifest(&self) -> PathBuf {
+        self.dir.join("backend/Cargo.toml")
+    }
+
+    /// The workspace of the program that runs `spirv-builder`.
+    pub(crate) fn probe_manifest(&self) -> PathBuf {
+        self.dir.join("probe/Cargo.toml")
+    }
+}
+
+fn written_in(dir: &Path) -> BTreeMap<String, String> {
+    let names = [
+        "backend/Cargo.toml",
+        "backend/lib.rs",
+        "probe/Cargo.toml",
+        "probe/main.rs",
+    ];
+    names
+        .into_iter()
+        .map(|name| {
+            (
+                name.to_owned(),
+                hash::file(&dir.join(name)).unwrap_or_default(),
+            )
+        })
+        .collect()
+}
+
+struct Fetch<'a> {
+    engine: &'a Engine,
+    plan: &'a Plan,
+    dir: &'a Path,
+    key: &'a str,
+}
+
+impl Fetch<'_> {
+    fn run(&self) -> Result<Facts> {
+        let began = SystemTime::now();
+        let rust_gpu = &self.plan.rust_gpu;
+        let builder_dir = match &rust_gpu.source {
+            Source::Path(spirv_std) => sibling(spirv_std, BUILDER)?,
+            _ => {
+                self.write("probe", self.probe_manifest(false)?, None)?;
+                dir_of(package(&self.resolve("probe")?, BUILDER)?).to_owned()
+            }
+        };
+        // A published `spirv-builder` has a lockfile that covers the backend. A checkout has one
+        // at its root, and perhaps patches.
+        let is_published = matches!(rust_gpu.source, Source::Registry { .. });
+        let roots = builder_dir
+            .ancestors()
+            .take(if is_published { 1 } else { 4 });
+        let lockfile = roots
+            .clone()
+            .map(|dir| dir.join("Cargo.lock"))
+            .find(|path| path.is_file());
+        let locked = lockfile.as_ref().map(fs_err::read_to_string).transpose()?;
+        let root = roots
+            .filter_map(|dir| Some((dir, files::read_toml(&dir.join("Cargo.toml")).ok()?)))
+            .find(|(_, manifest)| manifest.contains_key("workspace"));
+        let patches = root
+            .as_ref()
+            .map(|(dir, manifest)| cargo::patches_of(manifest, dir))
+            .unwrap_or_default();
+
+        let mut backend = self.backend_manifest(locked.as_deref().unwrap_or_default())?;
+        backend.insert("patch".to_owned(), patches.clone().into());
+        self.write("backend", backend.clone(), locked.as_deref())?;
+        let mut backend_graph = self.resolve("backend")?;
+        let script = dir_of(package(&backend_graph, BACKEND)?).join("build.rs");
+        let pin = Pin::parse(&fs_err::read_to_string(&script)?).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Backend,
+                format!(
+                    "`{}` names no toolchain in a `channel = \"…\"` line",
+                    script.display()
+                ),
+            )
+        })?;
+
+        // Before this field, `spirv-builder` refused to build without the backend crate.
+        let is_old = !fs_err::read_to_string(builder_dir.join("src/lib.rs"))?
+            .contains("rustc_codegen_spirv_location");
+        let mut probe = self.probe_manifest(is_old)?;
+        let version = package(&backend_graph, BACKEND)?.version.to_string();
+        probe.insert(
+            "patch".to_owned(),
+            if is_old {
+                self.stub_backend(patches, &version)?
+            } else {
+                patches
+            }
+            .into(),
+        );
+        if let Some(minor) = pin.stable_minor() {
+            // Cargo then picks dependencies, and a lockfile version, that this compiler can use.
+            for manifest in [&mut backend, &mut probe] {
+                manifest["package"].as_table_mut().map(|package| {
+                    package.insert("rust-version".to_owned(), format!("1.{minor}").into())
+                });
+            }
+        }
+        self.write("backend", backend, locked.as_deref())?;
+        backend_graph = self.resolve("backend")?;
+        self.write("probe", probe, locked.as_deref())?;
+        let locate = if is_old {
+            ""
+        } else {
+            "builder.rustc_codegen_spirv_location = args.next().map(Into::into);"
+        };
+        fs_err::write(
+            self.dir.join("probe/main.rs"),
+            include_str!("probe.rs.txt").replace("// LOCATE", locate),
+        )?;
+        let probe_graph = self.resolve("probe")?;
+
+        let mut inputs: Vec<Input> = Vec::new();
+        let mut local_packages = BTreeMap::new();
+        let root_inputs = root
+            .iter()
+            .map(|(dir, _)| dir.join("Cargo.toml"))
+            .chain(lockfile)
+            .map(Input::File);
+        inputs.extend(root_inputs.filter(|_| matches!(rust_gpu.source, Source::Path(_))));
+        let mut identify = |graph: &Metadata, name: &str| -> Result<String> {
+            let mut parts = vec![hash::key(
+                &locked.as_ref().map(|text| text.replace('\r', "")),
+            )];
+            for local in graph.packages.iter().filter(|package| {
+                package.source.is_none() && !dir_of(package).starts_with(self.dir)
+            }) {
+                let tree = Input::Tree(dir_of(local).to_owned());
+                let digest = hash::key(&Snapshot::take(self.engine, [tree.clone()]));
+                local_packages.insert(local.name.to_string(), digest.clone());
+                parts.push(digest);
+                inputs.push(tree);
+            }
+            let main = package(graph, name)?;
+            let source = match Source::of(
+                main.source.as_ref().map(|source| source.repr.as_str()),
+                dir_of(main),
+            ) {
+                Source::Git { commit, .. } => commit,
+                other => format!("{other:?}"),
+            };
+            Ok(hash::key(&(&main.version, source, parts)))
+        };
+        let (backend_id, builder_id) = (
+            identify(&backend_graph, BACKEND)?,
+            identify(&probe_graph, BUILDER)?,
+        );
+        let sources = Snapshot::since(self.engine, began, inputs);
+        Ok(Facts {
+            pin,
+            version,
+            backend_id,
+            builder_id,
+            local_packages,
+            sources,
+            written: written_in(self.dir),
+        })
+    }
+
+    fn backend_manifest(&self, lockfile: &str) -> Result<toml::Table> {
+        let mut manifest = self.manifest("backend", BACKEND, &[])?;
+        let unoptimised = NEVER_RUN
+            .iter()
+            .filter(|name| lockfile.contains(&format!("name = \"{name}\"")));
+        let overrides: toml::Table = unoptimised
+            .map(|name| ((*name).to_owned(), toml::toml! { opt-level = 0 }.into()))
+            .collect();
+        manifest.extend(toml::toml! {
+            [lib]
+            path = "lib.rs"
+            [features]
+            default = ["bundled"]
+            bundled = ["rustc_codegen_spirv/use-compiled-tools"]
+            installed = ["rustc_codegen_spirv/use-installed-tools"]
+            [profile.release]
+            package = overrides
+        });
+        Ok(manifest)
+    }
+
+    fn probe_manifest(&self, needs_backend: bool) -> Result<toml::Table> {
+        let mut manifest = self.manifest(
+            "probe",
+            BUILDER,
+            if needs_backend {
+                &["use-installed-tools"]
+            } else {
+                &[]
+            },
+        )?;
+        let name = format!("probe-{}", self.key);
+        manifest.extend(toml::toml! {
+            [[bin]]
+            name = name
+            path = "main.rs"
+            [profile.dev]
+            debug = false
+        });
+        Ok(manifest)
+    }
+
+    /// A workspace with one dependency. Helpers share a target directory, so its name is unique.
+    fn manifest(&self, helper: &str, name: &str, features: &[&str]) -> Result<toml::Table> {
+        let RustGpu { version, source } = &self.plan.rust_gpu;
+        let mut dependency = match source {
+            Source::Path(spirv_std) => Source::Path(sibling(spirv_std, name)?).dependency(version),
+            other => other.dependency(version),
+        };
+        dependency.insert("default-features".to_owned(), false.into());
+        dependency.insert("features".to_owned(), features.to_vec().into());
+        let dependencies = toml::Table::from_iter([(name.to_owned(), dependency.into())]);
+        let name = format!("gpu-kiln-{helper}-{}", self.key);
+        Ok(toml::toml! {
+            dependencies = dependencies
+            [package]
+            name = name
+            version = "0.0.0"
+            edition = "2021"
+            [workspace]
+        })
+    }
+
+    /// Adds a patch that replaces the backend crate with an empty one.
+    fn stub_backend(&self, mut patches: toml::Table, version: &str) -> Result<toml::Table> {
+        let manifest = format!(
+            "[package]\nname = \"{BACKEND}\"\nversion = \"{version}\"\n[lib]\npath = \"lib.rs\"\n\
+             [features]\nuse-installed-tools = []\nuse-compiled-tools = []\nskip-toolchain-check = []\n"
+        );
+        files::write_atomic(&self.dir.join("probe/stub/Cargo.toml"), manifest.as_bytes())?;
+        files::write_atomic(&self.dir.join("probe/stub/lib.rs"), b"")?;
+        let source = match &self.plan.rust_gpu.source {
+            Source::Git { url, .. } | Source::Registry { index: Some(url) } => url,
+            _ => "crates-io",
+        };
+        patches.insert(
+            source.to_owned(),
+            toml::toml! { rustc_codegen_spirv = { path = "stub" } }.into(),
+        );
+        Ok(patches)
+    }
+
+    fn write(&self, helper: &str, manifest: toml::Table, lockfile: Option<&str>) -> Result<()> {
+        let dir = self.dir.join(helper);
+        files::write_atomic(&dir.join("Cargo.toml"), manifest.to_string().as_bytes())?;
+        fs_err::write(
+            dir.join(if helper == "probe" {
+                "main.rs"
+            } else {
+                "lib.rs"
+            }),
+            "",
+        )?;
+        files::remove(&dir.join("Cargo.lock"))?;
+        Ok(lockfile.map_or(Ok(()), |text| fs_err::write(dir.join("Cargo.lock"), text))?)
+    }
+
+    fn resolve(&self, helper: &str) -> Result<Metadata> {
+        let manifest = self.dir.join(helper).join("Cargo.toml");
+        let cargo = || cargo::host(self.engine);
+        let filter = format!("--filter-platform={}", cargo::host_triple(self.engine)?);
+        Ok(Helper::resolve(
+            self.engine,
+            &self.plan.config_dir,
+            &cargo,
+            &manifest,
+            &[&filter],
+        )?
+        .1)
+    }
+}
+
+/// The package `name` in the rust-gpu checkout that holds `spirv_std`.
+fn sibling(spirv_std: &Path, name: &str) -> Result<PathBuf> {
+    let is_named = |dir: &PathBuf| {
+        let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
+        files::toml_at(&manifest, &["package", "name"]).and_then(toml::Value::as_str) == Some(name)
+    };
+    let parent = files::parent(spirv_std);
+    files::list(parent).into_iter().find(is_named).ok_or_else(|| {
+        Error::new(ErrorKind::Backend, format!("`spirv-std` is a path dependency, but there is no `{name}` beside it in `{}`", parent.display()))
+            .with_help("point at a whole rust-gpu checkout, or take the backend from the registry with `--spirv-builder-version`")
+    })
+}
+
+fn package<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a Package> {
+    let found = metadata
+        .packages
+        .iter()
+        .find(|package| package.name.as_str() == name);
+    found.ok_or_else(|| {
+        Error::new(
+            ErrorKind::Backend,
+            format!("cargo did not resolve `{name}`"),
+        )
+    })
+}
+
+fn dir_of(package: &Package) -> &Path {
+    files::parent(package.manifest_path.as_std_path())
+}

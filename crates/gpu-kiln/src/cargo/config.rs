@@ -1,0 +1,159 @@
+//! The few parts of `.cargo/config.toml` that the engine must know itself.
+
+use crate::{Engine, env, files};
+use std::path::{Path, PathBuf};
+use toml::{Table, Value};
+
+/// The tables that say how to reach registries.
+const REGISTRY_TABLES: &[&str] = &[
+    "source",
+    "registry",
+    "registries",
+    "http",
+    "net",
+    "credential-alias",
+];
+
+/// Cargo's configuration for one folder. A file that cargo would refuse is left for it to report.
+#[derive(Default)]
+pub(crate) struct Config {
+    /// Every file that applies, or would if it existed.
+    pub files: Vec<PathBuf>,
+    /// What the file in cargo's home says.
+    pub home: Table,
+    /// What the others say.
+    pub project: Table,
+}
+
+impl Config {
+    pub(crate) fn load(engine: &Engine, dir: &Path) -> Self {
+        let home = engine.home_of(env::CARGO_HOME, ".cargo");
+        let mut config = Self::default();
+        config.home = config.read_dir(&home);
+        for ancestor in dir
+            .ancestors()
+            .map(|ancestor| ancestor.join(".cargo"))
+            .filter(|dir| *dir != home)
+        {
+            let table = config.read_dir(&ancestor);
+            fill(&mut config.project, table);
+        }
+        config
+    }
+
+    fn read_dir(&mut self, dir: &Path) -> Table {
+        // Where both exist, cargo reads the one without the extension.
+        let (old, new) = (dir.join("config"), dir.join("config.toml"));
+        let (used, other) = if old.is_file() {
+            (old, new)
+        } else {
+            (new, old)
+        };
+        self.files.push(other);
+        self.read_file(used)
+    }
+
+    fn read_file(&mut self, path: PathBuf) -> Table {
+        if self.files.contains(&path) {
+            return Table::new();
+        }
+        let mut table = files::read_toml(&path).unwrap_or_default();
+        let dir = files::parent(&path).to_owned();
+        self.files.push(path);
+        make_paths_absolute(&mut table, files::parent(&dir));
+        let includes = table
+            .get("include")
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
+        for include in includes
+            .iter()
+            .rev()
+            .filter_map(|include| include.get("path").unwrap_or(include).as_str())
+        {
+            let included = self.read_file(files::absolute(&dir, include));
+            fill(&mut table, included);
+        }
+        table
+    }
+
+    /// The value at a path of keys.
+    pub(crate) fn get(&self, keys: &[&str]) -> Option<&Value> {
+        files::toml_at(&self.project, keys).or_else(|| files::toml_at(&self.home, keys))
+    }
+
+    /// The names in `[env]`.
+    pub(crate) fn variable_names(&self) -> Vec<String> {
+        let tables = [&self.project, &self.home]
+            .into_iter()
+            .filter_map(|table| table.get("env")?.as_table());
+        tables.flat_map(|table| table.keys().cloned()).collect()
+    }
+
+    /// The value that a compiler under cargo sees for `name`, given the `inherited` one.
+    pub(crate) fn variable(&self, name: &str, inherited: Option<String>) -> Option<String> {
+        let Some(entry) = self.get(&["env", name]) else {
+            return inherited;
+        };
+        let configured = entry
+            .get("value")
+            .unwrap_or(entry)
+            .as_str()
+            .map(str::to_owned);
+        if entry.get("force").and_then(Value::as_bool) == Some(true) {
+            configured
+        } else {
+            inherited.or(configured)
+        }
+    }
+
+    /// The name and folder of the vendored source that replaces the default registry.
+    pub(crate) fn vendored_source(&self) -> Option<(&str, &Path)> {
+        let mut name = "crates-io";
+        // Bounded, because replacements may form a cycle.
+        for _ in 0..16 {
+            match self.get(&["source", name, "replace-with"]) {
+                Some(next) => name = next.as_str()?,
+                None => break,
+            }
+        }
+        Some((
+            name,
+            Path::new(self.get(&["source", name, "directory"])?.as_str()?),
+        ))
+    }
+}
+
+/// The part of `table` that says how to reach registries.
+pub(crate) fn registry_part(table: &Table) -> Table {
+    table
+        .iter()
+        .filter(|(key, _)| REGISTRY_TABLES.contains(&key.as_str()))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+/// Adds what `table` lacks from `weaker`.
+fn fill(table: &mut Table, weaker: Table) {
+    for (key, value) in weaker {
+        match (table.get_mut(&key), value) {
+            (Some(Value::Table(inner)), Value::Table(weaker)) => fill(inner, weaker),
+            (Some(_), _) => {}
+            (None, value) => drop(table.insert(key, value)),
+        }
+    }
+}
+
+fn make_paths_absolute(table: &mut Table, base: &Path) {
+    for (key, value) in table.iter_mut() {
+        match value {
+            Value::Table(inner) => make_paths_absolute(inner, base),
+            Value::String(path)
+                if ["directory", "local-registry", "cainfo"].contains(&key.as_str()) =>
+            {
+                *path = files::absolute(base, &*path).display().to_string();
+            }
+            _ => {}
+        }
+    }
+}

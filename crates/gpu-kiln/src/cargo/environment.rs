@@ -1,0 +1,157 @@
+//! The environment of every nested cargo, rustc and rustup. It is built here and nowhere else.
+
+use crate::Engine;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::Command;
+
+/// This process's variables, less those that shape the build around it.
+#[derive(Debug)]
+pub(crate) struct Environment(BTreeMap<OsString, OsString>);
+
+/// Cargo's variables that say how to reach registries or how many jobs to run. All its others
+/// describe or configure the outer build.
+const KEPT_CARGO_PREFIXES: &[&str] = &[
+    "CARGO_HOME",
+    "CARGO_HTTP_",
+    "CARGO_NET_",
+    "CARGO_REGISTRY_",
+    "CARGO_REGISTRIES_",
+    "CARGO_CREDENTIAL_",
+    "CARGO_RESOLVER_",
+    "CARGO_CACHE_AUTO_",
+    "CARGO_BUILD_JOBS",
+    "CARGO_MAKEFLAGS",
+];
+
+/// `CLIPPY_ARGS` also makes `spirv-tools-sys` skip its C++, which gives a backend that cannot load.
+const DROPPED_PREFIXES: &[&str] = &[
+    "CARGO_",
+    "__CARGO_",
+    "RUSTC_",
+    "CLIPPY_ARGS",
+    "CLIPPY_TERMINAL_",
+    "GPU_KILN_SHIM_",
+    "RUSTUP_TOOLCHAIN",
+];
+
+const DROPPED: &[&str] = &[
+    "CARGO",
+    "RUSTC",
+    "RUSTDOC",
+    "RUSTFLAGS",
+    "RUSTDOCFLAGS",
+    "SYSROOT",
+    "RUSTGPU_SKIP_TOOLCHAIN_CHECK",
+];
+
+/// What cargo tells a build script. Elsewhere these names are the user's own.
+const BUILD_SCRIPT_INPUTS: &[&str] = &[
+    "OUT_DIR",
+    "TARGET",
+    "HOST",
+    "PROFILE",
+    "OPT_LEVEL",
+    "DEBUG",
+    "NUM_JOBS",
+];
+
+impl Environment {
+    pub(crate) fn new(engine: &Engine) -> Self {
+        let mut variables: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
+        for (name, value) in &engine.request.variables {
+            match value {
+                Some(value) => variables.insert(name.into(), value.into()),
+                None => variables.remove(OsStr::new(name)),
+            };
+        }
+        let in_build_script = ["OUT_DIR", "TARGET"]
+            .iter()
+            .all(|name| variables.contains_key(OsStr::new(name)));
+        variables.retain(|name, _| {
+            let name = name.to_string_lossy();
+            let is_input = BUILD_SCRIPT_INPUTS.contains(&&*name) || name.starts_with("DEP_");
+            !(Self::drops(&name) || (in_build_script && is_input))
+        });
+        if variables.contains_key(OsStr::new(crate::env::CARGO_HOME)) {
+            // Nested commands run in other folders.
+            variables.insert(
+                crate::env::CARGO_HOME.into(),
+                engine.home_of(crate::env::CARGO_HOME, ".cargo").into(),
+            );
+        }
+        // A toolchain is installed only after the user agreed.
+        variables.insert("RUSTUP_AUTO_INSTALL".into(), "0".into());
+        Self(variables)
+    }
+
+    fn drops(name: &str) -> bool {
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        DROPPED.contains(&name) || (starts(DROPPED_PREFIXES) && !starts(KEPT_CARGO_PREFIXES))
+    }
+
+    /// Whether the value that a nested build sees for `name` is never the user's.
+    pub(crate) fn controls(name: &str) -> bool {
+        Self::drops(name) || ["OUT_DIR", "CARGO_MAKEFLAGS"].contains(&name)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<String> {
+        self.0
+            .get(OsStr::new(name))
+            .map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0
+            .retain(|known, _| !(cfg!(windows) && known.eq_ignore_ascii_case(name)));
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub(crate) fn remove_prefixed(&mut self, prefix: &str) {
+        self.0
+            .retain(|name, _| !name.to_string_lossy().starts_with(prefix));
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    /// A command with exactly these variables.
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.0);
+        command
+    }
+
+    /// A cargo that runs `rustc` directly. Each variable overrides a key of `.cargo/config.toml`.
+    pub(crate) fn cargo(&self, cargo: &Path, rustc: &Path) -> Command {
+        let mut command = self.command(cargo);
+        command.env("RUSTC", rustc).envs([
+            ("RUSTC_WRAPPER", ""),
+            ("RUSTC_WORKSPACE_WRAPPER", ""),
+            ("CARGO_ENCODED_RUSTFLAGS", ""),
+            ("CARGO_ENCODED_RUSTDOCFLAGS", ""),
+            ("CARGO_INCREMENTAL", "0"),
+            ("CARGO_TERM_PROGRESS_WHEN", "never"),
+            ("CARGO_TERM_VERBOSE", "false"),
+            ("CARGO_TERM_QUIET", "false"),
+        ]);
+        command
+    }
+
+    /// `PATH` with `dirs` in front.
+    pub(crate) fn path_with(&self, dirs: &[&Path]) -> OsString {
+        let old = self
+            .0
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
+            .map(|(_, value)| value.clone())
+            .unwrap_or_default();
+        let all = dirs
+            .iter()
+            .map(|dir| dir.to_path_buf())
+            .chain(std::env::split_paths(&old));
+        std::env::join_paths(all).unwrap_or(old)
+    }
+}

@@ -1,0 +1,123 @@
+//! Cargo for the helper workspaces in the cache.
+//!
+//! What they build is shared by every project, so of the user's configuration they may see only
+//! how to reach registries, and how to link for the host.
+
+use super::config::{Config, registry_part};
+use crate::{Engine, Result, env, files};
+use cargo_metadata::Metadata;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Tables that no flag or variable can switch off.
+const INESCAPABLE: &[&str] = &["unstable", "profile", "patch", "paths", "env"];
+
+/// A configuration under which a helper workspace resolves.
+pub(crate) struct Helper {
+    /// A stand-in for cargo's home, if the real one's configuration would shape the build.
+    home: Option<PathBuf>,
+    /// The project's registry settings. They may quote a token, so only the user can read them.
+    project: Option<tempfile::TempPath>,
+}
+
+impl Helper {
+    /// Resolves `manifest` with the sources of the project in `dir`. A vendored project rarely
+    /// holds the backend, so this falls back on the user's own sources.
+    pub(crate) fn resolve(
+        engine: &Engine,
+        dir: &Path,
+        cargo: &dyn Fn() -> Result<Command>,
+        manifest: &Path,
+        flags: &[&str],
+    ) -> Result<(Self, Metadata)> {
+        let config = Config::load(engine, dir);
+        let attempt = |project: &toml::Table| -> Result<(Self, Metadata)> {
+            let helper = Self {
+                home: stand_in_home(engine, &config)?,
+                project: private_file(project)?,
+            };
+            let metadata =
+                super::metadata(engine, helper.configure(engine, cargo()?), manifest, flags)?;
+            Ok((helper, metadata))
+        };
+        let mut project = registry_part(&config.project);
+        attempt(&project)
+            .or_else(|error| {
+                if project.remove("source").is_some() {
+                    attempt(&project)
+                } else {
+                    Err(error)
+                }
+            })
+            .map_err(|error| {
+                error.with_help(
+                    "to build with no network, run `cargo gpu vendor` on a connected machine",
+                )
+            })
+    }
+
+    /// Applies this configuration to `cargo`, before its subcommand is added.
+    pub(crate) fn configure(&self, engine: &Engine, mut cargo: Command) -> Command {
+        cargo
+            .current_dir(super::neutral_dir(engine))
+            .envs(self.home.iter().map(|home| (env::CARGO_HOME, home)));
+        // A release without a lockfile needs dependencies as old as its compiler.
+        cargo.env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
+        if let Some(project) = &self.project {
+            cargo.arg("--config").arg(project);
+        }
+        cargo
+    }
+}
+
+fn private_file(table: &toml::Table) -> Result<Option<tempfile::TempPath>> {
+    if table.is_empty() {
+        return Ok(None);
+    }
+    let path = tempfile::Builder::new()
+        .suffix(".toml")
+        .tempfile()?
+        .into_temp_path();
+    fs_err::write(&path, table.to_string())?;
+    Ok(Some(path))
+}
+
+/// A cargo home with the real one's downloads and credentials, and none of its build settings.
+fn stand_in_home(engine: &Engine, config: &Config) -> Result<Option<PathBuf>> {
+    if !INESCAPABLE
+        .iter()
+        .any(|table| config.home.contains_key(*table))
+    {
+        return Ok(None);
+    }
+    let real = engine.home_of(env::CARGO_HOME, ".cargo");
+    let dir = engine
+        .cache
+        .root()
+        .join("cargo-homes")
+        .join(crate::hash::key(&real));
+    fs_err::create_dir_all(&dir)?;
+    #[cfg(unix)]
+    fs_err::set_permissions(&dir, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    let mut kept = registry_part(&config.home);
+    kept.extend(
+        config
+            .home
+            .get("target")
+            .map(|target| ("target".to_owned(), target.clone())),
+    );
+    files::write_if_changed(&dir.join("config.toml"), kept.to_string().as_bytes())?;
+    for shared in [
+        "registry",
+        "git",
+        "credentials.toml",
+        ".package-cache",
+        ".package-cache-mutate",
+    ] {
+        // Without the link, cargo downloads again.
+        if real.join(shared).exists() {
+            let _ = files::link(&real.join(shared), &dir.join(shared));
+        }
+    }
+    Ok(Some(dir))
+}

@@ -1,0 +1,164 @@
+//! Running cargo, free of whatever shapes the build around us.
+
+pub(crate) mod config;
+mod environment;
+pub(crate) mod helper;
+pub(crate) mod messages;
+
+pub(crate) use environment::Environment;
+
+use crate::process::{self, executable};
+use crate::{Engine, Error, ErrorKind, Result, env, files, text};
+use cargo_metadata::{Metadata, MetadataCommand};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A cargo that can resolve manifests, on any Rust release.
+pub(crate) fn host(engine: &Engine) -> Result<Command> {
+    let cargo = match engine.host_cargo.get() {
+        Some(known) => known,
+        None => {
+            let found = find_host(engine)?;
+            engine.host_cargo.get_or_init(|| found)
+        }
+    };
+    let beside = Some(cargo.with_file_name(executable("rustc"))).filter(|rustc| rustc.is_file());
+    let rustc = beside
+        .or_else(|| process::find(engine, "rustc"))
+        .unwrap_or_else(|| "rustc".into());
+    Ok(Environment::new(engine).cargo(cargo, &rustc))
+}
+
+fn find_host(engine: &Engine) -> Result<PathBuf> {
+    let outer = engine
+        .variable(env::CARGO)
+        .map(PathBuf::from)
+        .filter(|path| path.is_file());
+    let Some(cargo) = outer
+        .or_else(|| process::find(engine, "cargo"))
+        .or_else(|| crate::toolchain::any_cargo(engine))
+    else {
+        return Err(Error::new(ErrorKind::Resolve, "cargo was not found")
+            .with_help("put cargo on PATH, or name a sysroot with `--toolchain`"));
+    };
+    // Rustup's proxy would follow a `rust-toolchain.toml` to a toolchain that may not exist.
+    let rustup = cargo.with_file_name(executable("rustup"));
+    if rustup.is_file() {
+        let mut which = Environment::new(engine).command(&rustup);
+        which
+            .args(["which", "cargo"])
+            .current_dir(neutral_dir(engine));
+        if let Ok(path) = process::stdout(engine, &mut which) {
+            return Ok(path.trim().into());
+        }
+    }
+    Ok(cargo)
+}
+
+/// A folder that no project's configuration applies to.
+pub(crate) fn neutral_dir(engine: &Engine) -> &Path {
+    engine
+        .cache
+        .root()
+        .ancestors()
+        .last()
+        .unwrap_or(engine.cache.root())
+}
+
+/// Runs `cargo metadata` with `extra` flags. `cargo` has its folder and configuration set.
+pub(crate) fn metadata(
+    engine: &Engine,
+    mut cargo: Command,
+    manifest: &Path,
+    extra: &[&str],
+) -> Result<Metadata> {
+    cargo
+        .args([
+            "metadata",
+            "--format-version=1",
+            "--color=never",
+            "--manifest-path",
+        ])
+        .arg(manifest)
+        .args(extra);
+    cargo.args(engine.request.offline.then_some("--offline"));
+    let output = process::output(engine, &mut cargo)?;
+    if !output.status.success() {
+        let stderr = text::redact(&String::from_utf8_lossy(&output.stderr));
+        let cause = stderr
+            .find("error: ")
+            .map_or(stderr.as_str(), |start| &stderr[start..]);
+        return Err(Error::new(
+            ErrorKind::Resolve,
+            cause.trim().trim_start_matches("error: "),
+        ));
+    }
+    MetadataCommand::parse(String::from_utf8_lossy(&output.stdout)).map_err(|error| {
+        Error::new(
+            ErrorKind::Resolve,
+            format!("could not read the output of `cargo metadata`: {error}"),
+        )
+    })
+}
+
+/// Adds the flags that every nested build takes from the request.
+pub(crate) fn add_common_flags(engine: &Engine, cargo: &mut Command) {
+    let request = &engine.request;
+    cargo.args(request.offline.then_some("--offline"));
+    cargo.args(request.jobs.map(|jobs| format!("--jobs={jobs}")));
+    cargo.args((0..request.verbosity).map(|_| "-v"));
+    cargo.arg(if request.colour {
+        "--color=always"
+    } else {
+        "--color=never"
+    });
+}
+
+/// Sends all of cargo's files to `dir`, whatever its configuration says.
+pub(crate) fn set_target_dir(cargo: &mut Command, dir: &Path) {
+    // `build-dir` is a template, in which braces cannot be escaped.
+    let build_dir = if dir.to_string_lossy().contains(['{', '}']) {
+        None
+    } else {
+        Some(dir)
+    };
+    cargo
+        .env("CARGO_TARGET_DIR", dir)
+        .envs(build_dir.map(|dir| ("CARGO_BUILD_BUILD_DIR", dir)));
+}
+
+/// The `[patch]` table of a root manifest, for use from another folder.
+pub(crate) fn patches_of(manifest: &toml::Table, root: &Path) -> toml::Table {
+    let mut patches = manifest
+        .get("patch")
+        .and_then(toml::Value::as_table)
+        .cloned()
+        .unwrap_or_default();
+    let sources = patches
+        .iter_mut()
+        .filter_map(|(_, source)| source.as_table_mut());
+    for (_, patch) in sources.flat_map(|source| source.iter_mut()) {
+        if let Some(toml::Value::String(path)) = patch.get_mut("path") {
+            *path = files::absolute(root, &*path).display().to_string();
+        }
+    }
+    patches
+}
+
+/// The target that [`host`]'s compiler runs on.
+pub(crate) fn host_triple(engine: &Engine) -> Result<String> {
+    let version = process::stdout(
+        engine,
+        host(engine)?.arg("-vV").current_dir(neutral_dir(engine)),
+    )?;
+    let host = version
+        .lines()
+        .find_map(|line| line.strip_prefix("host: "))
+        .map(str::to_owned);
+    host.ok_or_else(|| {
+        Error::new(
+            ErrorKind::Resolve,
+            format!("`cargo -vV` printed no host:\n{version}"),
+        )
+    })
+}

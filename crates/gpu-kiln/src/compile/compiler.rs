@@ -1,0 +1,402 @@
+//! An installed toolchain and backend, and the cargo command that uses them.
+
+use super::ledger::Ledger;
+use crate::backend::{Backend, Release, Tools};
+use crate::cargo::{self, Environment};
+use crate::resolve::shadow::{Shadow, Subject, Template};
+use crate::settings::{Manifest, Settings};
+use crate::shim::Shim;
+use crate::snapshot::{Input, size_and_time};
+use crate::{BuiltWith, Engine, Plan, Result, Toolchain, files, hash, shim, toolchain, vendor};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::PoisonError;
+
+/// Deep shaders overflow rustc's default stack.
+const RUSTC_STACK: usize = 32 << 20;
+
+/// Backend arguments that only its linker reads. Given to the last crate alone, they cost no
+/// rebuild of `core`. Any other goes to every crate, as with `spirv-builder`.
+const LINK_ONLY_PREFIXES: &[&str] = &[
+    "--module-output=",
+    "--spirv-metadata=",
+    "--abort-strategy=",
+    "--no-spirv-",
+    "--no-compact-ids",
+    "--disassemble-globals",
+];
+
+/// The settings that are backend arguments of the same name.
+const LINK_SWITCHES: &[&str] = &[
+    "relax-struct-store",
+    "relax-logical-pointer",
+    "relax-block-layout",
+    "uniform-buffer-standard-layout",
+    "scalar-block-layout",
+    "skip-block-layout",
+    "preserve-bindings",
+];
+
+/// The toolchain and backend for one [`Plan`]. While it lives, the cache keeps them.
+pub struct Compiler {
+    pub(super) engine: Engine,
+    pub(super) plan: Plan,
+    pub(crate) toolchain: Toolchain,
+    pub(crate) release: Release,
+    pub(crate) backend: Backend,
+    shim: Shim,
+}
+
+impl Engine {
+    /// Gets the plan's toolchain and backend, installing and building what is missing.
+    pub fn install(&self, plan: &Plan) -> Result<Compiler> {
+        Compiler::install(self, plan, &[])
+    }
+}
+
+impl Compiler {
+    pub(super) fn install(engine: &Engine, plan: &Plan, components: &[&str]) -> Result<Self> {
+        let mut rebuilt = engine
+            .installing
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let release = Release::get(engine, plan)?;
+        let toolchain = toolchain::choose(engine, plan, &release.facts.pin, components)?;
+        let shim = Shim::get(engine, &toolchain)?;
+        let rebuild = plan.settings.rebuild_codegen && !rebuilt.contains(&release.facts.backend_id);
+        let backend = Backend::get(
+            &Tools {
+                engine,
+                plan,
+                toolchain: &toolchain,
+                release: &release,
+                shim: &shim,
+            },
+            rebuild,
+        )?;
+        rebuilt.extend(rebuild.then(|| release.facts.backend_id.clone()));
+        engine.collect_garbage_if_due();
+        Ok(Self {
+            engine: engine.clone(),
+            plan: plan.clone(),
+            toolchain,
+            release,
+            backend,
+            shim,
+        })
+    }
+
+    /// The Rust toolchain.
+    pub fn toolchain(&self) -> &Toolchain {
+        &self.toolchain
+    }
+
+    /// The `rustc_codegen_spirv` library.
+    pub fn backend(&self) -> &Path {
+        &self.backend.library
+    }
+
+    /// A cargo `subcommand`, such as `check`, for the plan's package and SPIR-V target.
+    ///
+    /// It has the recipe's flags, the plan's features and profile, and a target directory of its
+    /// own. Add your own arguments and run it. A subcommand that compiles nothing, such as `tree`,
+    /// gets those flags that it accepts.
+    pub fn command(&self, subcommand: &str) -> Result<Command> {
+        let ledger = Ledger::open(self)?;
+        let mut cargo = self.cargo(subcommand, &ledger)?;
+        let mut rustflags = self.rustflags();
+        rustflags.extend(
+            codegen_flag(&link_arguments(&self.plan.settings)).filter(|_| subcommand == "build"),
+        );
+        cargo
+            .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
+            .args(self.engine.request.offline.then_some("--offline"));
+        Ok(cargo)
+    }
+
+    pub(super) fn cargo(&self, subcommand: &str, ledger: &Ledger) -> Result<Command> {
+        let (plan, recipe, request) = (&self.plan, &self.backend.recipe, &self.engine.request);
+        let settings = &plan.settings;
+        let environment = Environment::new(&self.engine);
+        // Cargo would find rustup's `cargo-clippy` proxy first.
+        let mut cargo = self.toolchain.cargo_command(
+            &environment,
+            if subcommand == "clippy" {
+                "cargo-clippy"
+            } else {
+                "cargo"
+            },
+        );
+        cargo.current_dir(&plan.config_dir).arg(subcommand);
+        cargo::set_target_dir(&mut cargo, &self.cargo_dir());
+
+        let profile = settings.profile.to_uppercase().replace('-', "_");
+        cargo.envs(recipe.variables.iter().map(|(name, value)| {
+            (
+                name.replace(
+                    "CARGO_PROFILE_RELEASE_",
+                    &format!("CARGO_PROFILE_{profile}_"),
+                ),
+                value,
+            )
+        }));
+        // The recipe turns this cache off in case the backend changes. Ours has a folder per backend.
+        cargo.env_remove("CARGO_CACHE_RUSTC_INFO");
+        let rustflags = self.rustflags().join("\x1f");
+        cargo
+            .env("CARGO_ENCODED_RUSTFLAGS", &rustflags)
+            .env("CARGO_ENCODED_RUSTDOCFLAGS", &rustflags);
+        cargo
+            .env("RUSTC_WRAPPER", self.shim.rustc_wrapper())
+            .envs(ledger.variables(settings.deny_warnings));
+        if environment.get("RUST_MIN_STACK").is_none() {
+            cargo.env("RUST_MIN_STACK", RUSTC_STACK.to_string());
+        }
+
+        let shadow = self.shadow()?;
+        cargo.arg("--manifest-path").arg(
+            shadow
+                .as_ref()
+                .map_or_else(|| plan.package.dir.join("Cargo.toml"), Shadow::manifest),
+        );
+        cargo.args((request.locked && shadow.is_none()).then_some("--locked"));
+        let compiles = ![
+            "clean", "fetch", "fmt", "metadata", "pkgid", "tree", "update", "vendor",
+        ]
+        .contains(&subcommand);
+        if compiles || subcommand == "tree" {
+            cargo
+                .args(&recipe.cargo_flags)
+                .arg("--target")
+                .arg(&self.backend.target);
+            if shadow.is_some() {
+                cargo.arg(format!(
+                    "--package={}@{}",
+                    plan.package.name, plan.package.version
+                ));
+            } else {
+                cargo.args(
+                    settings
+                        .features
+                        .iter()
+                        .map(|feature| format!("--features={feature}")),
+                );
+                cargo.args(settings.all_features.then_some("--all-features"));
+                cargo.args((!settings.default_features).then_some("--no-default-features"));
+            }
+            cargo.args(vendor::overlay(self)?);
+        }
+        if compiles {
+            cargo
+                .arg(format!("--profile={}", settings.profile))
+                .args(&settings.cargo_flags);
+        }
+        Ok(cargo)
+    }
+
+    /// The shadow to build in. Cargo before 1.78 cannot read today's lockfiles, so it gets one.
+    fn shadow(&self) -> Result<Option<Shadow>> {
+        let Plan {
+            package,
+            settings,
+            shadow,
+            ..
+        } = &self.plan;
+        if self.toolchain.version.minor >= 78 {
+            return Ok(shadow.clone());
+        }
+        let own = Manifest::read(&package.dir.join("Cargo.toml"))?;
+        let declared = own
+            .table
+            .get("features")
+            .and_then(toml::Value::as_table)
+            .into_iter()
+            .flat_map(toml::Table::keys);
+        let subject = Subject {
+            name: &package.name,
+            version: &package.version,
+            dir: &package.dir,
+            source: package.source.as_deref(),
+            features: settings
+                .features
+                .iter()
+                .chain(declared.filter(|_| settings.all_features))
+                .cloned()
+                .collect(),
+            default_features: settings.default_features,
+        };
+        let root = Manifest::read(&self.plan.workspace_root.join("Cargo.toml"))?;
+        let lockfile = shadow
+            .as_ref()
+            .map_or_else(|| self.plan.lockfile.clone(), Shadow::lockfile);
+        Shadow::write(
+            &self.engine,
+            &self.plan.target_dir,
+            &subject,
+            &Template {
+                root: &root,
+                lockfile: &lockfile,
+                for_old_cargo: true,
+            },
+        )
+        .map(Some)
+    }
+
+    /// The flags of every crate that is compiled to SPIR-V.
+    pub(super) fn rustflags(&self) -> Vec<String> {
+        let settings = &self.plan.settings;
+        let mut flags = self.backend.recipe.rustflags(&self.backend.library);
+        let for_all: Vec<String> = settings
+            .extra_args
+            .iter()
+            .filter(|_| !extra_args_are_link_only(settings))
+            .cloned()
+            .collect();
+        flags.extend(codegen_flag(&for_all));
+        let printf = settings
+            .shader_panic_strategy
+            .starts_with("debug-printf")
+            .then_some("+ext:SPV_KHR_non_semantic_info".to_owned());
+        let capabilities = settings
+            .capabilities
+            .iter()
+            .map(|capability| format!("+{capability}"));
+        let extensions = settings
+            .extensions
+            .iter()
+            .map(|extension| format!("+ext:{extension}"));
+        let features: Vec<String> = printf
+            .into_iter()
+            .chain(capabilities)
+            .chain(extensions)
+            .collect();
+        flags.extend(
+            (!features.is_empty()).then(|| format!("-Ctarget-feature={}", features.join(","))),
+        );
+        flags.extend(settings.rustflags.iter().cloned());
+        flags
+    }
+
+    /// Identifies the compiler and backend as cargo sees them: by place and time.
+    pub(super) fn key(&self) -> String {
+        let backend = &self.backend;
+        hash::key(&(
+            &self.toolchain.id,
+            &self.toolchain.root,
+            &backend.library,
+            &backend.hash,
+            size_and_time(&backend.library),
+        ))
+    }
+
+    /// The nested cargo's target directory.
+    pub(crate) fn cargo_dir(&self) -> PathBuf {
+        self.plan.build_dir().join(&self.key()[..10])
+    }
+
+    /// All whose change means that the compiler must be found again.
+    pub(super) fn inputs(&self) -> Vec<Input> {
+        let mut inputs = self.toolchain.files();
+        let spirv_tools = self
+            .backend
+            .spirv_tools
+            .iter()
+            .flat_map(|(_, programs)| programs.clone());
+        inputs.extend(
+            spirv_tools
+                .chain([self.backend.library.clone()])
+                .map(Input::Artifact),
+        );
+        inputs.extend(
+            [
+                toolchain::list_path(&self.engine),
+                self.backend.target.clone(),
+            ]
+            .into_iter()
+            .filter(|path| path.is_absolute())
+            .map(Input::File),
+        );
+        inputs.extend(
+            self.backend
+                .spirv_tools
+                .iter()
+                .map(|_| Input::Variable("PATH".to_owned())),
+        );
+        inputs
+    }
+
+    pub(super) fn built_with(&self) -> BuiltWith {
+        BuiltWith {
+            tool: shim::TOOL_ID.to_owned(),
+            compiler: self.toolchain.description.clone(),
+            backend: self.release.facts.version.clone(),
+            spirv_tools: self
+                .backend
+                .spirv_tools
+                .as_ref()
+                .map(|(version, _)| version.clone()),
+        }
+    }
+
+    /// The folder that rustc's relative paths start from.
+    pub(super) fn source_root(&self) -> PathBuf {
+        files::real(&self.plan.workspace_root)
+    }
+
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+/// The backend's arguments for the last crate alone.
+pub(super) fn link_arguments(settings: &Settings) -> Vec<String> {
+    let mut arguments = Vec::new();
+    arguments.extend(
+        settings
+            .multimodule
+            .then(|| "--module-output=multiple".to_owned()),
+    );
+    arguments.extend(
+        (settings.spirv_metadata != "none")
+            .then(|| format!("--spirv-metadata={}", settings.spirv_metadata)),
+    );
+    arguments.extend(
+        LINK_SWITCHES
+            .iter()
+            .filter(|name| settings.value(name) == true)
+            .map(|name| format!("--{name}")),
+    );
+    arguments.extend(
+        (settings.shader_panic_strategy != "silent-exit")
+            .then(|| format!("--abort-strategy={}", settings.shader_panic_strategy)),
+    );
+    arguments.extend(
+        settings
+            .extra_args
+            .iter()
+            .filter(|_| extra_args_are_link_only(settings))
+            .cloned(),
+    );
+    arguments
+}
+
+fn extra_args_are_link_only(settings: &Settings) -> bool {
+    settings.extra_args.iter().all(|argument| {
+        LINK_ONLY_PREFIXES
+            .iter()
+            .any(|prefix| argument.starts_with(prefix))
+    })
+}
+
+/// The settings that reach the last crate alone, or no compiler at all.
+pub(super) fn is_link_setting(name: &str) -> bool {
+    LINK_SWITCHES.contains(&name) || ["multimodule", "spirv-metadata", "emit"].contains(&name)
+}
+
+pub(super) fn codegen_flag(arguments: &[String]) -> Option<String> {
+    (!arguments.is_empty()).then(|| format!("-Cllvm-args={}", arguments.join(" ")))
+}

@@ -1,0 +1,43 @@
+//! SHA-256, as lower-case hex.
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::io::{self, Read};
+use std::path::Path;
+
+/// The hash of `bytes`.
+pub(crate) fn bytes(bytes: &[u8]) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// The hash of a file's content.
+pub(crate) fn file(path: &Path) -> io::Result<String> {
+    let mut file = fs_err::File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hex(&hasher.finalize())),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}
+
+/// A hash of `value` that is short enough for a folder name.
+pub(crate) fn key(value: &impl Serialize) -> String {
+    // Only a path that is not Unicode fails to serialise, and `Engine::new` refuses those.
+    bytes(&serde_json::to_vec(value).unwrap_or_default())[..20].to_owned()
+}
+
+/// A value that no other call returns.
+pub(crate) fn nonce() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    format!(
+        "{:016x}",
+        RandomState::new().hash_one(std::time::SystemTime::now())
+    )
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

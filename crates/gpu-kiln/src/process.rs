@@ -1,0 +1,202 @@
+//! The one place that starts processes. It logs each, and quotes it on failure.
+
+use crate::error::DISK_FULL;
+use crate::{Engine, Error, ErrorKind, Event, Result, text};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+/// Runs a short command that must succeed, and returns its standard output.
+pub(crate) fn stdout(engine: &Engine, command: &mut Command) -> Result<String> {
+    let output = output(engine, command)?;
+    if !output.status.success() {
+        return Err(failure(
+            command,
+            output.status,
+            &String::from_utf8_lossy(&output.stderr),
+        ));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Runs a short command. It stays in the terminal's foreground, so it may ask for a password.
+pub(crate) fn output(engine: &Engine, command: &mut Command) -> Result<Output> {
+    engine.check_cancelled()?;
+    engine.emit(Event::Detail("Running", &describe(command)));
+    command
+        .output()
+        .map_err(|error| cannot_start(command, &error))
+}
+
+/// A line from a child.
+pub(crate) enum Line {
+    Out(String),
+    Err(String),
+}
+
+/// Runs a long command and hands over each line as it comes. The command and all that it started
+/// end when the build is cancelled, or when this process ends in any way.
+pub(crate) fn stream(
+    engine: &Engine,
+    command: &mut Command,
+    mut on_line: impl FnMut(Line),
+) -> Result<ExitStatus> {
+    engine.check_cancelled()?;
+    engine.emit(Event::Detail("Running", &describe(command)));
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut group = Group::spawn(command).map_err(|error| cannot_start(command, &error))?;
+    let (stdout, stderr) = (group.child.stdout.take(), group.child.stderr.take());
+    thread::scope(|scope| {
+        let (sender, lines) = mpsc::channel();
+        let second = sender.clone();
+        scope.spawn(move || forward(stdout, |line| sender.send(Line::Out(line)).is_ok()));
+        scope.spawn(move || forward(stderr, |line| second.send(Line::Err(line)).is_ok()));
+        // Dropped before the scope waits for the readers, which end when the pipes close.
+        let mut group = group;
+        loop {
+            engine.check_cancelled()?;
+            match lines.recv_timeout(Duration::from_millis(10)) {
+                Ok(line) => on_line(line),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Ok(group.child.wait()?),
+            }
+        }
+    })
+}
+
+fn forward(pipe: Option<impl Read>, send: impl Fn(String) -> bool) {
+    for line in pipe
+        .into_iter()
+        .flat_map(|pipe| BufReader::new(pipe).split(b'\n').map_while(io::Result::ok))
+    {
+        if !send(
+            String::from_utf8_lossy(&line)
+                .trim_end_matches('\r')
+                .to_owned(),
+        ) {
+            return;
+        }
+    }
+}
+
+/// A child and its descendants, which end when this is dropped.
+struct Group {
+    child: Child,
+    /// A shell that leads the process group, and kills it once its input closes. The system
+    /// closes that pipe however this process dies, which no signal handler could promise.
+    watchdog: Option<Child>,
+}
+
+impl Group {
+    fn spawn(command: &mut Command) -> io::Result<Self> {
+        #[cfg(unix)]
+        let mut watchdog = {
+            use std::os::unix::process::CommandExt;
+            let mut shell = Command::new("/bin/sh");
+            shell
+                .args(["-c", "read line; kill -s KILL 0"])
+                .process_group(0);
+            let watchdog = shell
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .ok();
+            if let Some(id) = watchdog
+                .as_ref()
+                .and_then(|watchdog| i32::try_from(watchdog.id()).ok())
+            {
+                command.process_group(id);
+            }
+            watchdog
+        };
+        #[cfg(not(unix))]
+        let mut watchdog: Option<Child> = None;
+
+        let child = command
+            .spawn()
+            .inspect_err(|_| drop(watchdog.as_mut().map(Child::wait)))?;
+        Ok(Self { child, watchdog })
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(watchdog) = &mut self.watchdog {
+            // Waiting closes its input first.
+            let _ = watchdog.wait();
+        } else if cfg!(windows) && matches!(self.child.try_wait(), Ok(None)) {
+            let _ = Command::new("taskkill")
+                .args(["/T", "/F", "/PID", &self.child.id().to_string()])
+                .output();
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// The error for a command that failed, with the end of what it printed.
+pub(crate) fn failure(command: &Command, status: ExitStatus, stderr: &str) -> Error {
+    let stderr = text::redact(&text::strip_colour(stderr.trim_end()));
+    let lines: Vec<&str> = stderr.lines().collect();
+    let tail = lines[lines.len().saturating_sub(40)..].join("\n");
+    let error = Error::new(
+        ErrorKind::Io,
+        format!("`{}` failed ({status})\n{tail}", describe(command)),
+    );
+    if mentions_full_disk(&stderr) {
+        error.with_help(DISK_FULL)
+    } else {
+        error
+    }
+}
+
+pub(crate) fn mentions_full_disk(output: &str) -> bool {
+    ["No space left on device", "not enough space on the disk"]
+        .iter()
+        .any(|text| output.contains(text))
+}
+
+fn cannot_start(command: &Command, error: &io::Error) -> Error {
+    Error::new(
+        ErrorKind::Io,
+        format!(
+            "could not run `{}`: {error}",
+            command.get_program().display()
+        ),
+    )
+}
+
+/// The command line, without its environment or any credentials.
+pub(crate) fn describe(command: &Command) -> String {
+    let words = std::iter::once(command.get_program())
+        .chain(command.get_args())
+        .map(|word| {
+            let word = word.to_string_lossy();
+            if word.contains(char::is_whitespace) {
+                format!("'{word}'")
+            } else {
+                word.into_owned()
+            }
+        });
+    text::redact(&words.collect::<Vec<_>>().join(" "))
+}
+
+/// Finds a program on `PATH`.
+pub(crate) fn find(engine: &Engine, program: &str) -> Option<PathBuf> {
+    let name = executable(program);
+    std::env::split_paths(&engine.variable("PATH")?)
+        .map(|dir| dir.join(&name))
+        .find(|path| path.is_absolute() && path.is_file())
+}
+
+/// The file name of a program.
+pub(crate) fn executable(program: &str) -> String {
+    format!("{program}{}", std::env::consts::EXE_SUFFIX)
+}

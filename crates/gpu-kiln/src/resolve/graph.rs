@@ -1,0 +1,283 @@
+//! Which packages one shader crate's SPIR-V build reaches.
+//!
+//! `cargo metadata` unifies features over the whole workspace and cannot filter for SPIR-V, so
+//! this follows features and `cfg`s itself, and takes only the versions from cargo.
+
+use crate::settings::Settings;
+use cargo_metadata::cargo_platform::Cfg;
+use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+
+/// A resolved workspace.
+pub(super) struct Graph {
+    pub metadata: Metadata,
+    packages: HashMap<PackageId, usize>,
+    nodes: HashMap<PackageId, Node>,
+}
+
+/// A package, and whether it is built for the host as part of a build script or proc macro.
+type Unit<'a> = (&'a PackageId, bool);
+
+/// What a walk from one package found.
+#[derive(Default)]
+pub(super) struct Reach<'a> {
+    /// Each unit, with the one that first led to it.
+    parents: BTreeMap<Unit<'a>, Option<Unit<'a>>>,
+    /// Whether an enabled optional dependency is missing, because cargo had it switched off.
+    pub is_incomplete: bool,
+}
+
+impl Graph {
+    pub(super) fn new(mut metadata: Metadata) -> Self {
+        let packages = metadata
+            .packages
+            .iter()
+            .enumerate()
+            .map(|(index, package)| (package.id.clone(), index))
+            .collect();
+        let nodes = metadata
+            .resolve
+            .take()
+            .into_iter()
+            .flat_map(|resolve| resolve.nodes)
+            .map(|node| (node.id.clone(), node))
+            .collect();
+        Self {
+            metadata,
+            packages,
+            nodes,
+        }
+    }
+
+    pub(super) fn package(&self, id: &PackageId) -> &Package {
+        &self.metadata.packages[self.packages[id]]
+    }
+
+    pub(super) fn members(&self) -> impl Iterator<Item = &Package> {
+        self.metadata
+            .workspace_members
+            .iter()
+            .map(|id| self.package(id))
+    }
+
+    /// Walks from `root`, with the features and target of `settings`.
+    pub(super) fn reach<'a>(&'a self, root: &'a Package, settings: &Settings) -> Reach<'a> {
+        let cfgs = target_cfgs(settings);
+        let mut reach = Reach::default();
+        let mut enabled: BTreeMap<Unit<'a>, BTreeSet<String>> = BTreeMap::new();
+        let mut queue = VecDeque::from([((&root.id, false), root_features(root, settings), None)]);
+        while let Some((unit @ (id, is_host), requested, parent)) = queue.pop_front() {
+            let package = self.package(id);
+            let is_new = !reach.parents.contains_key(&unit);
+            reach.parents.entry(unit).or_insert(parent);
+            let features = enabled.entry(unit).or_default();
+            if !enable(package, features, requested) && !is_new {
+                continue;
+            }
+            for dependency in &package.dependencies {
+                let name = dependency.rename.as_ref().unwrap_or(&dependency.name);
+                let for_host = is_host || dependency.kind == DependencyKind::Build;
+                // Every host is taken to match, so that the result is the same on all of them.
+                let applies = for_host
+                    || dependency
+                        .target
+                        .as_ref()
+                        .is_none_or(|platform| platform.matches(&settings.target, &cfgs));
+                let is_on = !dependency.optional || features.contains(&format!("dep:{name}"));
+                if dependency.kind == DependencyKind::Development || !applies || !is_on {
+                    continue;
+                }
+                let Some(target) = self.resolved(id, dependency) else {
+                    reach.is_incomplete |= dependency.optional;
+                    continue;
+                };
+                let forwarded = features.iter().filter_map(|feature| {
+                    let (dependency, feature) = feature.split_once('/')?;
+                    (dependency.trim_end_matches('?') == name).then(|| feature.to_owned())
+                });
+                let default = dependency
+                    .uses_default_features
+                    .then(|| "default".to_owned());
+                let requested = dependency
+                    .features
+                    .iter()
+                    .cloned()
+                    .chain(forwarded)
+                    .chain(default)
+                    .collect();
+                let is_macro = target
+                    .targets
+                    .iter()
+                    .any(cargo_metadata::Target::is_proc_macro);
+                queue.push_back(((&target.id, for_host || is_macro), requested, Some(unit)));
+            }
+        }
+        reach
+    }
+
+    /// The package that cargo chose for a declared dependency.
+    fn resolved(&self, from: &PackageId, dependency: &Dependency) -> Option<&Package> {
+        let edges = self
+            .nodes
+            .get(from)?
+            .deps
+            .iter()
+            .map(|edge| (edge, self.package(&edge.pkg)));
+        let same_name: Vec<_> = edges
+            .filter(|(_, package)| package.name.as_str() == dependency.name)
+            .collect();
+        let is_declared_so = |edge: &cargo_metadata::NodeDep| {
+            edge.dep_kinds
+                .iter()
+                .any(|kind| kind.kind == dependency.kind && kind.target == dependency.target)
+        };
+        let is_named_so =
+            |edge: &cargo_metadata::NodeDep, package: &Package| match &dependency.rename {
+                Some(rename) => edge.name == rename.replace('-', "_"),
+                None => library(package)
+                    .is_some_and(|library| library.name.replace('-', "_") == edge.name),
+            };
+        same_name
+            .into_iter()
+            .find(|(edge, package)| is_declared_so(edge) && is_named_so(edge, package))
+            .map(|(_, package)| package)
+    }
+
+    /// The shortest chain of dependencies of any kind from `root` to a package that is `wanted`.
+    pub(super) fn any_route<'a>(
+        &'a self,
+        root: &'a Package,
+        wanted: impl Fn(&Package) -> bool,
+    ) -> Option<Vec<&'a Package>> {
+        let mut seen = BTreeSet::from([&root.id]);
+        let mut routes = VecDeque::from([vec![root]]);
+        while let Some(route) = routes.pop_front() {
+            for edge in &self.nodes.get(&route.last()?.id)?.deps {
+                let next = self.package(&edge.pkg);
+                if seen.insert(&next.id) {
+                    let longer = [route.as_slice(), &[next]].concat();
+                    if wanted(next) {
+                        return Some(longer);
+                    }
+                    routes.push_back(longer);
+                }
+            }
+        }
+        None
+    }
+}
+
+impl<'a> Reach<'a> {
+    /// Every package reached.
+    pub(super) fn packages(&self) -> BTreeSet<&'a PackageId> {
+        self.parents.keys().map(|(id, _)| *id).collect()
+    }
+
+    /// The packages that are compiled to SPIR-V.
+    pub(super) fn for_target(&self) -> impl Iterator<Item = &'a PackageId> {
+        self.parents
+            .keys()
+            .filter(|(_, is_host)| !is_host)
+            .map(|(id, _)| *id)
+    }
+
+    /// The chain of packages from the root to one of [`for_target`](Self::for_target).
+    pub(super) fn route(&self, id: &'a PackageId) -> Vec<&'a PackageId> {
+        let mut route: Vec<_> =
+            std::iter::successors(Some((id, false)), |unit| *self.parents.get(unit)?)
+                .map(|(id, _)| id)
+                .collect();
+        route.reverse();
+        route
+    }
+}
+
+/// The package's library, unless it is a proc macro.
+pub(super) fn shader_library(package: &Package) -> Option<&cargo_metadata::Target> {
+    library(package).filter(|library| !library.is_proc_macro())
+}
+
+fn library(package: &Package) -> Option<&cargo_metadata::Target> {
+    package.targets.iter().find(|target| {
+        target.is_lib()
+            || target.is_rlib()
+            || target.is_dylib()
+            || target.is_cdylib()
+            || target.is_staticlib()
+            || target.is_proc_macro()
+    })
+}
+
+fn root_features(root: &Package, settings: &Settings) -> Vec<String> {
+    let own = format!("{}/", root.name);
+    let mut features: Vec<String> = settings
+        .features
+        .iter()
+        .map(|feature| feature.trim_start_matches(&own).to_owned())
+        .collect();
+    features.extend(settings.default_features.then(|| "default".to_owned()));
+    features.extend(
+        root.features
+            .keys()
+            .filter(|_| settings.all_features)
+            .cloned(),
+    );
+    features
+}
+
+/// Adds `requested` and all that they imply to `features`, and tells whether any was new.
+fn enable(package: &Package, features: &mut BTreeSet<String>, mut requested: Vec<String>) -> bool {
+    let before = features.len();
+    while let Some(feature) = requested.pop() {
+        if features.contains(&feature) {
+            continue;
+        }
+        match feature.split_once('/') {
+            Some((name, _)) if !name.ends_with('?') => {
+                requested.extend([format!("dep:{name}"), name.to_owned()])
+            }
+            _ => requested.extend(
+                package
+                    .features
+                    .get(&feature)
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            ),
+        }
+        features.insert(feature);
+    }
+    features.len() > before
+}
+
+fn target_cfgs(settings: &Settings) -> Vec<Cfg> {
+    let fixed = [
+        ("target_arch", "spirv"),
+        (
+            "target_env",
+            settings.target.trim_start_matches("spirv-unknown-"),
+        ),
+        ("target_os", "none"),
+        ("target_vendor", "unknown"),
+        ("target_endian", "little"),
+        ("target_pointer_width", "32"),
+        ("panic", "abort"),
+    ];
+    let features = settings
+        .capabilities
+        .iter()
+        .map(|capability| ("target_feature", capability.as_str()));
+    let pairs = fixed
+        .into_iter()
+        .chain(features)
+        .map(|(key, value)| format!("{key} = \"{value}\""));
+    let flags = settings.rustflags.join(" ").replace("--cfg=", "--cfg ");
+    let custom = flags
+        .split("--cfg ")
+        .skip(1)
+        .filter_map(|rest| rest.split(' ').next().map(str::to_owned));
+    pairs
+        .chain(custom)
+        .filter_map(|cfg| cfg.parse().ok())
+        .collect()
+}

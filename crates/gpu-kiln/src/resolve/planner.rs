@@ -1,0 +1,411 @@
+//! Makes the plan for one package.
+
+use super::graph::{Graph, Reach, shader_library};
+use super::plan::{self, Dependency, LocalPackage, Plan, RustGpu, Source};
+use super::shadow::{Shadow, Subject, Template};
+use super::workspace::{Workspace, is_downloaded};
+use crate::cargo::config::Config;
+use crate::settings::{Layer, Manifest, Settings};
+use crate::snapshot::{Input, Snapshot};
+use crate::{Engine, Error, ErrorKind, LockedPackage, Result, files, hash, text};
+use cargo_metadata::Package;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+const SPIRV_STD: &str = "spirv-std";
+
+pub(super) struct Planner<'a> {
+    engine: &'a Engine,
+    workspace: &'a Workspace,
+    overrides: &'a Layer,
+    shared: Layer,
+    is_many: bool,
+    /// Whether the manifest in a folder has a `[workspace]` table.
+    roots: HashMap<PathBuf, bool>,
+    pub warnings: Vec<String>,
+    /// What was read, apart from the manifests of the plans.
+    pub inputs: Vec<Input>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(
+        engine: &'a Engine,
+        workspace: &'a Workspace,
+        overrides: &'a Layer,
+        is_many: bool,
+    ) -> Result<Self> {
+        let mut warnings = Vec::new();
+        let shared = workspace.root.settings(
+            engine,
+            "workspace",
+            is_downloaded(engine, workspace.root.dir()),
+            &mut warnings,
+        )?;
+        Ok(Self {
+            engine,
+            workspace,
+            overrides,
+            shared,
+            is_many,
+            roots: HashMap::new(),
+            warnings,
+            inputs: Vec::new(),
+        })
+    }
+
+    /// The package's plan. One that was not named has none unless it may be a shader crate.
+    pub(super) fn plan(&mut self, package: &'a Package, is_named: bool) -> Result<Option<Plan>> {
+        let (engine, workspace) = (self.engine, self.workspace);
+        let manifest = Manifest::read(package.manifest_path.as_std_path())?;
+        let dir = manifest.dir();
+        let is_downloaded = package.source.is_some() || is_downloaded(engine, dir);
+        let own = manifest.settings(engine, "package", is_downloaded, &mut self.warnings)?;
+        let mut settings = Settings::merge(&[self.overrides, &own, &self.shared])?;
+        let is_required = is_named || settings.shader == Some(true);
+        if !is_required && (settings.shader == Some(false) || !self.looks_like_a_shader(package)) {
+            return Ok(None);
+        }
+        let library = shader_library(package).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Resolve,
+                format!(
+                    "`{}` has no library, so it is not a shader crate",
+                    package.name
+                ),
+            )
+            .with_help("name the shader crate with `-p`, or build all of them with `--workspace`")
+        })?;
+        if self.is_many {
+            // As with cargo, a feature need only exist in one of several packages.
+            settings
+                .given
+                .entry("features".to_owned())
+                .and_modify(|given| {
+                    given.value = settings
+                        .features
+                        .iter()
+                        .filter(|feature| has_feature(package, feature))
+                        .cloned()
+                        .collect();
+                });
+            settings = Settings::merge(&[&settings.given])?;
+        }
+
+        let is_member = workspace.is_usable
+            && workspace
+                .graph
+                .metadata
+                .workspace_members
+                .contains(&package.id);
+        let config_dir = if is_downloaded {
+            &workspace.config_dir
+        } else {
+            dir
+        };
+        let shadow = if is_member {
+            None
+        } else {
+            Some(self.shadow(package, &settings)?)
+        };
+        let shadow_graph = shadow
+            .as_ref()
+            .map(|shadow| shadow.resolve(engine, config_dir))
+            .transpose()?;
+        let mut graph = shadow_graph.as_ref().unwrap_or(&workspace.graph);
+        if is_member && graph.reach(package, &settings).is_incomplete {
+            graph = workspace.with_all_features(engine)?;
+        }
+        let is_same = |other: &&Package| other.manifest_path == package.manifest_path;
+        let root = graph
+            .metadata
+            .packages
+            .iter()
+            .find(is_same)
+            .ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Resolve,
+                    format!(
+                        "cargo resolved `{}` to another package than `{}`",
+                        package.name,
+                        dir.display()
+                    ),
+                )
+            })?;
+        let reach = graph.reach(root, &settings);
+        let Some((spirv_std, route)) = find_spirv_std(graph, root, &reach, is_required)? else {
+            return Ok(None);
+        };
+
+        let (local_packages, dependencies) = self.split(graph, &reach);
+        if shadow.is_some() && engine.request.locked {
+            check_locked(&workspace.lockfile, &dependencies)?;
+        }
+        let mut manifests = vec![workspace.root.path.clone(), workspace.lockfile.clone()];
+        manifests.extend(shadow.as_ref().map(Shadow::lockfile));
+        manifests.extend(Config::load(engine, config_dir).files);
+        manifests.extend(
+            local_packages
+                .iter()
+                .flat_map(|local| {
+                    [
+                        Some(local.dir.join("Cargo.toml")),
+                        local.root_manifest.clone(),
+                    ]
+                })
+                .flatten(),
+        );
+        manifests.sort();
+        manifests.dedup();
+        let scripts: Vec<Input> = local_packages
+            .iter()
+            .map(|local| Input::Exists(local.dir.join("build.rs")))
+            .collect();
+        let state = Snapshot::take(
+            engine,
+            manifests
+                .iter()
+                .cloned()
+                .map(Input::File)
+                .chain(scripts.clone()),
+        );
+        self.inputs.extend(scripts);
+
+        Ok(Some(Plan {
+            package: plan::Package {
+                id: root.id.repr.clone(),
+                name: package.name.to_string(),
+                version: package.version.clone(),
+                lib_name: library.name.replace('-', "_"),
+                dir: dir.to_owned(),
+                source: package.source.as_ref().map(|source| source.repr.clone()),
+                is_downloaded,
+                rust_version: package.rust_version.clone(),
+            },
+            workspace_root: workspace.root.dir().to_owned(),
+            lockfile: workspace.lockfile.clone(),
+            config_dir: config_dir.to_owned(),
+            target_dir: workspace.target_dir.clone(),
+            shadow,
+            rust_gpu: backend_source(&spirv_std, &settings)?,
+            spirv_std,
+            route,
+            settings,
+            local_packages,
+            dependencies,
+            manifests,
+            manifests_digest: hash::key(&state),
+            is_required,
+            is_one_of_many: self.is_many,
+        }))
+    }
+
+    /// SPIR-V has no `std`, so the root of a shader's library must say `no_std` in some way.
+    fn looks_like_a_shader(&mut self, package: &Package) -> bool {
+        shader_library(package).is_some_and(|library| {
+            let input = Input::SaysNoStd(library.src_path.clone().into());
+            self.inputs.push(input);
+            crate::snapshot::says_no_std(library.src_path.as_std_path())
+        })
+    }
+
+    fn shadow(&self, package: &Package, settings: &Settings) -> Result<Shadow> {
+        let own = format!("{}/", package.name);
+        let mut features: Vec<String> = settings
+            .features
+            .iter()
+            .map(|feature| feature.trim_start_matches(&own).to_owned())
+            .collect();
+        features.extend(
+            package
+                .features
+                .keys()
+                .filter(|_| settings.all_features)
+                .cloned(),
+        );
+        let subject = Subject {
+            name: &package.name,
+            version: &package.version,
+            dir: files::parent(package.manifest_path.as_std_path()),
+            source: package.source.as_ref().map(|source| source.repr.as_str()),
+            features,
+            default_features: settings.default_features,
+        };
+        let template = Template {
+            root: &self.workspace.root,
+            lockfile: &self.workspace.lockfile,
+            for_old_cargo: false,
+        };
+        Shadow::write(self.engine, &self.workspace.target_dir, &subject, &template)
+    }
+
+    /// The reached packages: those at a path, and the others.
+    fn split(&mut self, graph: &Graph, reach: &Reach<'_>) -> (Vec<LocalPackage>, Vec<Dependency>) {
+        let (mut local, mut downloaded) = (Vec::new(), Vec::new());
+        for package in reach.packages().into_iter().map(|id| graph.package(id)) {
+            let dir = files::parent(package.manifest_path.as_std_path()).to_owned();
+            let name = package.name.to_string();
+            match &package.source {
+                None => local.push(LocalPackage {
+                    name,
+                    version: package.version.clone(),
+                    root_manifest: self.root_of(&dir),
+                    dir,
+                }),
+                Some(source) => downloaded.push(Dependency {
+                    id: package.id.repr.clone(),
+                    locked: LockedPackage {
+                        name,
+                        version: package.version.to_string(),
+                        source: text::redact(&source.repr),
+                    },
+                    dir,
+                    reaches_local: graph
+                        .any_route(package, |other| other.source.is_none())
+                        .is_some(),
+                }),
+            }
+        }
+        (local, downloaded)
+    }
+
+    fn root_of(&mut self, dir: &Path) -> Option<PathBuf> {
+        if is_downloaded(self.engine, dir) {
+            return None;
+        }
+        let mut is_root = |dir: &&Path| {
+            let read = || {
+                files::read_toml(&dir.join("Cargo.toml"))
+                    .is_ok_and(|manifest| manifest.contains_key("workspace"))
+            };
+            *self.roots.entry(dir.to_path_buf()).or_insert_with(read)
+        };
+        dir.ancestors()
+            .find(&mut is_root)
+            .map(|root| root.join("Cargo.toml"))
+    }
+}
+
+fn has_feature(package: &Package, feature: &str) -> bool {
+    match feature.split_once('/') {
+        Some((name, _)) => {
+            name == package.name.as_str()
+                || package.dependencies.iter().any(|dependency| {
+                    dependency.rename.as_ref().unwrap_or(&dependency.name) == name
+                })
+        }
+        None => package.features.contains_key(feature),
+    }
+}
+
+/// The one `spirv-std` that is compiled for the target, and the names that lead to it.
+fn find_spirv_std(
+    graph: &Graph,
+    root: &Package,
+    reach: &Reach<'_>,
+    is_required: bool,
+) -> Result<Option<(RustGpu, Vec<String>)>> {
+    let identity = |package: &Package| RustGpu {
+        version: package.version.clone(),
+        source: Source::of(
+            package.source.as_ref().map(|source| source.repr.as_str()),
+            files::parent(package.manifest_path.as_std_path()),
+        ),
+    };
+    let names = |route: &[&Package]| {
+        route
+            .iter()
+            .map(|package| package.name.to_string())
+            .collect::<Vec<_>>()
+    };
+    let show = |route: &[&Package]| {
+        format!(
+            "\n  {} {}",
+            names(route).join(" → "),
+            identity(route[route.len() - 1])
+        )
+    };
+    let is_spirv_std = |package: &Package| package.name.as_str() == SPIRV_STD;
+    let found = reach
+        .for_target()
+        .filter(|id| is_spirv_std(graph.package(id)));
+    let routes: Vec<Vec<&Package>> = found
+        .map(|id| {
+            reach
+                .route(id)
+                .into_iter()
+                .map(|id| graph.package(id))
+                .collect()
+        })
+        .collect();
+    let name = &root.name;
+    match &routes[..] {
+        [route] => Ok(Some((identity(route[route.len() - 1]), names(route)))),
+        [] if !is_required => Ok(None),
+        [] => {
+            let mut message =
+                format!("`{name}` does not depend on `{SPIRV_STD}` when it is built for SPIR-V");
+            if let Some(route) = graph.any_route(root, is_spirv_std) {
+                message += "\nthis path leads to it only for tests, build scripts, another platform or another feature:";
+                message += &show(&route);
+            }
+            Err(Error::new(ErrorKind::Resolve, message).with_help(format!(
+                "add it with `cargo add {SPIRV_STD} -p {name}`, or name the shader crate with `-p`"
+            )))
+        }
+        _ => {
+            let paths: String = routes.iter().map(|route| show(route)).collect();
+            Err(Error::new(
+                ErrorKind::Resolve,
+                format!(
+                    "`{name}` depends on {} versions of `{SPIRV_STD}`:{paths}",
+                    routes.len()
+                ),
+            )
+            .with_help("each needs its own compiler, so make these paths agree on one"))
+        }
+    }
+}
+
+/// Where the backend comes from.
+fn backend_source(spirv_std: &RustGpu, settings: &Settings) -> Result<RustGpu> {
+    match (&settings.spirv_builder_source, &settings.spirv_builder_version) {
+        (None, None) => Ok(spirv_std.clone()),
+        (Some(url), Some(revision)) => Ok(RustGpu { version: spirv_std.version.clone(), source: Source::Git { url: url.clone(), commit: revision.clone() } }),
+        (None, Some(version)) => match version.parse() {
+            Ok(version) => Ok(RustGpu { version, source: Source::Registry { index: None } }),
+            Err(error) => Err(Error::new(ErrorKind::Settings, format!("`spirv-builder-version` `{version}` is not a version: {error}"))
+                .with_help("give a whole version such as `0.11.0`, or add `spirv-builder-source` for a git revision")),
+        },
+        (Some(_), None) => Err(Error::new(ErrorKind::Settings, "`spirv-builder-source` is given without a revision")
+            .with_help("add `spirv-builder-version` with a commit, tag or branch")),
+    }
+}
+
+/// Cargo prunes a shadow's lockfile, so `--locked` cannot be left to it.
+fn check_locked(lockfile: &Path, dependencies: &[Dependency]) -> Result<()> {
+    let locked = std::fs::read_to_string(lockfile)
+        .unwrap_or_default()
+        .replace('\r', "");
+    let is_missing = |package: &&LockedPackage| {
+        !locked.contains(&format!(
+            "name = \"{}\"\nversion = \"{}\"\n",
+            package.name, package.version
+        ))
+    };
+    match dependencies
+        .iter()
+        .map(|dependency| &dependency.locked)
+        .find(is_missing)
+    {
+        None => Ok(()),
+        Some(package) => Err(Error::new(
+            ErrorKind::Resolve,
+            format!(
+                "`{}` does not lock `{} v{}`, and `--locked` was given",
+                lockfile.display(),
+                package.name,
+                package.version
+            ),
+        )),
+    }
+}

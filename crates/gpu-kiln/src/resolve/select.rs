@@ -1,0 +1,143 @@
+//! Which packages a request means.
+
+use super::workspace::Workspace;
+use crate::{Error, ErrorKind, Request, Result, files, text};
+use cargo_metadata::Package;
+
+/// The selected packages.
+pub(super) struct Selection<'a> {
+    /// Each package, and whether it was named rather than swept up with others.
+    pub packages: Vec<(&'a Package, bool)>,
+    pub is_many: bool,
+}
+
+pub(super) fn select<'a>(
+    workspace: &'a Workspace,
+    request: &Request,
+    specs: &[String],
+) -> Result<Selection<'a>> {
+    let graph = &workspace.graph;
+    let is_start = |package: &&Package| {
+        files::real(package.manifest_path.as_std_path()) == files::real(&workspace.start)
+    };
+    let mut packages: Vec<(&Package, bool)> = Vec::new();
+    if request.workspace {
+        packages.extend(graph.members().map(|package| (package, false)));
+    } else if !specs.is_empty() {
+        for spec in specs {
+            if spec.contains(['*', '?']) {
+                packages.extend(
+                    graph
+                        .members()
+                        .filter(|package| matches(spec, &package.name))
+                        .map(|package| (package, false)),
+                );
+            } else {
+                packages.push((find(workspace, spec)?, true));
+            }
+        }
+    } else if let Some(own) = graph.metadata.packages.iter().find(is_start) {
+        packages.push((own, true));
+    } else {
+        let defaults = &graph.metadata.workspace_default_members;
+        let is_default =
+            |package: &&Package| !defaults.is_available() || defaults.contains(&package.id);
+        packages.extend(
+            graph
+                .members()
+                .filter(is_default)
+                .map(|package| (package, false)),
+        );
+    }
+    packages.retain(|(package, _)| {
+        !request
+            .exclude
+            .iter()
+            .any(|pattern| matches(pattern, &package.name))
+    });
+    packages.sort_by_key(|(package, is_named)| (&package.name, &package.id, !is_named));
+    packages.dedup_by_key(|(package, _)| package.id.clone());
+    let is_many = packages.len() > 1 || packages.iter().any(|(_, is_named)| !is_named);
+    Ok(Selection { packages, is_many })
+}
+
+/// The member, or else the dependency, that `name` or `name@version` means.
+fn find<'a>(workspace: &'a Workspace, spec: &str) -> Result<&'a Package> {
+    let graph = &workspace.graph;
+    let (name, version) = spec.split_once('@').unwrap_or((spec, ""));
+    let is_meant = |package: &&Package| {
+        let has_version = version.is_empty()
+            || format!("{}.", package.version).starts_with(&format!("{version}."));
+        (package.name.as_str() == name && has_version) || package.id.repr == spec
+    };
+    if let Some(member) = graph.members().find(is_meant) {
+        return Ok(member);
+    }
+    let found: Vec<&Package> = graph.metadata.packages.iter().filter(is_meant).collect();
+    match found[..] {
+        [only] => Ok(only),
+        [] => {
+            let root = workspace.root.dir().display();
+            let error = Error::new(
+                ErrorKind::Resolve,
+                format!(
+                    "no package `{spec}` is a member or a dependency of the workspace at `{root}`"
+                ),
+            );
+            let nearest = text::nearest(
+                name,
+                graph
+                    .metadata
+                    .packages
+                    .iter()
+                    .map(|package| package.name.as_str()),
+            );
+            Err(nearest.into_iter().fold(error, |error, nearest| {
+                error.with_help(format!("did you mean `{nearest}`?"))
+            }))
+        }
+        _ => {
+            let specs: Vec<String> = found
+                .iter()
+                .map(|package| format!("{name}@{}", package.version))
+                .collect();
+            Err(Error::new(
+                ErrorKind::Resolve,
+                format!("several packages are named `{spec}`"),
+            )
+            .with_help(format!("use one of: {}", specs.join(", "))))
+        }
+    }
+}
+
+/// Whether `name` fits a pattern with `*` and `?`.
+fn matches(pattern: &str, name: &str) -> bool {
+    let name: Vec<char> = name.chars().collect();
+    // Which prefixes of the name, by length, fit the part of the pattern seen so far.
+    let mut fits: Vec<bool> = (0..=name.len()).map(|length| length == 0).collect();
+    for symbol in pattern.chars() {
+        let step = |length: usize| match symbol {
+            '*' => fits[..=length].contains(&true),
+            _ => length > 0 && fits[length - 1] && (symbol == '?' || name[length - 1] == symbol),
+        };
+        fits = (0..=name.len()).map(step).collect();
+    }
+    fits[name.len()]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn globs() {
+        let fitting = ["blur-shader", "*", "*-shader", "blur*", "b?ur-*r", "*u*h*"];
+        let others = ["blur", "*-shaders", "?", "blur-shader?", ""];
+        assert_eq!(
+            fitting.map(|pattern| super::matches(pattern, "blur-shader")),
+            [true; 6]
+        );
+        assert_eq!(
+            others.map(|pattern| super::matches(pattern, "blur-shader")),
+            [false; 5]
+        );
+    }
+}

@@ -1,0 +1,272 @@
+//! Finds and resolves the workspace that a request starts in.
+
+use super::graph::Graph;
+use super::shadow::{Shadow, Subject, Template};
+use crate::cargo::config::Config;
+use crate::settings::Manifest;
+use crate::snapshot::Input;
+use crate::{Engine, Error, ErrorKind, Result, cargo, env, files};
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+pub(super) struct Workspace {
+    /// The manifest that the request starts at.
+    pub start: PathBuf,
+    /// The manifest whose `[profile]`, `[patch]` and settings apply.
+    pub root: Manifest,
+    pub lockfile: PathBuf,
+    pub target_dir: PathBuf,
+    pub config_dir: PathBuf,
+    pub graph: Graph,
+    /// Whether cargo can build members here. If not, each package gets a shadow.
+    pub is_usable: bool,
+    with_all_features: OnceCell<Graph>,
+}
+
+/// What cargo says when it could resolve one shader's dependencies, but cannot write the
+/// lockfile or download those of the whole workspace for every platform.
+const RECOVERABLE: &[&str] = &[
+    "failed to write",
+    "Read-only file system",
+    "Permission denied",
+    "failed to download",
+];
+
+impl Workspace {
+    pub(super) fn load(engine: &Engine, start: &Path) -> Result<Self> {
+        let dir = files::parent(start);
+        if is_downloaded(engine, dir) {
+            return Self::around_download(engine, start);
+        }
+        let (graph, is_resolved) = match metadata(engine, start, &[]) {
+            Ok(graph) => (graph, true),
+            Err(error)
+                if RECOVERABLE
+                    .iter()
+                    .any(|text| error.to_string().contains(text)) =>
+            {
+                (
+                    metadata(engine, start, &["--no-deps"]).map_err(|_| error)?,
+                    false,
+                )
+            }
+            Err(error) => {
+                return Err(error.with_files(dir.ancestors().map(|dir| dir.join("Cargo.toml"))));
+            }
+        };
+        let root_dir = graph.metadata.workspace_root.as_std_path();
+        let root = Manifest::read(&root_dir.join("Cargo.toml"))?;
+        Ok(Self {
+            start: start.to_owned(),
+            lockfile: root_dir.join("Cargo.lock"),
+            target_dir: engine
+                .request
+                .target_dir
+                .clone()
+                .unwrap_or_else(|| graph.metadata.target_directory.clone().into()),
+            config_dir: dir.to_owned(),
+            is_usable: is_resolved && !uses_resolver_1(&root),
+            root,
+            graph,
+            with_all_features: OnceCell::new(),
+        })
+    }
+
+    /// Cargo would write into a downloaded package's folder, so it is resolved from a shadow.
+    /// Where the target directory belongs to a workspace that uses the package, as in a build
+    /// script, that workspace's lockfile and settings apply.
+    fn around_download(engine: &Engine, start: &Path) -> Result<Self> {
+        let own = Manifest::read(start)?;
+        let field = |name: &str| {
+            files::toml_at(&own.table, &["package", name])
+                .and_then(toml::Value::as_str)
+                .unwrap_or_default()
+        };
+        let (name, version) = (
+            field("name").to_owned(),
+            field("version")
+                .parse()
+                .unwrap_or(cargo_metadata::semver::Version::new(0, 0, 0)),
+        );
+        let request = &engine.request;
+        let in_download = request.dir.starts_with(own.dir());
+        let target_dir = request.target_dir.clone().unwrap_or_else(|| {
+            if in_download {
+                std::env::temp_dir().join(format!(
+                    "gpu-kiln-{}",
+                    crate::hash::key(&(engine.cache_dir(), start))
+                ))
+            } else {
+                request.dir.join("target")
+            }
+        });
+        let uses_it = |dir: &&Path| {
+            let entry = format!("name = \"{name}\"\nversion = \"{version}\"\nsource");
+            std::fs::read_to_string(dir.join("Cargo.lock"))
+                .is_ok_and(|lock| lock.replace('\r', "").contains(&entry))
+        };
+        let user = target_dir
+            .ancestors()
+            .chain(own.dir().ancestors().skip(1))
+            .find(uses_it)
+            .map(Path::to_owned);
+        let config_dir = user.clone().unwrap_or_else(|| request.dir.clone());
+        let dir = own.dir().to_owned();
+        let root = match user {
+            Some(user) => Manifest::read(&user.join("Cargo.toml"))?,
+            None => own,
+        };
+        let lockfile = root.dir().join("Cargo.lock");
+
+        let subject = Subject {
+            name: &name,
+            version: &version,
+            dir: &dir,
+            source: None,
+            features: Vec::new(),
+            default_features: true,
+        };
+        let template = Template {
+            root: &root,
+            lockfile: &lockfile,
+            for_old_cargo: false,
+        };
+        let graph = Shadow::write(engine, &target_dir, &subject, &template)?
+            .resolve(engine, &config_dir)?;
+        Ok(Self {
+            start: start.to_owned(),
+            root,
+            lockfile,
+            target_dir,
+            config_dir,
+            graph,
+            is_usable: false,
+            with_all_features: OnceCell::new(),
+        })
+    }
+
+    /// The graph with the optional dependencies that no member enables by default.
+    pub(super) fn with_all_features(&self, engine: &Engine) -> Result<&Graph> {
+        if let Some(graph) = self.with_all_features.get() {
+            return Ok(graph);
+        }
+        let graph = metadata(engine, &self.start, &["--all-features"])?;
+        Ok(self.with_all_features.get_or_init(|| graph))
+    }
+
+    /// All that decides which packages exist and how they resolve, apart from the lockfile.
+    pub(super) fn inputs(&self, engine: &Engine) -> Vec<Input> {
+        let mut inputs: Vec<Input> = Config::load(engine, &self.config_dir)
+            .files
+            .into_iter()
+            .map(Input::File)
+            .collect();
+        inputs.extend(
+            files::parent(&self.start)
+                .ancestors()
+                .map(|dir| Input::File(dir.join("Cargo.toml"))),
+        );
+        inputs.push(Input::File(self.root.path.clone()));
+        for package in self
+            .graph
+            .metadata
+            .packages
+            .iter()
+            .filter(|package| package.source.is_none())
+        {
+            let dir = files::parent(package.manifest_path.as_std_path());
+            if !dir.starts_with(&self.target_dir) {
+                inputs.push(Input::File(dir.join("Cargo.toml")));
+                inputs.extend(
+                    ["build.rs", "src/lib.rs", "src/main.rs"]
+                        .map(|target| Input::Exists(dir.join(target))),
+                );
+            }
+        }
+        let patterns = files::toml_at(&self.root.table, &["workspace", "members"])
+            .and_then(toml::Value::as_array);
+        for pattern in patterns
+            .into_iter()
+            .flatten()
+            .filter_map(toml::Value::as_str)
+        {
+            // A new package can appear in any folder that the glob passes through.
+            let mut dirs = vec![self.root.dir().to_owned()];
+            for part in pattern
+                .split('/')
+                .filter(|_| pattern.contains(['*', '?', '[']))
+            {
+                if part.contains(['*', '?', '[']) {
+                    inputs.extend(dirs.iter().cloned().map(Input::Packages));
+                    dirs = dirs
+                        .iter()
+                        .flat_map(|dir| files::list(dir))
+                        .filter(|dir| dir.is_dir())
+                        .collect();
+                } else {
+                    dirs.iter_mut().for_each(|dir| dir.push(part));
+                    inputs.extend(dirs.iter().map(|dir| Input::Exists(dir.join("Cargo.toml"))));
+                }
+            }
+        }
+        inputs
+    }
+}
+
+/// The manifest that the request names, or the nearest above its folder.
+pub(super) fn find_start(engine: &Engine) -> Result<PathBuf> {
+    let request = &engine.request;
+    let found = match &request.manifest_path {
+        Some(path) if path.is_dir() => Some(path.join("Cargo.toml")),
+        Some(path) => Some(path.clone()),
+        None => request
+            .dir
+            .ancestors()
+            .map(|dir| dir.join("Cargo.toml"))
+            .find(|path| path.is_file()),
+    };
+    match found {
+        Some(path) if path.is_file() => Ok(files::real(files::parent(&path)).join(files::name(&path))),
+        Some(path) => Err(Error::new(ErrorKind::Resolve, format!("the manifest `{}` does not exist", path.display())).with_files([path])),
+        None => Err(Error::new(ErrorKind::Resolve, format!("there is no `Cargo.toml` in `{}` or any folder above it", request.dir.display()))
+            .with_help("run this in a shader crate, name one with `--shader-crate`, or start one with `cargo gpu new`")),
+    }
+}
+
+/// Whether cargo unpacked or vendored the package in `dir`.
+pub(super) fn is_downloaded(engine: &Engine, dir: &Path) -> bool {
+    let in_home = dir.starts_with(files::real(
+        &engine.home_of(env::CARGO_HOME, ".cargo").join("registry"),
+    ));
+    let in_checkout = dir.starts_with(files::real(
+        &engine.home_of(env::CARGO_HOME, ".cargo").join("git"),
+    ));
+    in_home || in_checkout || dir.join(".cargo-checksum.json").exists()
+}
+
+fn metadata(engine: &Engine, manifest: &Path, flags: &[&str]) -> Result<Graph> {
+    let mut cargo = cargo::host(engine)?;
+    cargo.current_dir(files::parent(manifest));
+    let flags: Vec<&str> = flags
+        .iter()
+        .copied()
+        .chain(engine.request.locked.then_some("--locked"))
+        .collect();
+    cargo::metadata(engine, cargo, manifest, &flags).map(Graph::new)
+}
+
+/// Resolver 1 turns on the host's `std` features for SPIR-V too.
+fn uses_resolver_1(root: &Manifest) -> bool {
+    let text = |path: &[&str]| files::toml_at(&root.table, path).and_then(toml::Value::as_str);
+    let edition = || {
+        text(&["package", "edition"]).or_else(|| {
+            root.table
+                .get("package")
+                .and(text(&["workspace", "package", "edition"]))
+        })
+    };
+    match text(&["workspace", "resolver"]).or_else(|| text(&["package", "resolver"])) {
+        Some(resolver) => resolver == "1",
+        None => edition().is_none_or(|edition| edition < "2021"),
+    }
+}

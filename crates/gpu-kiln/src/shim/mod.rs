@@ -1,0 +1,155 @@
+//! Builds the shim, the helper program in [`program`].
+
+#[allow(
+    dead_code,
+    reason = "only its constants and hashes are used here; the rest is linted"
+)]
+#[clippy::msrv = "1.71"]
+pub(crate) mod program;
+
+use crate::cache::Area;
+use crate::cache::lock::Lock;
+use crate::process::executable;
+use crate::{Engine, ErrorKind, Result, Toolchain, cargo, files, hash, process};
+use std::path::{Path, PathBuf};
+
+/// Part of every stamp and memo, so that another release of gpu-kiln never reads them.
+pub(crate) const TOOL_ID: &str = env!("CARGO_PKG_VERSION");
+
+const SOURCES: [(&str, &str); 3] = [
+    ("main.rs", include_str!("program/mod.rs")),
+    ("cxx.rs", include_str!("program/cxx.rs")),
+    ("rustc.rs", include_str!("program/rustc.rs")),
+];
+
+/// The names that the shim answers to. `cargo` has a folder to itself, which goes on `PATH`.
+const NAMES: [&str; 3] = ["kiln-rustc", "kiln-cxx", "recorder/cargo"];
+
+/// The compiled shim.
+#[derive(Debug)]
+pub(crate) struct Shim {
+    dir: PathBuf,
+    _lease: Lock,
+}
+
+impl Shim {
+    /// Compiles the shim, once for each compiler.
+    pub(crate) fn get(engine: &Engine, toolchain: &Toolchain) -> Result<Self> {
+        let entry = engine
+            .cache
+            .entry(Area::Shims, &hash::key(&(SOURCES, &toolchain.id)));
+        let lease = entry.lease(engine)?;
+        let state = |dir: &Path| {
+            NAMES.map(|name| crate::snapshot::size_and_time(&dir.join(executable(name))))
+        };
+        let read = |dir: &Path| {
+            (files::read_sealed(&dir.join("shim.json")) == Some(state(dir))).then_some(())
+        };
+        let make = |dir: &Path| {
+            for (name, text) in SOURCES {
+                fs_err::write(dir.join(name), text)?;
+            }
+            let first = dir.join(executable(NAMES[0]));
+            let mut rustc = cargo::Environment::new(engine).command(&toolchain.rustc());
+            rustc.args([
+                "--edition=2021",
+                "--cap-lints=allow",
+                "-Copt-level=1",
+                "-Cstrip=symbols",
+                "-o",
+            ]);
+            process::stdout(engine, rustc.arg(&first).arg(dir.join("main.rs")))?;
+            fs_err::create_dir(dir.join("recorder"))?;
+            for name in &NAMES[1..] {
+                let path = dir.join(executable(name));
+                fs_err::hard_link(&first, &path)
+                    .or_else(|_| fs_err::copy(&first, &path).map(drop))?;
+            }
+            files::write_sealed(&dir.join("shim.json"), &state(dir))
+        };
+        entry
+            .get_or_make(
+                engine,
+                &format!("the compiler wrapper for Rust {}", toolchain.version),
+                read,
+                make,
+            )
+            .map_err(|error| {
+                error.context(ErrorKind::Backend, "could not build the compiler wrapper")
+            })?;
+        Ok(Self {
+            dir: entry.dir,
+            _lease: lease,
+        })
+    }
+
+    pub(crate) fn rustc_wrapper(&self) -> PathBuf {
+        self.dir.join(executable(NAMES[0]))
+    }
+
+    pub(crate) fn cxx(&self) -> PathBuf {
+        self.dir.join(executable(NAMES[1]))
+    }
+
+    /// The folder that holds the recording `cargo`.
+    pub(crate) fn recorder_dir(&self) -> PathBuf {
+        self.dir.join("recorder")
+    }
+}
+
+/// A call that the shim recorded.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Call {
+    pub dir: PathBuf,
+    pub args: Vec<String>,
+    /// The variables that differ from those that [`Call::expect`] was given.
+    pub variables: Vec<(String, String)>,
+}
+
+impl Call {
+    /// Makes the shim under `command` record its call in `path`, apart from `inherited`.
+    pub(crate) fn expect(
+        command: &mut std::process::Command,
+        path: &Path,
+        inherited: &cargo::Environment,
+    ) -> Result<()> {
+        files::remove(path)?;
+        fs_err::create_dir_all(files::parent(path))?;
+        let hashes = inherited.iter().map(|(name, value)| {
+            program::short_hash(format!("{}={}", name.display(), value.display()).as_bytes())
+        });
+        command.env(program::RECORD, path).env(
+            "GPU_KILN_SHIM_INHERITED",
+            hashes.collect::<Vec<_>>().join(" "),
+        );
+        Ok(())
+    }
+
+    pub(crate) fn read(path: &Path) -> Option<Self> {
+        let mut call = Self::default();
+        for field in std::fs::read_to_string(path).ok()?.split('\0') {
+            match field.split_at_checked(1)? {
+                ("d", dir) => call.dir = dir.into(),
+                ("a", arg) => call.args.push(arg.to_owned()),
+                (_, pair) => call.variables.extend(
+                    pair.split_once('=')
+                        .map(|(name, value)| (name.to_owned(), value.to_owned())),
+                ),
+            }
+        }
+        Some(call)
+    }
+
+    /// Removes `flag` and its value, in either spelling, and returns the value.
+    pub(crate) fn take(&mut self, flag: &str) -> Option<String> {
+        let joined = format!("{flag}=");
+        let index = self
+            .args
+            .iter()
+            .position(|arg| arg == flag || arg.starts_with(&joined))?;
+        match self.args.remove(index).strip_prefix(&joined) {
+            Some(value) => Some(value.to_owned()),
+            None => (index < self.args.len()).then(|| self.args.remove(index)),
+        }
+    }
+}

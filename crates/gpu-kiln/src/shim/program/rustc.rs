@@ -1,0 +1,74 @@
+//! The shim as cargo's `RUSTC_WRAPPER`.
+
+use super::{RECORD, record, source_variable, status, value_of};
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs, io};
+
+/// Runs the compiler call in `args`, whose first item is the compiler.
+pub fn run(args: &[OsString]) -> io::Result<i32> {
+    let Some((compiler, flags)) = args.split_first() else {
+        return Ok(2);
+    };
+    let mut command = Command::new(compiler);
+    command.args(flags);
+    let (Some(out_dir), Some(stem)) = (value_of(flags, "--out-dir"), output_stem(flags)) else {
+        return status(&mut command);
+    };
+    let out_dir = Path::new(out_dir);
+
+    let source = source_variable(&env::var("CARGO_PKG_NAME").unwrap_or_default());
+    let generation = env::var(&source).ok();
+    let for_spirv = value_of(flags, "--target").is_some();
+    let mut args = args.to_vec();
+    if for_spirv && generation.is_some() && env::var_os("GPU_KILN_SHIM_DENY_WARNINGS").is_some() {
+        command.arg("-Dwarnings");
+        args.push("-Dwarnings".into());
+    }
+
+    let is_last = for_spirv && env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
+    if let (true, Some(path)) = (is_last, env::var_os(RECORD)) {
+        record(Path::new(&path), &args)?;
+        if env::var_os("GPU_KILN_SHIM_DEFER").is_some() {
+            // With no dep-info, cargo calls again next time, and the call is recorded anew.
+            remove_outputs(out_dir, &stem);
+            return Ok(0);
+        }
+    }
+
+    remove_outputs(out_dir, &stem);
+    let code = status(&mut command)?;
+    if let Some(generation) = generation {
+        // Cargo compares modification times only. Claiming that the crate read this variable
+        // makes it notice every change of content as well.
+        let dep_info = out_dir.join(format!("{stem}.d"));
+        if let Ok(mut file) = fs::OpenOptions::new().append(true).open(dep_info) {
+            writeln!(file, "\n# env-dep:{source}={generation}")?;
+        }
+    }
+    Ok(code)
+}
+
+/// The name that rustc gives its outputs, without prefix or extension.
+fn output_stem(flags: &[OsString]) -> Option<String> {
+    let name = value_of(flags, "--crate-name")?.to_str()?;
+    let suffix = flags
+        .iter()
+        .find_map(|flag| flag.to_str()?.strip_prefix("extra-filename="));
+    Some(format!("{name}{}", suffix.unwrap_or_default()))
+}
+
+/// Unlinks earlier outputs. They may be hard links into the shared cache, which the backend
+/// would overwrite in place, or modules of entry points that no longer exist.
+fn remove_outputs(out_dir: &Path, stem: &str) {
+    for entry in fs::read_dir(out_dir).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        let base = name.split('.').next().unwrap_or_default();
+        if base == stem || base.strip_prefix("lib") == Some(stem) {
+            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Picks the toolchain for a pinned nightly.
+
+use super::known::List;
+use super::{Pin, Toolchain, rustup};
+use crate::cargo::{self, Environment};
+use crate::resolve::Plan;
+use crate::{Engine, Error, ErrorKind, Event, Result, process};
+use std::path::{Path, PathBuf};
+
+/// The toolchain to build with, which rustup installs if it may. `extra` lists components that
+/// this command needs beyond the pinned ones.
+pub(crate) fn choose(engine: &Engine, plan: &Plan, pin: &Pin, extra: &[&str]) -> Result<Toolchain> {
+    let components: Vec<&str> = pin
+        .components
+        .iter()
+        .map(String::as_str)
+        .chain(extra.iter().copied())
+        .collect();
+    let is_pinned = |toolchain: &Toolchain| {
+        plan.settings.toolchain.is_none()
+            && rustup::installed(engine, &pin.channel).as_ref() == Some(&toolchain.root)
+    };
+    let toolchain = match find(engine, plan, pin)? {
+        Some(found)
+            if !is_pinned(&found) || rustup::missing(&found.root, &components).is_empty() =>
+        {
+            found
+        }
+        _ => {
+            let root = rustup::install(engine, plan, &pin.channel, &components)
+                .map_err(|error| with_other_routes(error, pin))?;
+            Toolchain::at(engine, &root)?
+        }
+    };
+    let lacks = |what: &str| {
+        Error::new(ErrorKind::Toolchain, format!("the toolchain `{}` has no {what}", toolchain.root.display()))
+            .with_help("add it with the tool that installed the toolchain; docs/toolchains.md lists what one needs")
+    };
+    if !toolchain.cargo().is_file() {
+        return Err(lacks("`bin/cargo`"));
+    }
+    if !toolchain.library_dir().join("core").is_dir() {
+        return Err(lacks("`rust-src` component"));
+    }
+    if extra.contains(&"clippy") && !toolchain.program("cargo-clippy").is_file() {
+        return Err(lacks("`clippy` component"));
+    }
+    Ok(toolchain)
+}
+
+/// The toolchain that is at hand: the one named by a setting, one that was added, rustup's
+/// pinned nightly, or the one on `PATH`, in that order. It installs nothing.
+pub(crate) fn find(engine: &Engine, plan: &Plan, pin: &Pin) -> Result<Option<Toolchain>> {
+    if let Some(given) = &plan.settings.toolchain {
+        let toolchain = named(engine, given)?;
+        if pin
+            .stable_minor()
+            .is_some_and(|minor| minor != toolchain.version.minor)
+        {
+            let message = format!(
+                "`{given}` is Rust {}, but rust-gpu {} needs {}",
+                toolchain.version,
+                plan.rust_gpu.version,
+                needs(pin)
+            );
+            return Err(Error::new(ErrorKind::Toolchain, message)
+                .with_help("name such a toolchain, or name none to use the pinned nightly"));
+        }
+        return Ok(Some(toolchain));
+    }
+    let fits = |toolchain: &Toolchain| {
+        pin.commit.as_ref() == Some(&toolchain.commit)
+            || (toolchain.is_stable() && pin.stable_minor() == Some(toolchain.version.minor))
+    };
+    for root in List::read(engine).added {
+        match Toolchain::at(engine, &root) {
+            Ok(toolchain) if fits(&toolchain) => return Ok(Some(toolchain)),
+            Ok(_) => {}
+            Err(error) => engine.emit(Event::Warning(&format!(
+                "skipping an added toolchain: {error}"
+            ))),
+        }
+    }
+    if let Some(root) = rustup::installed(engine, &pin.channel) {
+        // A broken one is installed again.
+        return Ok(Toolchain::at(engine, &root).ok());
+    }
+    Ok(on_path(engine).filter(|toolchain| fits(toolchain) && toolchain.has_compiler_crates()))
+}
+
+/// The toolchain with this rustup name or at this path.
+pub(super) fn named(engine: &Engine, given: &str) -> Result<Toolchain> {
+    let path = engine.request.dir.join(given);
+    let by_rustup = (!Path::new(given).is_absolute())
+        .then(|| rustup::installed(engine, given))
+        .flatten();
+    let root = by_rustup
+        .or_else(|| path.exists().then_some(path))
+        .ok_or_else(|| {
+            Error::new(
+                ErrorKind::Toolchain,
+                format!("`{given}` is neither a folder nor an installed rustup toolchain"),
+            )
+            .with_help("`cargo gpu toolchain list` and `rustup toolchain list` show what there is")
+        })?;
+    Toolchain::at(engine, &crate::files::absolute(&engine.request.dir, root))
+}
+
+fn on_path(engine: &Engine) -> Option<Toolchain> {
+    let rustc = process::find(engine, "rustc")?;
+    let mut command = Environment::new(engine).command(&rustc);
+    let sysroot = process::stdout(
+        engine,
+        command
+            .arg("--print=sysroot")
+            .current_dir(cargo::neutral_dir(engine)),
+    )
+    .ok()?;
+    Toolchain::at(engine, Path::new(sysroot.trim())).ok()
+}
+
+/// Some cargo, for a machine that has none on `PATH`.
+pub(crate) fn any_cargo(engine: &Engine) -> Option<PathBuf> {
+    let given = crate::settings::overrides(engine).ok()?.remove("toolchain");
+    let given = given.and_then(|given| named(engine, given.value.as_str()?).ok());
+    let toolchain = given.or_else(|| {
+        List::read(engine)
+            .added
+            .iter()
+            .find_map(|root| Toolchain::at(engine, root).ok())
+    });
+    toolchain.map(|toolchain| toolchain.cargo())
+}
+
+fn needs(pin: &Pin) -> String {
+    match pin.stable_minor() {
+        Some(minor) => format!("Rust 1.{minor} or {}", pin.channel),
+        None => pin.channel.clone(),
+    }
+}
+
+fn with_other_routes(error: Error, pin: &Pin) -> Error {
+    error
+        .with_help(format!(
+            "without rustup, name a sysroot of {} that has `rust-src` and `rustc-dev`: `--toolchain PATH`, GPU_KILN_TOOLCHAIN or `cargo gpu toolchain add PATH`",
+            needs(pin)
+        ))
+        .with_help("or use prebuilt shaders, which need no compiler: `--prebuilt STORE` or GPU_KILN_PREBUILT (docs/prebuilt.md)")
+        .with_help("gpu-kiln's docs/toolchains.md shows how to build a toolchain from a distribution's packages")
+}

@@ -1,0 +1,210 @@
+//! Compilers that can host a backend. However one was got, it is a folder with `bin/rustc`.
+
+mod choose;
+mod known;
+mod pin;
+pub(crate) mod rustup;
+
+pub(crate) use choose::{any_cargo, choose, find};
+pub use known::KnownToolchain;
+pub(crate) use known::list_path;
+pub(crate) use pin::Pin;
+
+use crate::cargo::Environment;
+use crate::process::{self, executable};
+use crate::snapshot::{Input, Snapshot};
+use crate::{Engine, Error, ErrorKind, Result, cache, files, hash};
+use cargo_metadata::semver::Version;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A Rust compiler, with the cargo beside it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Toolchain {
+    /// The folder that holds `bin`. Where that has only launchers, the sysroot is elsewhere.
+    pub(crate) root: PathBuf,
+    pub(crate) sysroot: PathBuf,
+    pub(crate) version: Version,
+    pub(crate) description: String,
+    pub(crate) commit: String,
+    pub(crate) host: String,
+    /// A hash of the compiler's library. Two builds of one version cannot share a backend.
+    pub(crate) id: String,
+    driver: Vec<PathBuf>,
+}
+
+impl Toolchain {
+    /// The compiler.
+    pub fn rustc(&self) -> PathBuf {
+        self.program("rustc")
+    }
+
+    /// Its cargo.
+    pub fn cargo(&self) -> PathBuf {
+        self.program("cargo")
+    }
+
+    /// Its sysroot.
+    pub fn sysroot(&self) -> &Path {
+        &self.sysroot
+    }
+
+    /// What `rustc --version` prints.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Looks at the toolchain in `root`. While its files stay the same, this starts no process.
+    pub(crate) fn at(engine: &Engine, root: &Path) -> Result<Self> {
+        let is_sysroot = |dir: &Path| dir.join("bin").join(executable("rustc")).is_file();
+        // People also name the `bin` folder, the compiler itself, or the parent of `usr`.
+        let mut candidates = [root.to_owned(), root.join("usr")].into_iter().chain(
+            root.ancestors()
+                .skip(1)
+                .take(2)
+                .filter(|dir| root.starts_with(dir.join("bin")))
+                .map(Path::to_owned),
+        );
+        let Some(root) = candidates.find(|dir| is_sysroot(dir)) else {
+            return Err(Error::new(
+                ErrorKind::Toolchain,
+                format!(
+                    "`{}` is not a Rust toolchain: it has no `bin/rustc`",
+                    root.display()
+                ),
+            ));
+        };
+        cache::remember(engine, &("toolchain", &root), || {
+            let toolchain = Self::inspect(engine, &root).map_err(|error| {
+                error.context(ErrorKind::Toolchain, "the compiler does not work")
+            })?;
+            let inputs = Snapshot::take(engine, toolchain.files());
+            Ok((toolchain, inputs))
+        })
+    }
+
+    fn inspect(engine: &Engine, root: &Path) -> Result<Self> {
+        let ask = |flag: &str| {
+            process::stdout(
+                engine,
+                Environment::new(engine)
+                    .command(&root.join("bin").join(executable("rustc")))
+                    .arg(flag),
+            )
+        };
+        let (verbose, sysroot) = (ask("-vV")?, PathBuf::from(ask("--print=sysroot")?.trim()));
+        let field = |name: &str| {
+            verbose
+                .lines()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap_or_default()
+                .trim()
+                .to_owned()
+        };
+        let host = field("host:");
+        let version = field("release:").parse().map_err(|_| {
+            Error::new(
+                ErrorKind::Toolchain,
+                format!("`rustc -vV` printed no version:\n{verbose}"),
+            )
+        })?;
+
+        let lib = sysroot.join("lib");
+        let places = [
+            lib.clone(),
+            sysroot.join("bin"),
+            sysroot.join("lib64"),
+            lib.join("rustlib").join(&host).join("lib"),
+        ];
+        let drivers_in = |dir: PathBuf| {
+            let mut found = files::list(&dir);
+            found.retain(|path| {
+                files::name(path).contains("rustc_driver-")
+                    && files::name(path).ends_with(std::env::consts::DLL_SUFFIX)
+            });
+            (!found.is_empty()).then_some(found)
+        };
+        let driver = places
+            .into_iter()
+            .chain(files::list(&lib))
+            .find_map(drivers_in)
+            .ok_or_else(|| {
+                Error::new(
+                    ErrorKind::Toolchain,
+                    format!(
+                        "`{}` has no `rustc_driver` library, so it cannot load a backend",
+                        sysroot.display()
+                    ),
+                )
+            })?;
+        let hashes = driver
+            .iter()
+            .map(|path| hash::file(path))
+            .collect::<std::io::Result<Vec<_>>>()?;
+        Ok(Self {
+            root: root.to_owned(),
+            description: verbose.lines().next().unwrap_or_default().to_owned(),
+            commit: field("commit-hash:"),
+            id: hash::key(&(hashes, &host)),
+            sysroot,
+            version,
+            host,
+            driver,
+        })
+    }
+
+    /// The files that change when the toolchain is replaced or removed.
+    pub(crate) fn files(&self) -> Vec<Input> {
+        self.driver
+            .iter()
+            .cloned()
+            .chain([self.rustc(), self.cargo()])
+            .map(Input::Artifact)
+            .collect()
+    }
+
+    pub(crate) fn program(&self, name: &str) -> PathBuf {
+        self.root.join("bin").join(executable(name))
+    }
+
+    /// The sources of `core`, from the `rust-src` component.
+    pub(crate) fn library_dir(&self) -> PathBuf {
+        self.sysroot.join("lib/rustlib/src/rust/library")
+    }
+
+    /// Whether it has the `rustc-dev` component, which a backend is built against.
+    pub(crate) fn has_compiler_crates(&self) -> bool {
+        let libraries = files::list(
+            &self
+                .sysroot
+                .join("lib/rustlib")
+                .join(&self.host)
+                .join("lib"),
+        );
+        libraries
+            .iter()
+            .any(|path| files::name(path).starts_with("librustc_middle-"))
+    }
+
+    pub(crate) fn is_stable(&self) -> bool {
+        self.version.pre.is_empty()
+    }
+
+    /// Runs one of its programs that acts as cargo, in the sanitised environment.
+    pub(crate) fn cargo_command(&self, environment: &Environment, program: &str) -> Command {
+        let mut cargo = environment.cargo(&self.program(program), &self.rustc());
+        cargo
+            .env("RUSTDOC", self.program("rustdoc"))
+            .env("CARGO", self.cargo());
+        cargo.env("PATH", environment.path_with(&[&self.root.join("bin")]));
+        self.unlock_nightly_features(&mut cargo);
+        cargo
+    }
+
+    pub(crate) fn unlock_nightly_features(&self, command: &mut Command) {
+        if !self.version.pre.starts_with("nightly") {
+            command.env("RUSTC_BOOTSTRAP", "1");
+        }
+    }
+}
