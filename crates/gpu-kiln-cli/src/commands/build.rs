@@ -1,0 +1,162 @@
+//! `cargo gpu build`
+
+use crate::args::{BuildArgs, Context};
+use crate::ui::{Ui, counted, duration};
+use anyhow::Result;
+use gpu_kiln::{Engine, ErrorKind, Origin, Plan, Shaders, WatchEvent, Watcher};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  cargo gpu build -o shaders --watch     Rebuild on every save
+  cargo gpu build --emit spirv,wgsl      Both formats from one compile
+  cargo gpu build --workspace            Every shader crate, each with its own settings
+
+Most flags can also be set under [package.metadata.rust-gpu.build] in Cargo.toml.
+`--help` shows all flags, and `-h` the common ones.";
+
+#[derive(clap::Args)]
+pub struct Build {
+    #[command(flatten)]
+    args: BuildArgs,
+}
+
+impl Build {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let request = self.args.request(context);
+        let keep_going = request.keep_going;
+        let is_json = request
+            .message_format
+            .as_deref()
+            .is_some_and(|format| format.starts_with("json"));
+        let engine = context.engine(request)?;
+        let mut writer = Writer {
+            engine: engine.clone(),
+            ui: context.ui.clone(),
+            is_json,
+            began: Instant::now(),
+        };
+        // With the flag, a manifest that is broken now may be mended later.
+        let plans = if self.args.watch == Some(true) {
+            None
+        } else {
+            Some(engine.resolve()?)
+        };
+        let Some(plans) = plans.filter(|plans| !plans.iter().any(Plan::wants_watch)) else {
+            let _watcher = Watcher::with_engine(engine, move |event| writer.watch_event(event))?;
+            loop {
+                std::thread::park();
+            }
+        };
+
+        let mut has_failed = false;
+        engine.build_each(&plans, |plan, result| {
+            has_failed |= !writer.finish(plan, result);
+            keep_going || !has_failed
+        });
+        Ok(if has_failed {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
+    }
+}
+
+/// Writes and reports each result.
+struct Writer {
+    engine: Engine,
+    ui: Arc<Ui>,
+    is_json: bool,
+    began: Instant,
+}
+
+impl Writer {
+    /// Tells whether the build succeeded.
+    fn finish(&self, plan: &Plan, result: gpu_kiln::Result<Option<Shaders>>) -> bool {
+        let outcome = match result {
+            Ok(Some(shaders)) => self.write(plan, &shaders),
+            Ok(None) => {
+                self.ui.status(
+                    "Skipped",
+                    format_args!("{}: it has no shaders to write", plan.package_name()),
+                );
+                Ok(())
+            }
+            Err(error) => match error.partial() {
+                // This command does not need the interface.
+                Some(shaders) if error.kind() == ErrorKind::Interface => {
+                    self.ui.warn(&error);
+                    self.write(plan, shaders)
+                }
+                Some(shaders) => self.engine.write_outputs(plan, shaders).and(Err(error)),
+                None => Err(error),
+            },
+        };
+        outcome
+            .map_err(|error| self.ui.error(&error.into()))
+            .is_ok()
+    }
+
+    fn write(&self, plan: &Plan, shaders: &Shaders) -> gpu_kiln::Result<()> {
+        let outputs = self.engine.write_outputs(plan, shaders)?;
+        let entry_points: Vec<_> = shaders
+            .modules
+            .iter()
+            .flat_map(|module| &module.entry_points)
+            .collect();
+        if self.is_json {
+            self.ui.print(serde_json::json!({
+                "reason": "shader-built",
+                "package_id": plan.package_id(),
+                "package": plan.package_name(),
+                "modules": outputs.modules,
+                "manifest": outputs.manifest,
+                "entry_points": entry_points,
+                "prebuilt": shaders.origin == Origin::Prebuilt,
+            }));
+        }
+        let place = match &outputs.modules[..] {
+            [only] => only,
+            _ => outputs.manifest.parent().unwrap_or(&outputs.manifest),
+        };
+        let here = std::env::current_dir().unwrap_or_default();
+        let place = place
+            .strip_prefix(here)
+            .unwrap_or(place)
+            .display()
+            .to_string();
+        let how = match shaders.origin {
+            Origin::Fresh => ", unchanged",
+            Origin::Prebuilt => ", prebuilt",
+            _ => "",
+        };
+        let (name, count, elapsed) = (
+            plan.package_name(),
+            counted(entry_points.len(), "entry point"),
+            duration(self.began.elapsed()),
+        );
+        self.ui.status(
+            "Finished",
+            format_args!(
+                "{name} → {} ({count}{how}) in {elapsed}",
+                if place.is_empty() { "." } else { &place }
+            ),
+        );
+        Ok(())
+    }
+
+    fn watch_event(&mut self, event: WatchEvent<'_>) {
+        match event {
+            WatchEvent::Started => self.began = Instant::now(),
+            WatchEvent::Built(plan, shaders) => drop(self.finish(plan, Ok(Some(shaders)))),
+            WatchEvent::Failed(Some(plan), error) => drop(self.finish(plan, Err(error))),
+            WatchEvent::Failed(None, error) => self.ui.error(&error.into()),
+            WatchEvent::Idle => self
+                .ui
+                .status("Watching", "for changes; press Ctrl-C to stop"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! `cargo gpu explain`
+
+use crate::args::{Context, ShaderArgs};
+use anyhow::Result;
+use clap_cargo::style::HEADER;
+use gpu_kiln::Explanation;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Explain {
+    /// Print a line of JSON for each package, with the default settings too
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    shader: ShaderArgs,
+}
+
+impl Explain {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let (engine, plans) = self.shader.resolve(context)?;
+        for plan in &plans {
+            let explanation = engine.explain(plan)?;
+            context.ui.print(if self.json {
+                serde_json::to_string(&explanation)?
+            } else {
+                describe(&explanation)
+            });
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn describe(explanation: &Explanation) -> String {
+    let Explanation {
+        package,
+        spirv_std,
+        backend,
+        channel,
+        ..
+    } = explanation;
+    let mut lines = vec![format!(
+        "{HEADER}{package}{HEADER:#}: spirv-std {spirv_std} → rustc_codegen_spirv {backend} → {channel}"
+    )];
+    if explanation.route.len() > 2 {
+        lines.push(format!("  through    {}", explanation.route.join(" → ")));
+    }
+    lines.extend(
+        explanation
+            .stable
+            .iter()
+            .map(|stable| format!("  stable     Rust {stable} can stand in for that nightly")),
+    );
+    let toolchain = explanation.toolchain.as_ref().map_or_else(
+        || "not installed".to_owned(),
+        |path| path.display().to_string(),
+    );
+    lines.push(format!("  toolchain  {toolchain}"));
+    for (name, setting) in &explanation.settings {
+        if setting.origin.is_some() || ["target", "profile"].contains(&name.as_str()) {
+            lines.push(format!(
+                "  setting    {name} = {} ({})",
+                setting.value,
+                setting.origin.as_deref().unwrap_or("default")
+            ));
+        }
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,99 @@
+//! The commands. Each file parses its flags and calls the engine.
+
+mod analyse;
+mod build;
+mod cache;
+mod doctor;
+mod explain;
+mod install;
+mod reference;
+mod show;
+mod toolchain;
+
+use crate::args::{Context, Global};
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use gpu_kiln::Analysis;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo gpu new my-app               Start a project
+  cargo gpu build                    Build the shader crate in this folder
+  cargo gpu build -p blur -o assets  Build one package into a folder
+  cargo gpu explain                  Show which compiler a shader needs";
+
+/// Build rust-gpu shaders from stable Rust
+#[derive(Parser)]
+#[command(name = "cargo-gpu", bin_name = "cargo gpu", version, styles = clap_cargo::style::CLAP_STYLING, after_help = EXAMPLES)]
+#[command(args_override_self = true, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile shader crates to SPIR-V or WGSL
+    #[command(alias = "b", after_help = build::EXAMPLES)]
+    Build(build::Build),
+    /// Run `cargo check` for the SPIR-V target
+    #[command(alias = "c")]
+    Check(analyse::Check),
+    /// Run `cargo clippy` for the SPIR-V target
+    #[command(after_help = "Example:\n  cargo gpu clippy -- -D warnings")]
+    Clippy(analyse::Clippy),
+    /// Run `cargo doc` for the SPIR-V target
+    Doc(analyse::Doc),
+    /// Print a shader crate with its macros expanded
+    Expand(analyse::Expand),
+    /// Run any cargo subcommand for the SPIR-V target
+    #[command(after_help = "Example:\n  cargo gpu cargo -- tree --depth 1")]
+    Cargo(analyse::Cargo),
+    /// Show how spirv-std leads to a backend and compiler; installs nothing
+    Explain(explain::Explain),
+    /// Get the toolchain and backend, and nothing more
+    Install(install::Install),
+    /// Vendor the sources that a machine with no network needs
+    Vendor(install::Vendor),
+    /// List, add or remove toolchains
+    #[command(subcommand)]
+    Toolchain(toolchain::Toolchain),
+    /// List or prune the cache
+    #[command(subcommand)]
+    Cache(cache::Cache),
+    /// Check this machine, and print the fix for each fault
+    Doctor(doctor::Doctor),
+    /// Print one piece of information
+    #[command(subcommand)]
+    Show(show::Show),
+    /// Print a completion script for a shell
+    Completions(reference::Completions),
+    /// Print a page of the reference, as Markdown
+    #[command(hide = true)]
+    Reference(reference::Reference),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Build(command) => command.run(context),
+            Self::Check(command) => command.run(context, Analysis::Check, Vec::new()),
+            Self::Clippy(command) => command.run(context),
+            Self::Doc(command) => command.run(context),
+            Self::Expand(command) => command.run(context),
+            Self::Cargo(command) => command.run(context),
+            Self::Explain(command) => command.run(context),
+            Self::Install(command) => command.run(context),
+            Self::Vendor(command) => command.run(context),
+            Self::Toolchain(command) => command.run(context),
+            Self::Cache(command) => command.run(context),
+            Self::Doctor(command) => command.run(context),
+            Self::Show(command) => command.run(context),
+            Self::Completions(command) => command.run(context),
+            Self::Reference(command) => command.run(context),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! `cargo gpu show`
+
+use crate::args::{Context, ShaderArgs};
+use anyhow::Result;
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Show {
+    /// The cache's folder
+    CacheDirectory,
+    /// The version or source of the shader's spirv-std
+    SpirvSource(Box<ShaderArgs>),
+    /// The names that --capabilities accepts
+    Capabilities,
+}
+
+impl Show {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let ui = &context.ui;
+        match self {
+            Self::CacheDirectory => {
+                ui.print(context.engine(context.request())?.cache_dir().display())
+            }
+            Self::SpirvSource(shader) => ui.print(shader.resolve_one(context)?.1.spirv_source()),
+            Self::Capabilities => ui.print(gpu_kiln::capability_names().join("\n")),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
