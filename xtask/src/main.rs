@@ -1,0 +1,107 @@
+//! Set-up, tests and benchmarks of this repository. Run it as `cargo xtask`.
+
+mod setup;
+mod shell;
+mod toolchain;
+
+use anyhow::Result;
+use clap::Parser;
+use shell::{cargo, root, run};
+use std::path::PathBuf;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Get a toolchain, build the example shader, run it, and write a picture
+    Demo {
+        /// Where to write the picture
+        #[arg(default_value = "target/demo.png")]
+        picture: PathBuf,
+    },
+    /// Get all that the tests need, and run them
+    Test {
+        /// Also run the tests that need other toolchains and backends (the first run takes an hour)
+        #[arg(long)]
+        all: bool,
+        /// Arguments for the test binaries, such as a name to filter by
+        #[arg(last = true)]
+        args: Vec<String>,
+    },
+    /// Build a toolchain from Debian's packages, and register it
+    Toolchain {
+        /// The Rust release: 1.99 for spirv-std 0.11.0, or 1.96 for 0.10.0-alpha.1
+        #[arg(default_value = setup::CURRENT.rust)]
+        release: String,
+    },
+    /// Write the pages of the reference that are made from the code
+    Reference,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo { picture } => demo(picture),
+        Task::Test { all, args } => test(all, &args),
+        Task::Toolchain { release } => {
+            setup::register(&setup::Tool::build()?, &toolchain::build(&release)?)
+        }
+        Task::Reference => reference(),
+    }
+}
+
+fn demo(picture: PathBuf) -> Result<()> {
+    let tool = setup::Tool::build()?;
+    setup::debian_packages(setup::VULKAN)?;
+    setup::compiler(&tool, &setup::CURRENT)?;
+    run(tool
+        .command()
+        .args([
+            "build",
+            "--package",
+            "example-render-shader",
+            "--output-dir",
+        ])
+        .arg(root().join("target/gpu/demo"))
+        .current_dir(root()))?;
+    let picture = std::path::absolute(picture)?;
+    run(cargo()
+        .args(["run", "--package", "example-render", "--"])
+        .arg(&picture))
+}
+
+fn test(all: bool, args: &[String]) -> Result<()> {
+    let tool = setup::Tool::build()?;
+    let path = setup::test_programs(all)?;
+    setup::compiler(&tool, &setup::CURRENT)?;
+    if all {
+        setup::compiler(&tool, &setup::PREVIOUS)?;
+        setup::incumbent()?;
+    }
+    let feature = if all {
+        "gpu-kiln-cli/test-extended"
+    } else {
+        "gpu-kiln-cli/test-backend"
+    };
+    let mut test = cargo();
+    test.args([
+        "test",
+        "--workspace",
+        "--no-fail-fast",
+        "--features",
+        feature,
+        "--",
+    ])
+    .args(args);
+    run(test
+        .env("PATH", path)
+        .env("GPU_KILN_TEST_DIR", shell::work_dir())
+        .env_remove("GPU_KILN_MODE"))
+}
+
+fn reference() -> Result<()> {
+    let tool = setup::Tool::build()?;
+    for page in ["cli", "settings"] {
+        let text = shell::output(tool.command().args(["reference", page]))?;
+        fs_err::write(root().join(format!("docs/{page}.md")), text + "\n")?;
+    }
+    Ok(())
+}
