@@ -1,5 +1,8 @@
 //! Set-up, tests and benchmarks of this repository. Run it as `cargo xtask`.
 
+mod bench;
+mod incumbent;
+mod mirror;
 mod setup;
 mod shell;
 mod toolchain;
@@ -33,6 +36,8 @@ enum Task {
         #[arg(default_value = setup::CURRENT.rust)]
         release: String,
     },
+    /// Time this tool against Rust-GPU's cargo-gpu
+    Bench(bench::Options),
     /// Write the pages of the reference that are made from the code
     Reference,
 }
@@ -44,6 +49,7 @@ fn main() -> Result<()> {
         Task::Toolchain { release } => {
             setup::register(&setup::Tool::build()?, &toolchain::build(&release)?)
         }
+        Task::Bench(options) => bench::run(&options),
         Task::Reference => reference(),
     }
 }
@@ -71,10 +77,13 @@ fn demo(picture: PathBuf) -> Result<()> {
 fn test(all: bool, args: &[String]) -> Result<()> {
     let tool = setup::Tool::build()?;
     let path = setup::test_programs(all)?;
-    setup::compiler(&tool, &setup::CURRENT)?;
+    let installed = setup::compiler(&tool, &setup::CURRENT)?;
+    if cfg!(unix) {
+        mirror::write(&installed.channel, &installed.toolchain)?;
+    }
     if all {
         setup::compiler(&tool, &setup::PREVIOUS)?;
-        setup::incumbent()?;
+        incumbent::Incumbent::install(&installed)?;
     }
     let feature = if all {
         "gpu-kiln-cli/test-extended"

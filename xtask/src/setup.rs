@@ -1,10 +1,10 @@
 //! Gets what the demo, the tests and the benchmark need, on a machine that may have none of it.
 
-use crate::shell::{self, cargo, has, output, run, status, work_dir};
-use anyhow::{Context, Result, ensure};
+use crate::shell::{cargo, has, output, run, status, work_dir};
+use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 /// A rust-gpu release, and the stable Rust that can host its backend.
 pub struct Release {
@@ -69,12 +69,20 @@ impl Tool {
     }
 
     pub fn command(&self) -> Command {
-        Command::new(&self.0)
+        crate::shell::outside_cargo(&self.0)
     }
 }
 
+/// What builds the shaders of one release.
+pub struct Installed {
+    /// The pinned nightly, which the toolchain is or stands in for.
+    pub channel: String,
+    pub toolchain: PathBuf,
+    pub backend: PathBuf,
+}
+
 /// Gets the release's toolchain and backend: by rustup, or else from Debian's packages.
-pub fn compiler(tool: &Tool, release: &Release) -> Result<()> {
+pub fn compiler(tool: &Tool, release: &Release) -> Result<Installed> {
     let dir = work_dir().join(format!("spirv-std-{}", release.spirv_std));
     fs_err::create_dir_all(dir.join("src"))?;
     fs_err::write(dir.join("src/lib.rs"), "#![no_std]\n")?;
@@ -85,28 +93,30 @@ pub fn compiler(tool: &Tool, release: &Release) -> Result<()> {
     fs_err::write(dir.join("Cargo.toml"), manifest)?;
     debian_packages(&["g++"])?;
 
-    let install = || {
-        run(tool
-            .command()
-            .args(["install", "--auto-install-rust-toolchain"])
-            .current_dir(&dir)
-            .stdout(Stdio::null()))
+    let gpu = |args: [&str; 2]| output(tool.command().args(args).current_dir(&dir));
+    let install = || gpu(["install", "--auto-install-rust-toolchain"]);
+    let explained = |field: &str| -> Result<Option<String>> {
+        let explanation: serde_json::Value = serde_json::from_str(&gpu(["explain", "--json"])?)?;
+        Ok(explanation[field].as_str().map(str::to_owned))
     };
-    let Err(error) = install() else {
-        return Ok(());
+    let backend = match install() {
+        Err(_) if explained("toolchain")?.is_none() => {
+            status(
+                "Note",
+                "rustup could not get the nightly, so a toolchain is built from Debian's packages",
+            );
+            register(tool, &crate::toolchain::build(release.rust)?)?;
+            install()?
+        }
+        other => other?,
     };
-    let explanation: serde_json::Value = serde_json::from_str(&output(
-        tool.command().args(["explain", "--json"]).current_dir(&dir),
-    )?)?;
-    if !explanation["toolchain"].is_null() {
-        return Err(error);
-    }
-    status(
-        "Note",
-        "rustup could not get the nightly, so a toolchain is built from Debian's packages",
-    );
-    register(tool, &crate::toolchain::build(release.rust)?)?;
-    install()
+    Ok(Installed {
+        channel: explained("channel")?.context("no channel was named")?,
+        toolchain: explained("toolchain")?
+            .context("no toolchain was named")?
+            .into(),
+        backend: backend.into(),
+    })
 }
 
 pub fn register(tool: &Tool, sysroot: &Path) -> Result<()> {
@@ -194,29 +204,4 @@ pub fn test_programs(all: bool) -> Result<OsString> {
         conda_packages("rust-1.71", &["rust=1.71", "rust-src=1.71"])?;
     }
     Ok(std::env::join_paths(dirs)?)
-}
-
-/// Installs Rust-GPU's own cargo-gpu, and returns its path.
-pub fn incumbent() -> Result<PathBuf> {
-    let root = work_dir().join("incumbent");
-    let program = root
-        .join("bin")
-        .join(format!("cargo-gpu{}", std::env::consts::EXE_SUFFIX));
-    if !program.exists() {
-        run(cargo()
-            .args([
-                "install",
-                "cargo-gpu@0.11.0",
-                "--no-default-features",
-                "--root",
-            ])
-            .arg(&root)
-            .current_dir(shell::work_dir()))?;
-    }
-    ensure!(
-        program.exists(),
-        "cargo installed no `{}`",
-        program.display()
-    );
-    Ok(program)
 }

@@ -50,6 +50,26 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// A program as a shell would start it: without what cargo and rustup tell their children.
+pub fn outside_cargo(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    let is_told = |name: &str| {
+        ["CARGO", "LD_LIBRARY_PATH", "RUSTUP_TOOLCHAIN"].contains(&name)
+            || [
+                "CARGO_PKG_",
+                "CARGO_MANIFEST_",
+                "CARGO_TARGET_",
+                "CARGO_BUILD_",
+            ]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    };
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_told)) {
+        command.env_remove(name);
+    }
+    command
+}
+
 /// Runs a command that must succeed.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command

@@ -1,0 +1,123 @@
+//! Times this tool against Rust-GPU's cargo-gpu. docs/performance.md describes each row.
+
+mod installs;
+mod measure;
+mod one_crate;
+mod projects;
+mod workspaces;
+
+use crate::incumbent::Incumbent;
+use crate::setup::{self, Installed, Tool};
+use crate::shell::{output, status, work_dir};
+use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The groups of rows to run [default: all but the cold ones]
+    #[arg(value_parser = GROUPS.map(|(name, _)| name))]
+    groups: Vec<String>,
+    /// Also build the backend from nothing, once with each tool and route (35 minutes on 2 cores)
+    #[arg(long)]
+    cold: bool,
+    /// How many times to run what takes a minute; what takes a second runs 11 times
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+}
+
+type Group = fn(&Bench) -> Result<()>;
+
+const GROUPS: [(&str, Group); 11] = [
+    ("edits", one_crate::edits),
+    ("watch", one_crate::watch),
+    ("new", one_crate::new_project),
+    ("disk", one_crate::disk),
+    ("workspace", workspaces::forty_crates),
+    ("scale", workspaces::scale),
+    ("stores", installs::from_stores),
+    ("dependency", installs::build_dependency),
+    ("cold", installs::cold),
+    ("cold-installed-tools", installs::cold_with_installed_tools),
+    ("cold-incumbent", installs::cold_incumbent),
+];
+
+pub struct Bench {
+    tool: Tool,
+    incumbent: Incumbent,
+    installed: Installed,
+    /// The user's cache.
+    cache: PathBuf,
+    dir: PathBuf,
+    runs: usize,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "the benchmark needs Linux");
+    let tool = Tool::build_with(&["--release"])?;
+    let installed = setup::compiler(&tool, &setup::CURRENT)?;
+    let bench = Bench {
+        incumbent: Incumbent::install(&installed)?,
+        cache: output(tool.command().args(["show", "cache-directory"]))?.into(),
+        dir: work_dir().join("bench"),
+        runs: options.runs.into(),
+        installed,
+        tool,
+    };
+    println!("| Work | cargo-gpu | gpu-kiln | Ratio |\n|---|---|---|---|");
+    for (name, group) in GROUPS {
+        let is_named = options.groups.iter().any(|named| named == name);
+        let is_default = if name.starts_with("cold") {
+            options.cold
+        } else {
+            options.groups.is_empty()
+        };
+        if is_named || is_default {
+            status("Timing", name);
+            let _ = fs_err::remove_dir_all(&bench.dir);
+            group(&bench)?;
+        }
+    }
+    Ok(fs_err::remove_dir_all(&bench.dir)?)
+}
+
+impl Bench {
+    /// This tool in `dir`.
+    fn ours(&self, dir: &Path, args: &str) -> Command {
+        let mut command = self.tool.command();
+        command.args(args.split_whitespace()).current_dir(dir);
+        command
+    }
+
+    /// The incumbent in `dir`.
+    fn theirs(&self, dir: &Path, args: &str) -> Command {
+        let mut command = self.incumbent.command();
+        command.args(args.split_whitespace()).current_dir(dir);
+        command
+    }
+
+    /// A cache that has the backend, but has compiled no `core` and no dependency.
+    fn cache_with_backend(&self) -> Result<PathBuf> {
+        let dir = self.dir.join("cache");
+        let _ = fs_err::remove_dir_all(&dir);
+        fs_err::create_dir_all(&dir)?;
+        let parts = [
+            "backends",
+            "recipes",
+            "releases",
+            "shims",
+            "toolchains.json",
+        ];
+        let parts = parts
+            .map(|part| self.cache.join(part))
+            .into_iter()
+            .filter(|part| part.exists());
+        crate::shell::run(
+            Command::new("cp")
+                .args(["--archive", "-t"])
+                .arg(&dir)
+                .args(parts),
+        )?;
+        Ok(dir)
+    }
+}

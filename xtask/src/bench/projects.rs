@@ -1,0 +1,62 @@
+//! The crates that are built.
+
+use super::Bench;
+use crate::setup::CURRENT;
+use crate::shell::{cargo, run};
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+const CAPABILITY_SETS: [&str; 4] = ["", "\"Int8\"", "\"Int16\"", "\"Int8\", \"Int64\""];
+
+/// Gives the shader in `dir` a constant that it has never had, and returns that constant.
+pub fn edit(dir: &Path) -> Result<f32> {
+    static EDITS: AtomicU32 = AtomicU32::new(2);
+    let value = EDITS.fetch_add(1, Ordering::Relaxed) as f32 + 0.5;
+    let source = include_str!("shader.rs.txt").replace("EDIT", &value.to_string());
+    fs_err::write(dir.join("src/lib.rs"), source)?;
+    Ok(value)
+}
+
+fn package(dir: &Path, name: &str, more: &str) -> Result<()> {
+    fs_err::create_dir_all(dir.join("src"))?;
+    let manifest = format!(
+        "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n[dependencies]\nspirv-std = \"={}\"\n\
+         [lints.rust]\nunexpected_cfgs = \"allow\"\n{more}\n",
+        CURRENT.spirv_std
+    );
+    fs_err::write(dir.join("Cargo.toml"), manifest)?;
+    edit(dir).map(drop)
+}
+
+/// Locks and downloads the dependencies, so that no time includes the network.
+pub fn fetch(dir: &Path) -> Result<()> {
+    run(cargo().args(["fetch", "--quiet"]).current_dir(dir))
+}
+
+impl Bench {
+    /// A new package `shader` in a folder called `name`.
+    pub(super) fn shader(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.dir.join(name);
+        let _ = fs_err::remove_dir_all(&dir);
+        package(&dir, "shader", "[workspace]")?;
+        fetch(&dir).map(|()| dir)
+    }
+
+    /// A new workspace of `count` shader crates in four capability sets, and its members' folders.
+    pub(super) fn workspace(&self, name: &str, count: usize) -> Result<(PathBuf, Vec<PathBuf>)> {
+        let (dir, mut members) = (self.dir.join(name), Vec::new());
+        for index in 0..count {
+            let (name, capabilities) = (format!("shader-{index:03}"), CAPABILITY_SETS[index % 4]);
+            let settings =
+                format!("[package.metadata.rust-gpu.build]\ncapabilities = [{capabilities}]");
+            package(&dir.join(&name), &name, &settings)?;
+            members.push(dir.join(name));
+        }
+        fs_err::write(
+            dir.join("Cargo.toml"),
+            "[workspace]\nresolver = \"3\"\nmembers = [\"shader-*\"]\n",
+        )?;
+        fetch(&dir).map(|()| (dir, members))
+    }
+}
