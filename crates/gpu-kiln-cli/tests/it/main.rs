@@ -2,5 +2,25 @@
 //!
 //! Those that need the backend are ignored by plain `cargo test`; `cargo xtask test` runs them.
 
+mod analysis;
 mod build;
+mod build_script;
+#[cfg(target_os = "linux")]
+mod crashes;
+#[cfg(unix)]
+mod environment;
+#[cfg(target_os = "linux")]
+mod extended;
+mod fast_path;
+#[cfg(target_os = "linux")]
+mod ordinary_files;
+mod resolve;
+mod settings;
 mod support;
+#[cfg(unix)]
+mod toolchains;
+mod upkeep;
+#[cfg(target_os = "linux")]
+mod watch;
+mod wgsl;
+mod workspaces;

@@ -2,7 +2,10 @@
 
 #![allow(dead_code, reason = "some helpers serve only the tests of one system")]
 
+pub mod compiler;
+pub mod host;
 mod project;
+pub mod running;
 
 pub use project::Project;
 use snapbox::cmd::{Command, OutputAssert};
@@ -129,6 +132,11 @@ pub fn disassemble(module: &Path) -> String {
         .assert()
         .success()
         .out()
+}
+
+/// Whether `value` is among the module's words.
+pub fn has_constant(module: &[u8], value: f32) -> bool {
+    module.chunks(4).any(|word| word == value.to_le_bytes())
 }
 
 /// Copies a folder, apart from its build outputs.

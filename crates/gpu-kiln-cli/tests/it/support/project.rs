@@ -111,6 +111,43 @@ impl Project {
         serde_json::from_slice(&self.bytes(relative)).unwrap()
     }
 
+    /// Asserts that the module has the constant `value`.
+    #[track_caller]
+    pub fn assert_constant(&self, module: &str, value: f32) -> &Self {
+        let is_there = super::has_constant(&self.bytes(module), value);
+        assert!(is_there, "{module} lacks the constant {value}");
+        self
+    }
+
+    pub fn modified(&self, relative: &str) -> std::time::SystemTime {
+        self.path(relative).metadata().unwrap().modified().unwrap()
+    }
+
+    pub fn remove(&self, relative: &str) -> &Self {
+        let path = self.path(relative);
+        let _ = std::fs::remove_file(&path).or_else(|_| std::fs::remove_dir_all(&path));
+        assert!(!path.exists());
+        self
+    }
+
+    /// Writes a shell script that can be run.
+    #[cfg(unix)]
+    pub fn script(&self, relative: &str, body: &str) -> PathBuf {
+        // A file that this process has open for writing may be inherited by another test's child,
+        // and could not be run until that child has started.
+        self.write(format!("{relative}.txt"), format!("#!/bin/sh\n{body}\n"));
+        let install = format!("-m 755 {relative}.txt {relative}");
+        self.run("install", &install).assert().success();
+        self.path(relative)
+    }
+
+    /// `cargo gpu`, with mounts that a shell command makes for it alone. Linux only.
+    pub fn gpu_after_mounting(&self, mounts: &str, args: &str) -> Command {
+        self.run("unshare", "--map-root-user --mount sh -ec")
+            .arg(format!("{mounts}\ncd \"$PWD\"; exec \"$0\" {args}"))
+            .arg(binary())
+    }
+
     /// The names in a folder, sorted.
     pub fn list(&self, relative: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(relative)).into_iter().flatten();

@@ -1,0 +1,90 @@
+//! Real backends from a path, from git, and from vendored sources with no network.
+
+use crate::support::compiler::{INSTALLED, commit_all, rust_gpu_checkout};
+use crate::support::{Printed, Project, SHADER, binary, manifest, validate};
+
+fn project_with(name: &str, spirv_std: &str) -> Project {
+    let project = Project::kept(name);
+    project
+        .remove("shader.spv")
+        .write(
+            "Cargo.toml",
+            manifest("shader", "[workspace]").replace("\"0.11.0\"", spirv_std),
+        )
+        .write("src/lib.rs", SHADER);
+    project
+}
+
+#[track_caller]
+fn assert_builds_with_a_backend_of_its_own(project: &Project) {
+    project.gpu("build").assert().success();
+    validate(&project.path("shader.spv"));
+    let backend = project.gpu("install").assert().success().out();
+    assert_ne!(backend.trim(), INSTALLED.backend.to_str().unwrap());
+}
+
+#[test]
+#[cfg_attr(
+    not(feature = "test-extended"),
+    ignore = "run by `cargo xtask test --all`"
+)]
+fn a_path_source_builds_and_is_not_written_to() {
+    let checkout = rust_gpu_checkout("rust-gpu-by-path", |_| {});
+    let listing = || {
+        checkout
+            .run("ls", "-lRA --full-time")
+            .assert()
+            .success()
+            .out()
+    };
+    let before = listing();
+    let by_path = format!("{{ path = {:?} }}", checkout.path("crates/spirv-std"));
+    assert_builds_with_a_backend_of_its_own(&project_with("uses-a-path", &by_path));
+    assert_eq!(listing(), before);
+}
+
+#[test]
+#[cfg_attr(
+    not(feature = "test-extended"),
+    ignore = "run by `cargo xtask test --all`"
+)]
+fn a_git_source_builds() {
+    let checkout = rust_gpu_checkout("rust-gpu-in-git", |checkout| commit_all(checkout.root()));
+    let by_git = format!(
+        "{{ git = \"file://{}\", branch = \"main\" }}",
+        checkout.root().display()
+    );
+    assert_builds_with_a_backend_of_its_own(&project_with("uses-git", &by_git));
+}
+
+#[test]
+#[cfg_attr(
+    not(feature = "test-extended"),
+    ignore = "run by `cargo xtask test --all`"
+)]
+fn after_vendor_a_machine_with_no_network_and_no_downloads_builds() {
+    let project = project_with("offline", "\"0.11.0\"");
+    if !project.path(".cargo/config.toml").exists() {
+        let config = project.gpu("vendor").assert().success().out();
+        project.write(".cargo/config.toml", config);
+    }
+    // Only the C++ objects are taken from the user's cache: no download goes into them.
+    project
+        .write("cache/kept", "")
+        .remove("target/gpu-kiln/shaders");
+    let _ = std::os::unix::fs::symlink(
+        INSTALLED.cache.join("objects"),
+        project.path("cache/objects"),
+    );
+    project
+        .run("unshare", "--map-root-user --net")
+        .arg(binary())
+        .args(["build", "--frozen", "--cache-dir", "cache", "--toolchain"])
+        .arg(&INSTALLED.toolchain)
+        .env("CARGO_HOME", project.path("empty-home"))
+        .assert()
+        .success();
+    validate(&project.path("shader.spv"));
+    assert_eq!(project.list("cache/backends").len(), 1);
+    assert!(project.list("empty-home/registry/cache").is_empty());
+}

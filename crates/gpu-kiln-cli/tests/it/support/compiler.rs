@@ -1,0 +1,136 @@
+//! The real toolchain and backend, and copies of rust-gpu's published crates.
+
+use super::{Printed, Project, copy_dir};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// What builds a shader of spirv-std 0.11.0 on this machine.
+pub struct Installed {
+    pub cache: PathBuf,
+    pub toolchain: PathBuf,
+    pub backend: PathBuf,
+}
+
+pub static INSTALLED: LazyLock<Installed> = LazyLock::new(|| {
+    let project = Project::shader();
+    let print = |args: &str| project.gpu(args).assert().success().out();
+    let explanation: serde_json::Value = serde_json::from_str(&print("explain --json")).unwrap();
+    Installed {
+        cache: print("show cache-directory").trim().into(),
+        toolchain: explanation["toolchain"].as_str().unwrap().into(),
+        backend: print("install").trim().into(),
+    }
+});
+
+/// A cache in `dir` that has all that the user's has compiled, but knows of no toolchain.
+#[cfg(unix)]
+pub fn cache_without_toolchains(dir: &Path) -> PathBuf {
+    std::fs::create_dir_all(dir).unwrap();
+    let _ = std::fs::remove_file(dir.join("toolchains.json"));
+    for area in [
+        "backends",
+        "builds",
+        "dependencies",
+        "locks",
+        "recipes",
+        "releases",
+        "shims",
+    ] {
+        std::fs::create_dir_all(INSTALLED.cache.join(area)).unwrap();
+        let _ = std::os::unix::fs::symlink(INSTALLED.cache.join(area), dir.join(area));
+    }
+    dir.to_owned()
+}
+
+/// The folder in which cargo unpacked a registry crate.
+pub fn published(name: &str, version: &str) -> PathBuf {
+    let project = Project::new();
+    project.write("src/lib.rs", "").write(
+        "Cargo.toml",
+        format!(
+            "[package]\nname = \"fetch\"\nedition = \"2021\"\n[dependencies]\n\
+             {name} = {{ version = \"={version}\", default-features = false }}\n"
+        ),
+    );
+    let json = project.cargo("metadata --format-version 1").assert();
+    let metadata: serde_json::Value = serde_json::from_str(&json.success().out()).unwrap();
+    let packages = metadata["packages"].as_array().unwrap();
+    let package = packages.iter().find(|package| package["name"] == name);
+    let manifest = Path::new(package.unwrap()["manifest_path"].as_str().unwrap());
+    manifest.parent().unwrap().to_owned()
+}
+
+/// A checkout of rust-gpu 0.11.0, made from the published crates and kept under `name`. The
+/// first time, `change` may edit it.
+pub fn rust_gpu_checkout(name: &str, change: impl FnOnce(&Project)) -> Project {
+    static MAKING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _guard = MAKING.lock();
+    let checkout = Project::kept(name);
+    if !checkout.path("complete").exists() {
+        for name in ["spirv-std", "spirv-builder", "rustc_codegen_spirv"] {
+            let copy = checkout.path("crates").join(name);
+            copy_dir(&published(name, "0.11.0"), &copy);
+            for marker in [".cargo-ok", ".cargo-checksum.json"] {
+                let _ = std::fs::remove_file(copy.join(marker));
+            }
+        }
+        change(&checkout);
+        checkout.write("complete", "");
+    }
+    checkout
+}
+
+/// Publishes the package at the root of `source` in a registry under it, and returns the index.
+/// The package may depend on spirv-std alone.
+pub fn publish_locally(source: &Project, name: &str) -> String {
+    let index = source.path("registry/index");
+    let url = |path: &Path| format!("file://{}", path.display());
+    if index.join(".git").exists() {
+        return url(&index);
+    }
+    source
+        .cargo("package --no-verify --allow-dirty --target-dir target")
+        .assert()
+        .success();
+    let file = format!("target/package/{name}-0.1.0.crate");
+    source.write(
+        format!("registry/{name}/0.1.0/download"),
+        source.bytes(&file),
+    );
+    let checksum = source.run("sha256sum", &file).assert().success().out();
+    let lockfile = source.text("Cargo.lock");
+    let default_registry = lockfile.split("source = \"registry+").nth(1).unwrap();
+    let entry = serde_json::json!({
+        "name": name, "vers": "0.1.0", "cksum": checksum[..64], "features": {},
+        "deps": [{
+            "name": "spirv-std", "req": "0.11.0", "features": [], "optional": false,
+            "default_features": true, "kind": "normal",
+            "registry": default_registry.split('"').next(),
+        }],
+    });
+    let config = serde_json::json!({ "dl": url(&source.path("registry")) });
+    source
+        .write("registry/index/config.json", config.to_string())
+        .write(
+            format!("registry/index/{}/{}/{name}", &name[..2], &name[2..4]),
+            entry.to_string(),
+        );
+    commit_all(&index);
+    url(&index)
+}
+
+/// Commits everything in `dir`, which becomes a git repository if it is none.
+pub fn commit_all(dir: &Path) {
+    for args in ["init -b main", "add -A", "commit --allow-empty -m change"] {
+        git(dir, args);
+    }
+}
+
+/// Runs git in `dir`, and returns what it printed.
+#[track_caller]
+pub fn git(dir: &Path, args: &str) -> String {
+    let identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"];
+    let git = snapbox::cmd::Command::new("git").current_dir(dir);
+    let output = git.args(identity).args(args.split(' ')).assert().success();
+    output.out().trim().to_owned()
+}

@@ -1,0 +1,87 @@
+//! Commands that run beside the test.
+
+use super::{Project, wait_until};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+/// A build script that holds the build for as long as the file `target/hold` exists, and makes
+/// `target/held` to show that it does. It runs again when the file `gate` changes.
+pub const GATE: &str = r#"fn main() {
+    println!("cargo::rerun-if-changed=gate");
+    while std::fs::exists("target/hold").unwrap() {
+        std::fs::write("target/held", std::process::id().to_string()).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+}
+"#;
+
+/// A child process, which is killed when this is dropped.
+pub struct Running {
+    child: Child,
+    log: tempfile::NamedTempFile,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let command = command.stdin(Stdio::null()).stdout(Stdio::null());
+        let child = command.stderr(log.reopen().unwrap()).spawn().unwrap();
+        Self { child, log }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Its standard error so far.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into_owned()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        self.child.wait().unwrap()
+    }
+
+    /// Waits until `condition` holds for its log. It must keep running meanwhile.
+    #[track_caller]
+    pub fn until(&mut self, what: &str, mut condition: impl FnMut(&str) -> bool) {
+        wait_until(what, || {
+            assert!(!self.has_ended(), "it ended before {what}");
+            condition(&self.log())
+        });
+    }
+
+    /// Sends what Ctrl-C sends.
+    pub fn interrupt(&mut self) {
+        let kill = format!("kill -INT {}", self.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.wait();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("the child printed:\n{}", self.log());
+        }
+    }
+}
+
+/// How many processes have their current folder in the project. Linux only.
+pub fn processes_in(project: &Project) -> usize {
+    let all = std::fs::read_dir("/proc").unwrap().flatten();
+    all.filter_map(|process| process.path().join("cwd").read_link().ok())
+        .filter(|dir| dir.starts_with(project.root()))
+        .count()
+}
