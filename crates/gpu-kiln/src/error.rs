@@ -141,11 +141,13 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        use io::ErrorKind::{
+            NotADirectory, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
+        };
         let converted = Self::new(ErrorKind::Io, error.to_string());
         match error.kind() {
             StorageFull | QuotaExceeded => converted.with_help(DISK_FULL),
-            PermissionDenied | ReadOnlyFilesystem => converted.with_help(
+            PermissionDenied | ReadOnlyFilesystem | NotADirectory => converted.with_help(
                 "make it writable, or choose another place with `--cache-dir` \
                  (GPU_KILN_CACHE_DIR), `--target-dir` or `--output-dir`",
             ),

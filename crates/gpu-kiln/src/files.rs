@@ -165,7 +165,7 @@ pub(crate) fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
         match component {
             Component::CurDir => {}
             Component::ParentDir if !result.is_symlink() && result.file_name().is_some() => {
-                drop(result.pop())
+                result.pop();
             }
             other => result.push(other),
         }
