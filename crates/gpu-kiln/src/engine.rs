@@ -234,6 +234,10 @@ impl Engine {
         self.prompt.as_ref().map(|ask| ask(question))
     }
 
+    pub(crate) fn can_ask(&self) -> bool {
+        self.prompt.is_some()
+    }
+
     pub(crate) fn check_cancelled(&self) -> Result<()> {
         if self.cancelled.load(Ordering::SeqCst) {
             return Err(Error::new(ErrorKind::Cancelled, "the build was cancelled"));

@@ -59,6 +59,11 @@ impl Engine {
             .chain(given)
             .filter(|(_, value, _)| !value.is_null())
             .map(|(name, value, origin)| {
+                let value = if name == "store" {
+                    crate::prebuilt::hide_secrets(&value)
+                } else {
+                    value
+                };
                 let value =
                     serde_json::from_str(&text::redact(&value.to_string())).unwrap_or_default();
                 (name, SettingValue { value, origin })

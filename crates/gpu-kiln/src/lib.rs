@@ -85,4 +85,9 @@ pub mod fuzzing {
     pub fn dep_info(text: &str) {
         crate::compile::dep_info::DepInfo::parse(text);
     }
+
+    /// Reads a bundle, and the same bytes as one that is already decompressed.
+    pub fn bundle(bytes: &[u8]) {
+        crate::prebuilt::fuzz(bytes);
+    }
 }

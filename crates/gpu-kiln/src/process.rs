@@ -31,6 +31,52 @@ pub(crate) fn output(engine: &Engine, command: &mut Command) -> Result<Output> {
         .map_err(|error| cannot_start(command, &error))
 }
 
+/// Like [`output`], with `input` on its standard input. A command that takes longer than `limit`
+/// is ended, and has no output.
+pub(crate) fn output_within(
+    engine: &Engine,
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+) -> Result<Option<Output>> {
+    use std::io::{Seek, Write};
+    engine.emit(Event::Detail("Running", &describe(command)));
+    // Files rather than pipes, which a grandchild could hold open after the child has ended.
+    let [mut stdin, stdout, stderr] = [
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+        tempfile::tempfile()?,
+    ];
+    stdin.write_all(input).and_then(|()| stdin.rewind())?;
+    command
+        .stdin(stdin)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
+    let child = command
+        .spawn()
+        .map_err(|error| cannot_start(command, &error))?;
+    let watchdog = None;
+    let (mut group, began) = (Group { child, watchdog }, std::time::Instant::now());
+    let status = loop {
+        engine.check_cancelled()?;
+        match group.child.try_wait()? {
+            Some(status) => break status,
+            None if began.elapsed() > limit => return Ok(None),
+            None => thread::sleep(Duration::from_millis(2)),
+        }
+    };
+    let read = |mut file: std::fs::File| {
+        let mut bytes = Vec::new();
+        file.rewind()?;
+        file.read_to_end(&mut bytes).map(|_| bytes)
+    };
+    Ok(Some(Output {
+        status,
+        stdout: read(stdout)?,
+        stderr: read(stderr)?,
+    }))
+}
+
 /// A line from a child.
 pub(crate) enum Line {
     Out(String),

@@ -6,6 +6,7 @@ mod cache;
 mod doctor;
 mod explain;
 mod install;
+mod prebuilt;
 mod reference;
 mod show;
 mod toolchain;
@@ -52,6 +53,15 @@ pub enum Command {
     /// Run any cargo subcommand for the SPIR-V target
     #[command(after_help = "Example:\n  cargo gpu cargo -- tree --depth 1")]
     Cargo(analyse::Cargo),
+    /// Compile a shader crate into one file, which then stands in for the compiler
+    Bundle(prebuilt::Bundle),
+    /// Check that a bundle was made from this source
+    Verify(prebuilt::Verify),
+    /// Add a bundle, or the backend, to a store
+    #[command(after_help = prebuilt::EXAMPLES)]
+    Publish(prebuilt::Publish),
+    /// Download the bundle of this source from a store
+    Fetch(prebuilt::Fetch),
     /// Show how spirv-std leads to a backend and compiler; installs nothing
     Explain(explain::Explain),
     /// Get the toolchain and backend, and nothing more
@@ -85,6 +95,10 @@ impl Command {
             Self::Doc(command) => command.run(context),
             Self::Expand(command) => command.run(context),
             Self::Cargo(command) => command.run(context),
+            Self::Bundle(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
+            Self::Publish(command) => command.run(context),
+            Self::Fetch(command) => command.run(context),
             Self::Explain(command) => command.run(context),
             Self::Install(command) => command.run(context),
             Self::Vendor(command) => command.run(context),

@@ -10,6 +10,8 @@ pub enum Show {
     CacheDirectory,
     /// The version or source of the shader's spirv-std
     SpirvSource(Box<ShaderArgs>),
+    /// The key under which stores hold the shader's bundles
+    Key(Box<ShaderArgs>),
     /// The names that --capabilities accepts
     Capabilities,
 }
@@ -22,6 +24,16 @@ impl Show {
                 ui.print(context.engine(context.request())?.cache_dir().display())
             }
             Self::SpirvSource(shader) => ui.print(shader.resolve_one(context)?.1.spirv_source()),
+            Self::Key(shader) => {
+                let (engine, plans) = shader.resolve(context)?;
+                for plan in &plans {
+                    let key = engine.source_key(plan)?;
+                    match plans.len() {
+                        1 => ui.print(key),
+                        _ => ui.print(format_args!("{key}  {}", plan.package_name())),
+                    }
+                }
+            }
             Self::Capabilities => ui.print(gpu_kiln::capability_names().join("\n")),
         }
         Ok(ExitCode::SUCCESS)

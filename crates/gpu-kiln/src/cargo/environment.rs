@@ -33,6 +33,7 @@ const DROPPED_PREFIXES: &[&str] = &[
     "CLIPPY_ARGS",
     "CLIPPY_TERMINAL_",
     "GPU_KILN_SHIM_",
+    "GPU_KILN_SIGNING_",
     "RUSTUP_TOOLCHAIN",
 ];
 

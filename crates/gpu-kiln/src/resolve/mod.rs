@@ -12,7 +12,7 @@ pub(crate) use plan::{Dependency, RustGpu, Source};
 
 use crate::settings::{self, Layer, Settings};
 use crate::snapshot::{Input, Snapshot};
-use crate::{Engine, Error, ErrorKind, Event, Result, cache, env};
+use crate::{Engine, Error, ErrorKind, Event, Result, cache, env, prebuilt};
 use planner::Planner;
 use std::path::Path;
 use std::time::SystemTime;
@@ -27,7 +27,11 @@ pub(crate) fn plans(engine: &Engine) -> Result<Vec<Plan>> {
     let overrides = settings::overrides(engine)?;
     let start = workspace::find_start(engine)?;
     let compute = || resolve(engine, &start, &overrides);
-    let (plans, warnings) = if request.no_fast_path {
+    // Remembered plans lie in a file, and a store's URL may hold a token.
+    let has_secret = overrides
+        .get("store")
+        .is_some_and(|given| prebuilt::hide_secrets(&given.value) != given.value);
+    let (plans, warnings) = if request.no_fast_path || has_secret {
         compute()?.0
     } else {
         let selection = (

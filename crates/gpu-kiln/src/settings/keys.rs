@@ -144,9 +144,9 @@ pub(crate) const KEYS: &[Key] = &[
     key("prebuilt", "store", Stores, "[]", User, "Bundle files and stores to look in: a folder, `git+URL`, `http(s)://` or `s3://`.").or("GPU_KILN_PREBUILT"),
     key("prebuilt", "mode", Choice(&["auto", "compile", "prebuilt", "skip"]), r#""auto""#, Other,
         "`auto` takes a matching bundle, or else compiles. `skip` does neither.").or("GPU_KILN_MODE"),
-    key("prebuilt", "optional", Bool, "false", Other, "With neither a bundle nor a compiler, warn and go on without shaders."),
+    key("prebuilt", "optional", Bool, "false", Other, "With neither a bundle nor a compiler, warn and go on without shaders.").or("GPU_KILN_OPTIONAL"),
     key("prebuilt", "public-keys", Texts, "[]", User, "Minisign public keys. With any, only bundles that one of them signed are accepted.").or("GPU_KILN_PUBLIC_KEY"),
-    key("prebuilt", "backend-keys", Texts, "[]", User, "Minisign public keys whose signed backends may be installed from a store.").or("GPU_KILN_BACKEND_KEY"),
+    key("prebuilt", "backend-keys", Texts, "[]", User, "Minisign public keys whose signed backends may be installed from a store. Only the variable counts: all projects share a backend, so none may choose whom to trust.").or("GPU_KILN_BACKEND_KEY"),
     key("prebuilt", "extra-inputs", Paths, "[]", Other, "Files and folders that a proc macro or build script reads without declaring them."),
     key("prebuilt", "token-variable", Text, "null", User, "The name of the variable that holds the store's token."),
 

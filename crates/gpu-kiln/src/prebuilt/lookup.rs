@@ -1,0 +1,278 @@
+//! Finds the first bundle that verifies.
+
+use super::shelf::{self, Shelf};
+use super::store::{Location, Store};
+use super::verify::Verifier;
+use super::{Bundle, error, limits, revision, signature};
+use crate::cache::{Area, Entry};
+use crate::settings::Mode;
+use crate::{Engine, Error, ErrorKind, Event, Plan, Result, Shaders, files, hash};
+use std::path::{Path, PathBuf};
+
+/// Some hosts answer every path with a page of their own, so a shelf has no gap to stop at.
+pub(super) const MAX_UNREADABLE: usize = 3;
+
+/// The outcome of looking for a bundle.
+pub(crate) enum Lookup {
+    Found(Box<Shaders>),
+    Missing {
+        reasons: Vec<String>,
+        /// The paths whose change could make a bundle match.
+        watch: Vec<PathBuf>,
+    },
+}
+
+/// What [`Engine::fetch`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fetched {
+    /// The verified bundle, with its signature if the store has one.
+    pub bundle: Bundle,
+    /// The store, without credentials.
+    pub store: String,
+    /// The copy in the cache.
+    pub path: PathBuf,
+}
+
+/// Looks in the plan's stores, and at what was fetched from them before.
+pub(crate) fn find(engine: &Engine, plan: &Plan) -> Result<Lookup> {
+    let mut search = Search::new(engine, plan)?;
+    search.explains = plan.settings.prebuilt.mode == Mode::Prebuilt;
+    let locations = Location::all(plan)?;
+    let mut found = None;
+    for location in &locations {
+        if !location.is_local() {
+            found = search.cached(Some(location))?;
+        }
+        if found.is_none() {
+            found = search.store(location, None)?;
+            if let Some(bundle) = found.as_ref().filter(|_| !location.is_local()) {
+                // A cache that cannot be written only costs another download.
+                let _ = search.keep(location, bundle);
+            }
+        }
+        if found.is_some() {
+            break;
+        }
+    }
+    if locations.is_empty() {
+        found = search.cached(None)?;
+        search.reasons.push(NO_STORE.to_owned());
+    }
+    let Some(bundle) = found else {
+        let sources = search.verifier.local.paths.into_values();
+        search.watch.extend(sources);
+        return Ok(Lookup::Missing {
+            reasons: search.reasons,
+            watch: search.watch,
+        });
+    };
+    Ok(Lookup::Found(Box::new(search.verifier.shaders(&bundle))))
+}
+
+const NO_STORE: &str =
+    "no store is set: name one, or a bundle, with GPU_KILN_PREBUILT or the setting `store`";
+
+impl Engine {
+    /// Takes the first bundle that verifies from the plan's stores, and keeps it in the cache for
+    /// builds with no network. With a `commit`, it looks under that instead of the source key.
+    pub fn fetch(&self, plan: &Plan, commit: Option<&str>) -> Result<Fetched> {
+        let commit = commit.map(revision::full_commit).transpose()?;
+        let mut search = Search::new(self, plan)?;
+        (search.explains, search.wants_signature) = (true, true);
+        let locations = Location::all(plan)?;
+        if locations.is_empty() {
+            return Err(super::publish::no_store());
+        }
+        for location in &locations {
+            if let Some(bundle) = search.store(location, commit.as_deref())? {
+                return Ok(Fetched {
+                    path: search.keep(location, &bundle)?,
+                    store: location.to_string(),
+                    bundle,
+                });
+            }
+        }
+        let (name, reasons) = (plan.package_name(), search.reasons.join("\n  - "));
+        Err(error(format!(
+            "no prebuilt bundle matches `{name}`\n  - {reasons}"
+        ))
+        .with_help("publish a bundle of this source with `cargo gpu publish`"))
+    }
+}
+
+struct Search<'a> {
+    engine: &'a Engine,
+    plan: &'a Plan,
+    verifier: Verifier<'a>,
+    key: String,
+    /// Whether a miss is worth one more request, in order to name what was edited.
+    explains: bool,
+    wants_signature: bool,
+    reasons: Vec<String>,
+    watch: Vec<PathBuf>,
+}
+
+impl<'a> Search<'a> {
+    fn new(engine: &'a Engine, plan: &'a Plan) -> Result<Self> {
+        let verifier = Verifier::new(engine, plan)?;
+        Ok(Self {
+            engine,
+            plan,
+            key: verifier.local.source.key(),
+            verifier,
+            explains: false,
+            wants_signature: false,
+            reasons: Vec::new(),
+            watch: Vec::new(),
+        })
+    }
+
+    /// Searches one store. Its faults become reasons, and never errors.
+    fn store(&mut self, location: &Location, commit: Option<&str>) -> Result<Option<Bundle>> {
+        if let Some(path) = location.path() {
+            self.watch_path(path);
+        }
+        match self.try_store(location, commit) {
+            Err(cause) if cause.kind() != ErrorKind::Cancelled => {
+                self.reasons.push(reason(&location.to_string(), &cause));
+                Ok(None)
+            }
+            result => result,
+        }
+    }
+
+    fn try_store(&mut self, location: &Location, commit: Option<&str>) -> Result<Option<Bundle>> {
+        let (engine, plan) = (self.engine, self.plan);
+        if let Some((folder, name)) = location.as_file() {
+            let store = &mut *folder.open(engine, plan)?;
+            let bytes = store.get(&name, limits::BUNDLE_BYTES)?;
+            let bundle = Bundle::from_bytes(bytes.ok_or_else(|| error("it does not exist"))?)?;
+            return self.check(store, &name, bundle).map(Some);
+        }
+        let store = &mut *location.open(engine, plan)?;
+        let package = plan.package_name();
+        let (shelves, wanted) = match commit {
+            Some(commit) => (
+                vec![Shelf::by_commit(commit, package)],
+                format!("the commit {commit}"),
+            ),
+            None => (
+                vec![Shelf::by_key(&self.key, package), Shelf::at_top(package)],
+                format!("the source key {}", self.key),
+            ),
+        };
+        let before = self.reasons.len();
+        for shelf in &shelves {
+            if let Some(bundle) = self.shelf(location, store, shelf)? {
+                return Ok(Some(bundle));
+            }
+        }
+        if self.reasons.len() > before {
+            return Ok(None);
+        }
+        self.reasons
+            .push(format!("`{location}`: it has no bundle for {wanted}"));
+        if self.explains
+            && commit.is_none()
+            && let Ok(head) = revision::head(engine, plan)
+        {
+            return self.shelf(location, store, &Shelf::by_commit(&head, package));
+        }
+        Ok(None)
+    }
+
+    fn shelf(
+        &mut self,
+        location: &Location,
+        store: &mut dyn Store,
+        shelf: &Shelf,
+    ) -> Result<Option<Bundle>> {
+        let mut unreadable = 0;
+        for path in shelf.paths() {
+            let Some(bytes) = store.get(&path, shelf.limit)? else {
+                break;
+            };
+            let bundle = Bundle::from_bytes(bytes);
+            unreadable += usize::from(bundle.is_err());
+            match bundle.and_then(|bundle| self.check(store, &path, bundle)) {
+                Ok(bundle) => return Ok(Some(bundle)),
+                Err(cause) if cause.kind() == ErrorKind::Cancelled => return Err(cause),
+                Err(cause) => self
+                    .reasons
+                    .push(format!("`{path}` in `{location}`: {cause}")),
+            }
+            if unreadable == MAX_UNREADABLE {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn check(&mut self, store: &mut dyn Store, path: &str, mut bundle: Bundle) -> Result<Bundle> {
+        if !self.verifier.trusted.is_empty() {
+            bundle.signature = shelf::signature_of(store, path)?;
+        } else if self.wants_signature {
+            // Some hosts answer 403 for a file that they do not have.
+            bundle.signature = shelf::signature_of(store, path).unwrap_or_default();
+        }
+        if bundle.source_key() == self.key {
+            let read = bundle.manifest.discovered.inputs(self.engine, self.plan);
+            self.watch.extend(read.files);
+        }
+        self.verifier.check(&bundle).map(|()| bundle)
+    }
+
+    /// Cargo cannot watch a path that does not exist, nor a folder that holds its own output.
+    fn watch_path(&mut self, path: &Path) {
+        let candidates = [path, files::parent(path)];
+        let existing = candidates.into_iter().find(|path| path.exists());
+        let usable = existing.filter(|path| !self.plan.target_dir.starts_with(path));
+        self.watch.extend(usable.map(Path::to_owned));
+        self.watch.push(signature::beside(path));
+    }
+
+    fn entry(&self) -> Entry {
+        self.engine.cache.entry(Area::Bundles, &self.key[..20])
+    }
+
+    /// A bundle that came from `location`, or from any store. What one project chose to trust
+    /// never stands in for the store of another.
+    fn cached(&self, location: Option<&Location>) -> Result<Option<Bundle>> {
+        let entry = self.entry();
+        if !entry.dir.exists() {
+            return Ok(None);
+        }
+        let _lease = entry.lease(self.engine)?;
+        let prefix = location.map(cache_prefix).unwrap_or_default();
+        Ok(files::list(&entry.dir)
+            .iter()
+            .filter(|path| files::name(path).starts_with(&prefix))
+            .filter(|path| files::name(path).ends_with(".kiln"))
+            .filter_map(|path| Bundle::read(path).ok())
+            .find(|bundle| self.verifier.check(bundle).is_ok()))
+    }
+
+    fn keep(&self, location: &Location, bundle: &Bundle) -> Result<PathBuf> {
+        let (entry, name) = (self.entry(), self.plan.package_name());
+        self.engine
+            .emit(Event::Status("Fetched", &format!("{name} from {location}")));
+        let _lease = entry.lease(self.engine)?;
+        entry.describe(&format!("prebuilt shaders of {name}"))?;
+        let content = &hash::bytes(bundle.as_bytes())[..20];
+        let path = (entry.dir).join(format!("{}{content}.kiln", cache_prefix(location)));
+        bundle.write(&path)?;
+        Ok(path)
+    }
+}
+
+fn cache_prefix(location: &Location) -> String {
+    format!("{}-", hash::key(&location.to_string()))
+}
+
+/// A store's fault, with its fix.
+pub(super) fn reason(store: &str, cause: &Error) -> String {
+    let fix = cause.help().first().map(|help| format!(" ({help})"));
+    let cause = cause.to_string().replace('\n', "\n    ");
+    format!("`{store}`: {cause}{}", fix.unwrap_or_default())
+}

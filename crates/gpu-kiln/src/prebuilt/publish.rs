@@ -1,0 +1,193 @@
+//! Adds bundles to a store.
+
+use super::shelf::{Placed, Shelf};
+use super::signature::{self, Signature};
+use super::store::{Location, Store, encode_path};
+use super::{Bundle, error, revision};
+use crate::{Engine, Error, ErrorKind, Event, Plan, Result, hash};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::time::Duration;
+
+/// How many races in a row a publisher may lose. Each has a winner, so this many can run at once.
+const ATTEMPTS: u64 = 40;
+
+/// How to publish.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PublishOptions {
+    /// Fail, rather than warn, if the bundle cannot also be filed under `rev/<commit>`.
+    pub require_rev: bool,
+    /// The URL at which the store is served, if that is not the store's own.
+    pub public_url: Option<String>,
+}
+
+/// What a store has after publishing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Published {
+    /// The store, without credentials.
+    pub store: String,
+    /// The key of the source or of the backend.
+    pub key: String,
+    /// The commit that it is also filed under.
+    pub commit: Option<String>,
+    /// Whether anything had to be added.
+    pub is_new: bool,
+    /// The file: under its commit if it has one, and else under its key.
+    pub file: Link,
+    /// Its signature.
+    pub signature: Option<Link>,
+}
+
+/// A file in a store.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Link {
+    /// Its path in the store.
+    pub path: String,
+    /// Where it can be downloaded. Not every git host has such a URL.
+    pub url: Option<String>,
+    /// Its hash in the SRI form that Nix's `fetchurl` takes.
+    pub hash: String,
+}
+
+/// A file to publish.
+pub(super) struct Upload<'a> {
+    pub key: &'a str,
+    pub commit: Option<String>,
+    pub shelves: Vec<Shelf>,
+    pub content: &'a [u8],
+    pub signature: Option<&'a Signature>,
+    /// What it is, for messages and for git's log.
+    pub what: String,
+}
+
+impl Engine {
+    /// Verifies the bundle, and adds it to the first of the plan's stores that can be written to.
+    ///
+    /// It is filed under its source key and, if the tree is clean, under the commit. Nothing in
+    /// the store is replaced, and what is there already is not added again.
+    pub fn publish(
+        &self,
+        plan: &Plan,
+        bundle: &Bundle,
+        options: &PublishOptions,
+    ) -> Result<Published> {
+        let location = destination(self, plan)?;
+        self.verify(plan, bundle)?;
+        let (name, key) = (plan.package_name(), bundle.source_key());
+        let commit = match revision::clean_head(self, plan, bundle) {
+            Ok(commit) => Some(commit),
+            Err(cause) => {
+                let doing = format!("`{name}` is not filed under `rev/<commit>`");
+                let cause = cause.context(ErrorKind::Prebuilt, doing);
+                if options.require_rev || cause.kind() == ErrorKind::Cancelled {
+                    return Err(cause.with_help("publish from a clean checkout of a commit"));
+                }
+                self.emit(Event::Warning(&cause.to_string()));
+                None
+            }
+        };
+        let mut shelves = vec![Shelf::by_key(key, name)];
+        shelves.extend(commit.iter().map(|commit| Shelf::by_commit(commit, name)));
+        let upload = Upload {
+            key,
+            what: match &commit {
+                Some(commit) => format!("{name} at {commit:.12}"),
+                None => name.to_owned(),
+            },
+            commit,
+            shelves,
+            content: bundle.as_bytes(),
+            signature: bundle.signature.as_ref(),
+        };
+        upload.send(self, plan, &location, options)
+    }
+
+    /// The store that [`publish`](Self::publish) would write to, without credentials. Asking
+    /// first saves a compile when there is none.
+    pub fn store_to_publish_to(&self, plan: &Plan) -> Result<String> {
+        Ok(destination(self, plan)?.to_string())
+    }
+}
+
+impl Upload<'_> {
+    pub(super) fn send(
+        self,
+        engine: &Engine,
+        plan: &Plan,
+        location: &Location,
+        options: &PublishOptions,
+    ) -> Result<Published> {
+        let doing = format!("could not publish {} to `{location}`", self.what);
+        let failed = |cause: Error| cause.context(ErrorKind::Prebuilt, &doing);
+        let store = &mut *location.open_to_write(engine, plan).map_err(failed)?;
+        let placed = self.place(store).map_err(failed)?;
+        let link = |path: String, content: &[u8]| Link {
+            url: match &options.public_url {
+                Some(base) => Some(format!(
+                    "{}/{}",
+                    base.trim_end_matches('/'),
+                    encode_path(&path)
+                )),
+                None => store.url(&path),
+            },
+            hash: format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(content))),
+            path,
+        };
+        let beside = format!("{}{}", placed.path, signature::ENDING);
+        Ok(Published {
+            store: location.to_string(),
+            key: self.key.to_owned(),
+            commit: self.commit,
+            is_new: placed.is_new,
+            file: link(placed.path, self.content),
+            signature: placed.signature.map(|found| link(beside, &found.text)),
+        })
+    }
+
+    /// Puts the file on each shelf, and returns its place on the last.
+    fn place(&self, store: &mut dyn Store) -> Result<Placed> {
+        for attempt in 1..=ATTEMPTS {
+            let mut places = (self.shelves.iter())
+                .map(|shelf| shelf.put(store, self.content, self.signature))
+                .collect::<Result<Vec<_>>>()?;
+            let is_new = places.iter().any(|placed| placed.is_new);
+            if store.commit(&format!("Add {}", self.what))?
+                && let Some(last) = places.pop()
+            {
+                return Ok(Placed { is_new, ..last });
+            }
+            let random = u64::from_str_radix(&hash::nonce(), 16).unwrap_or_default();
+            std::thread::sleep(Duration::from_millis(random % (100 * attempt.min(20))));
+        }
+        Err(error(format!("others published first {ATTEMPTS} times"))
+            .with_help("run the command again"))
+    }
+}
+
+pub(super) fn destination(engine: &Engine, plan: &Plan) -> Result<Location> {
+    let locations = Location::all(plan)?;
+    let first = locations.first().ok_or_else(no_store)?.to_string();
+    let location = locations.into_iter().find(Location::is_writable);
+    let location = location.ok_or_else(|| {
+        error(format!("`{first}` can only be read")).with_help(
+            "publish to a folder, `git+URL` or `s3://BUCKET`; `cargo gpu bundle` writes a single file",
+        )
+    })?;
+    location.check_reachable(engine, plan).map_err(|cause| {
+        cause.context(
+            ErrorKind::Prebuilt,
+            format!("cannot publish to `{location}`"),
+        )
+    })?;
+    Ok(location)
+}
+
+pub(super) fn no_store() -> Error {
+    Error::new(ErrorKind::Settings, "no store is set").with_help(
+        "name one with `--store`, GPU_KILN_PREBUILT, or `store` in `[package.metadata.rust-gpu.prebuilt]`",
+    )
+}
