@@ -23,7 +23,7 @@ impl fmt::Display for Interface {
             writeln!(f)?;
             table(f, variables(entry))?;
         }
-        for ty in self.structs() {
+        for ty in self.structs().into_iter().filter(|ty| !ty.is_empty()) {
             let Type::Struct { name, fields } = ty else {
                 continue;
             };

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::stages::slots;
 use crate::{Interface, Scalar, Type};
 
 /// Decides how much tail padding each struct gets.
@@ -96,13 +97,13 @@ pub(super) fn glam_type(ty: &Type) -> Option<(String, u32)> {
         };
         return Some((format!("{prefix}Vec{length}"), scalar.size()));
     }
-    let matrix = glam_matrix(ty)?;
-    Some((matrix.name.into(), matrix.align))
+    let known = glam_struct(ty)?;
+    Some((known.name.into(), known.align))
 }
 
-/// One of glam's matrices, which a shader has as a struct of columns.
+/// One of glam's types that a shader has as a struct: a matrix, or `Vec3A`.
 #[derive(Clone, Copy)]
-pub(super) struct GlamMatrix {
+pub(super) struct GlamStruct {
     name: &'static str,
     align: u32,
     pub scalar: Scalar,
@@ -111,13 +112,20 @@ pub(super) struct GlamMatrix {
     pub stride: u32,
 }
 
-pub(super) fn glam_matrix(ty: &Type) -> Option<GlamMatrix> {
+impl GlamStruct {
+    pub fn size(self) -> u32 {
+        self.columns * self.stride * self.scalar.size()
+    }
+}
+
+pub(super) fn glam_struct(ty: &Type) -> Option<GlamStruct> {
     let Type::Struct { name, fields } = ty else {
         return None;
     };
     let (path, last) = name.rsplit_once("::")?;
     let (name, align, scalar, columns, stride) = match last {
         _ if !path.split("::").any(|step| step.starts_with("glam")) => return None,
+        "Vec3A" => ("Vec3A", 16, Scalar::F32, 1, 4),
         "Mat2" => ("Mat2", 16, Scalar::F32, 2, 2),
         "Mat3" => ("Mat3", 4, Scalar::F32, 3, 3),
         "Mat3A" => ("Mat3A", 16, Scalar::F32, 3, 4),
@@ -127,19 +135,18 @@ pub(super) fn glam_matrix(ty: &Type) -> Option<GlamMatrix> {
         "DMat4" => ("DMat4", 8, Scalar::F64, 4, 4),
         _ => return None,
     };
-    let column = Type::Vector {
-        scalar,
-        length: columns,
-    };
-    let expected = (0..columns).map(|index| (index * stride * scalar.size(), &column));
-    let matrix = GlamMatrix {
+    let known = GlamStruct {
         name,
         align,
         scalar,
         columns,
         stride,
     };
-    expected
-        .eq(fields.iter().map(|field| (field.offset, &field.ty)))
-        .then_some(matrix)
+    // The name alone is not trusted. Some releases of glam leave out the last `Vec3A`'s padding.
+    let step = if columns == 1 { 1 } else { stride } * scalar.size();
+    let regular = (0..)
+        .zip(fields)
+        .all(|(index, field)| u64::from(field.offset) == index * u64::from(step));
+    let fits = (known.size() - 4..=known.size()).contains(&ty.size());
+    (regular && fits && slots(ty, 0).iter().all(|slot| slot.scalar == scalar)).then_some(known)
 }

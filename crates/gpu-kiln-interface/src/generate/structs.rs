@@ -1,6 +1,6 @@
 //! Writes the `types` module.
 
-use super::layout::glam_matrix;
+use super::layout::glam_struct;
 use super::text::{Case, Scope, Source, code, emit, member};
 use super::types::{Body, Definition, HostField, Types};
 use crate::Type;
@@ -130,8 +130,8 @@ fn generated(out: &mut Source, name: &str, definition: &Definition, fields: &[Ho
 fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
     match ty {
         _ if ty.is_empty() => {}
-        // On the host, some of glam's matrices have no fields to name.
-        Type::Struct { fields, .. } if glam_matrix(ty).is_none() => {
+        // On the host, some of glam's types have no fields to name.
+        Type::Struct { fields, .. } if glam_struct(ty).is_none() => {
             for field in fields {
                 if let Some(member) = member(&field.name) {
                     let path = format!("{path}.{member}");
@@ -140,8 +140,7 @@ fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
             }
         }
         _ => {
-            let size =
-                glam_matrix(ty).map_or(ty.size(), |m| m.columns * m.stride * m.scalar.size());
+            let size = glam_struct(ty).map_or(ty.size(), |known| known.size());
             // A vector of three may be a `Vec3A`, whose padding SPIR-V does not show.
             let most = match ty {
                 Type::Vector { scalar, length: 3 } => size + scalar.size(),

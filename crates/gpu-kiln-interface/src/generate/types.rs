@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::layout::{Sizes, glam_matrix, glam_type, rust_align};
+use super::layout::{GlamStruct, Sizes, glam_struct, glam_type, rust_align};
 use super::text::{Case, Scope};
 use crate::{BindingOptions, Error, Field, Interface, Scalar, Type};
 
@@ -194,17 +194,20 @@ impl<'a> Types<'a> {
         if ty.size() > room.size {
             return Err(cannot(ty, "overlaps what follows it"));
         }
-        let matrix = glam_matrix(ty).map(|m| (m, m.columns * m.stride * m.scalar.size()));
-        let matrix = matrix.filter(|(_, size)| *size <= room.size);
-        let is_glam = matrix.is_some() || matches!(ty, Type::Vector { .. });
+        let known = glam_struct(ty).filter(|known| known.size() <= room.size);
+        let is_glam = known.is_some() || matches!(ty, Type::Vector { .. });
         let glam = glam_type(ty).filter(|(_, align)| *align <= room.align);
         if let Some((name, _)) = glam.filter(|_| self.options.glam && is_glam) {
-            let size = matrix.map_or(ty.size(), |(_, size)| size);
+            let size = known.map_or(ty.size(), GlamStruct::size);
             return Ok(Host::new(format!("rt::glam::{name}"), size));
         }
-        if let Some((matrix, _)) = matrix {
-            let column = scalar(matrix.scalar, room).repeat(matrix.stride);
-            return Ok(column.repeat(matrix.columns));
+        if let Some(known) = known {
+            let column = scalar(known.scalar, room).repeat(known.stride);
+            return Ok(if known.columns == 1 {
+                column
+            } else {
+                column.repeat(known.columns)
+            });
         }
         Ok(match ty {
             _ if ty.is_empty() => Host::new("()".into(), 0),
