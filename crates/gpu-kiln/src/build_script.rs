@@ -150,7 +150,7 @@ impl BuildScript {
             &out_dir.join(format!("{}.request", plan.lib_name())),
             saved.as_bytes(),
         )?;
-        bindings::write_for_build_script(&plan, shaders.as_ref(), &out_dir)?;
+        bindings::write_for_build_script(&engine, &plan, shaders.as_ref(), &out_dir)?;
         rerun_if_changed(&plan, &paths, began);
         Ok(())
     }

@@ -60,6 +60,7 @@ mod vendor;
 #[cfg(feature = "watch")]
 mod watch;
 
+pub use bindings::{GeneratedFile, read_interface, reflect_file};
 pub use build_script::BuildScript;
 pub use cache::upkeep::{CacheEntry, GcPolicy};
 pub use compile::{Analysis, Compiler};

@@ -6,6 +6,8 @@ mod cache;
 mod doctor;
 mod explain;
 mod install;
+mod interface;
+mod new;
 mod prebuilt;
 mod reference;
 mod show;
@@ -64,6 +66,17 @@ pub enum Command {
     Fetch(prebuilt::Fetch),
     /// Show how spirv-std leads to a backend and compiler; installs nothing
     Explain(explain::Explain),
+    /// Print the interface of a shader crate or a SPIR-V file
+    Reflect(interface::Reflect),
+    /// Say whether an app built for one interface can take a shader with another
+    #[command(after_help = "Exits with 0 if it can, 1 if it cannot, and 2 on an error.")]
+    Diff(interface::Diff),
+    /// Write or check the Rust bindings and interface that a project commits
+    #[command(after_help = "Example:\n  cargo gpu bindings -o src/shader.rs --check")]
+    Bindings(interface::Bindings),
+    /// Create a workspace with a host program and a shader crate
+    #[command(visible_alias = "generate")]
+    New(new::New),
     /// Get the toolchain and backend, and nothing more
     Install(install::Install),
     /// Vendor the sources that a machine with no network needs
@@ -100,6 +113,10 @@ impl Command {
             Self::Publish(command) => command.run(context),
             Self::Fetch(command) => command.run(context),
             Self::Explain(command) => command.run(context),
+            Self::Reflect(command) => command.run(context),
+            Self::Diff(command) => command.run(context),
+            Self::Bindings(command) => command.run(context),
+            Self::New(command) => command.run(context),
             Self::Install(command) => command.run(context),
             Self::Vendor(command) => command.run(context),
             Self::Toolchain(command) => command.run(context),

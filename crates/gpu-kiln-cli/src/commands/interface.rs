@@ -1,0 +1,135 @@
+//! `cargo gpu reflect`, `diff` and `bindings`
+
+use crate::args::{Context, ShaderArgs};
+use crate::ui::counted;
+use anyhow::{Context as _, Result, bail, ensure};
+use gpu_kiln::{Engine, Plan, Shaders};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Reflect {
+    /// A SPIR-V module from any compiler [default: build the shader crate]
+    #[arg(value_name = "FILE.spv")]
+    file: Option<PathBuf>,
+    /// Print versioned JSON rather than a table
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    shader: ShaderArgs,
+}
+
+impl Reflect {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let interface = match &self.file {
+            Some(path) => gpu_kiln::reflect_file(path).with_context(|| cannot_read(path))?,
+            None => build(&self.shader, context)?.2.interface,
+        };
+        let text = if self.json {
+            interface.to_json()
+        } else {
+            interface.to_string()
+        };
+        context.ui.print(text.trim());
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Diff {
+    /// The interface that the app was built against, from `cargo gpu reflect --json`
+    #[arg(value_name = "OLD.json")]
+    old: PathBuf,
+    /// The interface of the shader that is to replace it
+    #[arg(value_name = "NEW.json")]
+    new: PathBuf,
+}
+
+impl Diff {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let read = |path| gpu_kiln::read_interface(path).with_context(|| cannot_read(path));
+        let found =
+            match read(&self.old).and_then(|old| Ok(old.incompatibilities(&read(&self.new)?))) {
+                Ok(found) => found,
+                // As with diff(1), a script can tell trouble from a difference.
+                Err(error) => {
+                    context.ui.error(&error);
+                    return Ok(ExitCode::from(2));
+                }
+            };
+        if found.is_empty() {
+            context.ui.status(
+                "Compatible",
+                "an app built for the old interface can take the new one",
+            );
+            return Ok(ExitCode::SUCCESS);
+        }
+        let findings: Vec<_> = found.iter().map(ToString::to_string).collect();
+        context.ui.print(findings.join("\n\n"));
+        context
+            .ui
+            .status("Incompatible", counted(found.len(), "breaking change"));
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Bindings {
+    /// Write the Rust here. The JSON that the `interface` setting names is always written
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write nothing, and fail if a file is stale
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    shader: ShaderArgs,
+}
+
+impl Bindings {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        let (engine, plan, shaders) = build(&self.shader, context)?;
+        let files = engine.binding_files(&plan, &shaders, self.output.as_deref())?;
+        ensure!(
+            !files.is_empty(),
+            "there is no file to write: pass `-o FILE`, or set `interface` in [package.metadata.rust-gpu.bindings]"
+        );
+        let here = std::env::current_dir()?;
+        let mut stale = Vec::new();
+        for file in files {
+            let path = file
+                .path()
+                .strip_prefix(&here)
+                .unwrap_or(file.path())
+                .display();
+            if file.is_current() {
+                context.ui.status("Current", path);
+            } else if self.check {
+                stale.push(format!("`{path}`"));
+            } else {
+                file.write()?;
+                context.ui.status("Wrote", path);
+            }
+        }
+        ensure!(
+            stale.is_empty(),
+            "out of date: {}; run this command without `--check`",
+            stale.join(", ")
+        );
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn build(args: &ShaderArgs, context: &Context) -> Result<(Engine, Plan, Shaders)> {
+    let (engine, plan) = args.resolve_one(context)?;
+    match engine.build(&plan)? {
+        Some(shaders) => Ok((engine, plan, shaders)),
+        None => bail!(
+            "`{}` was not built, so its interface is not known: pass `--mode compile`",
+            plan.package_name()
+        ),
+    }
+}
+
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read `{}`", path.display())
+}
