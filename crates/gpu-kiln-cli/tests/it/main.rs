@@ -12,6 +12,7 @@ mod environment;
 #[cfg(target_os = "linux")]
 mod extended;
 mod fast_path;
+mod interface;
 #[cfg(target_os = "linux")]
 mod ordinary_files;
 mod resolve;
