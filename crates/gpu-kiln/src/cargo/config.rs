@@ -61,11 +61,8 @@ impl Config {
         let dir = files::parent(&path).to_owned();
         self.files.push(path);
         make_paths_absolute(&mut table, files::parent(&dir));
-        let includes = table
-            .get("include")
-            .and_then(Value::as_array)
-            .cloned()
-            .unwrap_or_default();
+        let includes = table.remove("include");
+        let includes = includes.as_ref().and_then(Value::as_array).cloned().unwrap_or_default();
         for include in includes
             .iter()
             .rev()
@@ -107,6 +104,19 @@ impl Config {
         }
     }
 
+    /// This configuration without the `[env]` entries that describe an outer build, if it has any.
+    pub(crate) fn without_outer_variables(&self) -> Option<Self> {
+        let filter = |table: &Table| {
+            let mut table = table.clone();
+            if let Some(Value::Table(variables)) = table.get_mut("env") {
+                variables.retain(|name, _| !super::Environment::describes_a_build(name));
+            }
+            table
+        };
+        let (home, project) = (filter(&self.home), filter(&self.project));
+        (home != self.home || project != self.project).then(|| Self { files: Vec::new(), home, project })
+    }
+
     /// The name and folder of the vendored source that replaces the default registry.
     pub(crate) fn vendored_source(&self) -> Option<(&str, &Path)> {
         let mut name = "crates-io";
@@ -145,11 +155,12 @@ fn fill(table: &mut Table, weaker: Table) {
 }
 
 fn make_paths_absolute(table: &mut Table, base: &Path) {
+    let is_relative_variable = table.remove("relative") == Some(true.into());
     for (key, value) in table.iter_mut() {
         match value {
             Value::Table(inner) => make_paths_absolute(inner, base),
             Value::String(path)
-                if ["directory", "local-registry", "cainfo"].contains(&key.as_str()) =>
+                if ["directory", "local-registry", "cainfo", "path"].contains(&key.as_str()) || (is_relative_variable && key == "value") =>
             {
                 *path = files::absolute(base, &*path).display().to_string();
             }

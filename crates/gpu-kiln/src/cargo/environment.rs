@@ -92,6 +92,11 @@ impl Environment {
         DROPPED.contains(&name) || (starts(DROPPED_PREFIXES) && !starts(KEPT_CARGO_PREFIXES))
     }
 
+    /// Whether a build script would take this variable for cargo's or clippy's word on its build.
+    pub(crate) fn describes_a_build(name: &str) -> bool {
+        ["CARGO_FEATURE_", "CARGO_CFG_", "CLIPPY_ARGS"].iter().any(|prefix| name.starts_with(prefix))
+    }
+
     /// Whether the value that a nested build sees for `name` is never the user's.
     pub(crate) fn controls(name: &str) -> bool {
         Self::drops(name) || ["OUT_DIR", "CARGO_MAKEFLAGS"].contains(&name)

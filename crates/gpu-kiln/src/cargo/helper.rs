@@ -4,7 +4,7 @@
 //! how to reach registries, and how to link for the host.
 
 use super::config::{Config, registry_part};
-use crate::{Engine, Result, env, files};
+use crate::{Engine, Result, env};
 use cargo_metadata::Metadata;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -82,42 +82,12 @@ fn private_file(table: &toml::Table) -> Result<Option<tempfile::TempPath>> {
     Ok(Some(path))
 }
 
-/// A cargo home with the real one's downloads and credentials, and none of its build settings.
+/// A cargo home with none of the real one's build settings, if it has any.
 fn stand_in_home(engine: &Engine, config: &Config) -> Result<Option<PathBuf>> {
-    if !INESCAPABLE
-        .iter()
-        .any(|table| config.home.contains_key(*table))
-    {
+    if !INESCAPABLE.iter().any(|table| config.home.contains_key(*table)) {
         return Ok(None);
     }
-    let real = engine.home_of(env::CARGO_HOME, ".cargo");
-    let dir = engine
-        .cache
-        .root()
-        .join("cargo-homes")
-        .join(crate::hash::key(&real));
-    fs_err::create_dir_all(&dir)?;
-    #[cfg(unix)]
-    fs_err::set_permissions(&dir, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     let mut kept = registry_part(&config.home);
-    kept.extend(
-        config
-            .home
-            .get("target")
-            .map(|target| ("target".to_owned(), target.clone())),
-    );
-    files::write_if_changed(&dir.join("config.toml"), kept.to_string().as_bytes())?;
-    for shared in [
-        "registry",
-        "git",
-        "credentials.toml",
-        ".package-cache",
-        ".package-cache-mutate",
-    ] {
-        // Without the link, cargo downloads again.
-        if real.join(shared).exists() {
-            let _ = files::link(&real.join(shared), &dir.join(shared));
-        }
-    }
-    Ok(Some(dir))
+    kept.extend(config.home.get("target").map(|target| ("target".to_owned(), target.clone())));
+    super::home::with_config(engine, &kept).map(Some)
 }

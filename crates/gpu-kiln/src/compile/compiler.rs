@@ -127,7 +127,7 @@ impl Compiler {
                 "cargo"
             },
         );
-        cargo.current_dir(&plan.config_dir).arg(subcommand);
+        cargo::home::enter(&self.engine, cargo.arg(subcommand), &plan.config_dir)?;
         cargo::set_target_dir(&mut cargo, &self.cargo_dir());
 
         let profile = settings.profile.to_uppercase().replace('-', "_");
