@@ -30,6 +30,7 @@ const TEST_PACKAGES: &[&str] = &[
     "glslang-tools",
     "minisign",
     "nix-bin",
+    "openssl",
     "spirv-cross",
     "spirv-tools",
     "util-linux",

@@ -62,7 +62,11 @@ impl Config {
         self.files.push(path);
         make_paths_absolute(&mut table, files::parent(&dir));
         let includes = table.remove("include");
-        let includes = includes.as_ref().and_then(Value::as_array).cloned().unwrap_or_default();
+        let includes = includes
+            .as_ref()
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
         for include in includes
             .iter()
             .rev()
@@ -114,7 +118,11 @@ impl Config {
             table
         };
         let (home, project) = (filter(&self.home), filter(&self.project));
-        (home != self.home || project != self.project).then(|| Self { files: Vec::new(), home, project })
+        (home != self.home || project != self.project).then(|| Self {
+            files: Vec::new(),
+            home,
+            project,
+        })
     }
 
     /// The name and folder of the vendored source that replaces the default registry.
@@ -160,7 +168,8 @@ fn make_paths_absolute(table: &mut Table, base: &Path) {
         match value {
             Value::Table(inner) => make_paths_absolute(inner, base),
             Value::String(path)
-                if ["directory", "local-registry", "cainfo", "path"].contains(&key.as_str()) || (is_relative_variable && key == "value") =>
+                if ["directory", "local-registry", "cainfo", "path"].contains(&key.as_str())
+                    || (is_relative_variable && key == "value") =>
             {
                 *path = files::absolute(base, &*path).display().to_string();
             }

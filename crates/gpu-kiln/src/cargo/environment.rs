@@ -94,7 +94,9 @@ impl Environment {
 
     /// Whether a build script would take this variable for cargo's or clippy's word on its build.
     pub(crate) fn describes_a_build(name: &str) -> bool {
-        ["CARGO_FEATURE_", "CARGO_CFG_", "CLIPPY_ARGS"].iter().any(|prefix| name.starts_with(prefix))
+        ["CARGO_FEATURE_", "CARGO_CFG_", "CLIPPY_ARGS"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
     }
 
     /// Whether the value that a nested build sees for `name` is never the user's.

@@ -84,10 +84,18 @@ fn private_file(table: &toml::Table) -> Result<Option<tempfile::TempPath>> {
 
 /// A cargo home with none of the real one's build settings, if it has any.
 fn stand_in_home(engine: &Engine, config: &Config) -> Result<Option<PathBuf>> {
-    if !INESCAPABLE.iter().any(|table| config.home.contains_key(*table)) {
+    if !INESCAPABLE
+        .iter()
+        .any(|table| config.home.contains_key(*table))
+    {
         return Ok(None);
     }
     let mut kept = registry_part(&config.home);
-    kept.extend(config.home.get("target").map(|target| ("target".to_owned(), target.clone())));
+    kept.extend(
+        config
+            .home
+            .get("target")
+            .map(|target| ("target".to_owned(), target.clone())),
+    );
     super::home::with_config(engine, &kept).map(Some)
 }

@@ -5,11 +5,20 @@ use crate::{Engine, Result, env, files, hash};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SHARED: [&str; 5] = ["registry", "git", "credentials.toml", ".package-cache", ".package-cache-mutate"];
+const SHARED: [&str; 5] = [
+    "registry",
+    "git",
+    "credentials.toml",
+    ".package-cache",
+    ".package-cache-mutate",
+];
 
 /// A cargo home with the real one's downloads and credentials, and with `config`.
 pub(super) fn with_config(engine: &Engine, config: &toml::Table) -> Result<PathBuf> {
-    let (real, config) = (engine.home_of(env::CARGO_HOME, ".cargo"), config.to_string());
+    let (real, config) = (
+        engine.home_of(env::CARGO_HOME, ".cargo"),
+        config.to_string(),
+    );
     let dir = private_dir(engine, &(&real, &config))?;
     files::write_if_changed(&dir.join("config.toml"), config.as_bytes())?;
     // Without a link, cargo downloads again.
@@ -33,7 +42,10 @@ pub(crate) fn enter(engine: &Engine, cargo: &mut Command, dir: &Path) -> Result<
     let text = filtered.project.to_string();
     let file = private_dir(engine, &text)?.join("project.toml");
     files::write_if_changed(&file, text.as_bytes())?;
-    cargo.current_dir(super::neutral_dir(engine)).arg("--config").arg(file);
+    cargo
+        .current_dir(super::neutral_dir(engine))
+        .arg("--config")
+        .arg(file);
     Ok(())
 }
 

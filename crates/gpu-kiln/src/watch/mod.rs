@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// How long the files must be quiet before a build starts. A later save cancels the build, so
 /// this need only span the steps of one save.
@@ -18,6 +18,7 @@ const SETTLE: Duration = Duration::from_millis(15);
 /// What a [`Watcher`] reports.
 #[derive(Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "there are a few for each build")]
 pub enum WatchEvent<'a> {
     /// A build begins. One that a newer save cancels is followed by another `Started`.
     Started,
@@ -142,19 +143,23 @@ fn build_once(
         engine.cancelled.store(true, Ordering::SeqCst);
         is_running
     });
+    is_running && settle(interest, messages)
+}
+
+/// Waits until the inputs are quiet. `false` means that the watcher has stopped.
+fn settle(interest: &Interest, messages: &Receiver<Message>) -> bool {
     // A stream of unrelated events, such as a log being written, must not hold the build back.
-    let mut deadline = std::time::Instant::now() + SETTLE;
-    while is_running {
-        match messages.recv_timeout(deadline.saturating_duration_since(std::time::Instant::now())) {
-            Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+    let mut deadline = Instant::now() + SETTLE;
+    loop {
+        match messages.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return false,
             Ok(Message::Changed(paths)) if interest.concerns(&paths) => {
-                deadline = std::time::Instant::now() + SETTLE
+                deadline = Instant::now() + SETTLE
             }
             Ok(_) => {}
             Err(RecvTimeoutError::Timeout) => return true,
         }
     }
-    false
 }
 
 fn build(
