@@ -199,7 +199,12 @@ fn features_and_link_options_reach_the_module() {
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn the_target_capabilities_and_panic_strategy_reach_the_module() {
     let project = Project::shader();
-    let source = SHADER.replace("colour: &mut", "x: f32, colour: &mut");
+    let source = SHADER
+        .replace("colour: &mut", "x: f32, colour: &mut")
+        .replace(
+            "0.25",
+            "if cfg!(target_feature = \"Int8\") { 0.75 } else { 0.25 }",
+        );
     project.write(
         "src/lib.rs",
         source.replace("*colour =", "assert!(x > 0.0, \"too small\");\n*colour ="),
@@ -211,7 +216,7 @@ fn the_target_capabilities_and_panic_strategy_reach_the_module() {
     let text = disassemble(&project.path("shader.spv"));
     for part in [
         "Version: 1.3",
-        "OpCapability Int8",
+        "OpConstant %float 0.75",
         "NonSemantic.DebugPrintf",
         "too small",
     ] {

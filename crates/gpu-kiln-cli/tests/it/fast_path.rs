@@ -28,6 +28,9 @@ fn only_the_needed_programs_run() {
     assert_eq!(times(), before);
     project.edit("src/lib.rs", "0.25", "0.75");
     assert_eq!(programs(""), ["rustc"]);
+    // New flags are resolved once, by `cargo metadata`.
+    programs("--multimodule");
+    assert_eq!(programs(""), ["rustc"]);
     assert_eq!(programs("--multimodule"), ["rustc"]);
 
     project.remove("target");

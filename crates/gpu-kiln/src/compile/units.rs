@@ -50,11 +50,12 @@ impl Units {
             let is_shader = files::parent(artifact.manifest_path.as_std_path())
                 == compiler.plan.package.dir
                 || artifact.package_id.repr == compiler.plan.package.id;
-            if let Some(result) = paths
+            let result = paths
                 .iter()
-                .find(|path| is_shader && is_for_spirv && files::name(path).ends_with(".spv.json"))
-            {
-                units.result = Some(result.clone());
+                .find(|path| files::name(path).ends_with(".spv.json"));
+            // Where its call was only recorded, cargo finds no file to report.
+            if is_shader && (result.is_some() || !paths.iter().any(|path| path.exists())) {
+                units.result = result.cloned();
                 continue;
             }
             let read = paths

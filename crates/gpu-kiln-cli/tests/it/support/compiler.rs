@@ -98,7 +98,7 @@ pub fn publish_locally(source: &Project, name: &str) -> String {
         source.bytes(&file),
     );
     let checksum = source.run("sha256sum", &file).assert().success().out();
-    let lockfile = source.text("Cargo.lock");
+    let lockfile = std::fs::read_to_string(super::checkout().join("Cargo.lock")).unwrap();
     let default_registry = lockfile.split("source = \"registry+").nth(1).unwrap();
     let entry = serde_json::json!({
         "name": name, "vers": "0.1.0", "cksum": checksum[..64], "features": {},
