@@ -27,7 +27,8 @@ impl fmt::Display for Interface {
             let Type::Struct { name, fields } = ty else {
                 continue;
             };
-            writeln!(f, "\nstruct {}, {} bytes", printable(name), ty.size())?;
+            let title = format!("struct {}", printable(name));
+            writeln!(f, "\n{}, {} bytes", title.trim_end(), ty.size())?;
             let rows = fields.iter().map(|field| {
                 let offset = format!("offset {}", field.offset);
                 [offset, field.name.clone(), with_stride(&field.ty)]

@@ -79,7 +79,7 @@ fn structs_of_equal_layout_keep_their_names_and_unused_variables_stay() {
     project.gpu("build").assert().success();
     let shipped = project.gpu("reflect shader.spv").assert().success().out();
     assert!(
-        shipped.contains("set 0, binding 1") && !shipped.contains("set 1"),
+        shipped.contains("set 0, binding 1") && !shipped.contains("set 1,"),
         "{shipped}"
     );
 }
