@@ -36,38 +36,38 @@ pub struct Fetched {
 
 /// Looks in the plan's stores, and at what was fetched from them before.
 pub(crate) fn find(engine: &Engine, plan: &Plan) -> Result<Lookup> {
-    let mut search = Search::new(engine, plan)?;
+    let mut search = match Search::new(engine, plan) {
+        // The compiler may have no need of the file that cannot be read.
+        Err(cause) if cause.kind() == ErrorKind::Io => {
+            return Ok(Lookup::Missing {
+                reasons: vec![format!("its source key is unknown: {cause}")],
+                watch: Vec::new(),
+            });
+        }
+        search => search?,
+    };
     search.explains = plan.settings.prebuilt.mode == Mode::Prebuilt;
     let locations = Location::all(plan)?;
-    let mut found = None;
     for location in &locations {
-        if !location.is_local() {
-            found = search.cached(Some(location))?;
-        }
-        if found.is_none() {
-            found = search.store(location, None)?;
-            if let Some(bundle) = found.as_ref().filter(|_| !location.is_local()) {
-                // A cache that cannot be written only costs another download.
-                let _ = search.keep(location, bundle);
-            }
-        }
-        if found.is_some() {
-            break;
+        if let Some(bundle) = search.cache_or_store(location)? {
+            let mut shaders = search.verifier.shaders(&bundle);
+            let file = location.path().filter(|path| path.is_file());
+            shaders.inputs.files.extend(file.map(Path::to_owned));
+            return Ok(Lookup::Found(Box::new(shaders)));
         }
     }
     if locations.is_empty() {
-        found = search.cached(None)?;
+        if let Some(bundle) = search.cached(None)? {
+            return Ok(Lookup::Found(Box::new(search.verifier.shaders(&bundle))));
+        }
         search.reasons.push(NO_STORE.to_owned());
     }
-    let Some(bundle) = found else {
-        let sources = search.verifier.local.paths.into_values();
-        search.watch.extend(sources);
-        return Ok(Lookup::Missing {
-            reasons: search.reasons,
-            watch: search.watch,
-        });
-    };
-    Ok(Lookup::Found(Box::new(search.verifier.shaders(&bundle))))
+    search.reasons.extend(may_be_a_library(plan));
+    let sources = search.verifier.local.paths.into_values();
+    Ok(Lookup::Missing {
+        reasons: search.reasons,
+        watch: search.watch.into_iter().chain(sources).collect(),
+    })
 }
 
 const NO_STORE: &str =
@@ -93,6 +93,7 @@ impl Engine {
                 });
             }
         }
+        search.reasons.extend(may_be_a_library(plan));
         let (name, reasons) = (plan.package_name(), search.reasons.join("\n  - "));
         Err(error(format!(
             "no prebuilt bundle matches `{name}`\n  - {reasons}"
@@ -126,6 +127,19 @@ impl<'a> Search<'a> {
             reasons: Vec::new(),
             watch: Vec::new(),
         })
+    }
+
+    /// Searches a store, unless it is remote and has already given a bundle that verifies.
+    fn cache_or_store(&mut self, location: &Location) -> Result<Option<Bundle>> {
+        if location.is_local() {
+            return self.store(location, None);
+        }
+        if let Some(bundle) = self.cached(Some(location))? {
+            return Ok(Some(bundle));
+        }
+        let found = self.store(location, None)?;
+        // A cache that cannot be written only costs another download.
+        Ok(found.inspect(|bundle| drop(self.keep(location, bundle))))
     }
 
     /// Searches one store. Its faults become reasons, and never errors.
@@ -264,6 +278,13 @@ impl<'a> Search<'a> {
         bundle.write(&path)?;
         Ok(path)
     }
+}
+
+/// Only a compile can tell that a member of the workspace has no entry point, and so no bundle.
+fn may_be_a_library(plan: &Plan) -> Option<String> {
+    let hint =
+        "if it has no entry point, set `shader = false` in its `[package.metadata.rust-gpu.build]`";
+    (!plan.is_required).then(|| hint.to_owned())
 }
 
 fn cache_prefix(location: &Location) -> String {

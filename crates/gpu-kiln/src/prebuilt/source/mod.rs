@@ -19,6 +19,10 @@ type Map = BTreeMap<String, String>;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Source {
     pub package: String,
+    /// The commit of a shader that is a git dependency. It stands in for the files, whose
+    /// manifest `cargo vendor` rewrites.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
     /// The version and origin of `spirv-std` and of the backend.
     rust_gpu: Map,
     /// The settings that can change the modules, unless they have their default.
@@ -52,6 +56,7 @@ impl Local {
     pub(super) fn read(engine: &Engine, plan: &Plan) -> Result<Self> {
         let mut source = Source {
             package: plan.package.name.clone(),
+            commit: git_commit(plan),
             rust_gpu: Map::from([
                 ("spirv-std".to_owned(), identity(&plan.spirv_std)),
                 ("backend".to_owned(), identity(&plan.rust_gpu)),
@@ -104,6 +109,10 @@ impl Local {
                 "it was made from the package `{}`",
                 bundled.package
             )];
+        }
+        if here.commit != bundled.commit {
+            let commit = printable(bundled.commit.as_deref().unwrap_or("none"));
+            return vec![format!("it was made from another git commit: {commit}")];
         }
         let mut found = Vec::new();
         for (what, here, bundled, absent) in [
@@ -170,6 +179,13 @@ fn differing<'a>(a: &'a Map, b: &'a Map) -> BTreeSet<&'a String> {
         .collect()
 }
 
+fn git_commit(plan: &Plan) -> Option<String> {
+    match resolve::Source::of(plan.package.source.as_deref(), &plan.package.dir) {
+        resolve::Source::Git { commit, .. } => Some(commit),
+        _ => None,
+    }
+}
+
 fn identity(rust_gpu: &RustGpu) -> String {
     let version = &rust_gpu.version;
     match &rust_gpu.source {
@@ -211,8 +227,8 @@ fn packages(plan: &Plan) -> Vec<Package<'_>> {
             is_dependency: true,
         });
     }
-    // A downloaded shader has the key that its own build script, which sees a path, gives it.
-    if plan.package.source.is_some() {
+    // A registry's shader has the key that its own build script, which sees a path, gives it.
+    if plan.package.source.is_some() && git_commit(plan).is_none() {
         packages.push(Package {
             label: plan.package.name.clone(),
             dir: plan.package.dir.clone(),

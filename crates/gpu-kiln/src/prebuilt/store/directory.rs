@@ -25,6 +25,7 @@ impl Store for Directory {
         }
         let dir = files::parent(&destination);
         fs_err::create_dir_all(dir)?;
+        #[cfg_attr(not(unix), allow(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

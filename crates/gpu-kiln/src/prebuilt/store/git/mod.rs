@@ -18,6 +18,8 @@ use std::collections::BTreeMap;
 
 /// The branch that is used where none is named and the remote has no default yet.
 const FIRST_BRANCH: &str = "main";
+/// A lock that outlasts this many attempts is not that of another push.
+const LOCK_WAITS: u32 = 8;
 const PLAIN_FILE: &str = "100644";
 
 pub(super) struct Git {
@@ -30,6 +32,8 @@ pub(super) struct Git {
     files: BTreeMap<String, String>,
     /// The same for the files that wait for [`Store::commit`].
     created: BTreeMap<String, String>,
+    /// How many pushes in a row found the branch locked, but unmoved.
+    times_locked: u32,
 }
 
 impl Git {
@@ -62,6 +66,7 @@ impl Git {
             tip: None,
             files: BTreeMap::new(),
             created: BTreeMap::new(),
+            times_locked: 0,
         };
         if exists {
             store.fetch()?;
@@ -165,8 +170,12 @@ impl Store for Git {
         let listing = self.git.ask(&["ls-remote", REMOTE, &reference]);
         let listing = listing.map_err(|_| refusal.clone())?;
         if id_of(&listing, &reference) != self.tip.as_deref() {
+            self.times_locked = 0;
             self.fetch()?;
-        } else if !refusal.to_string().contains("cannot lock ref") {
+        } else if refusal.to_string().contains("cannot lock ref") && self.times_locked < LOCK_WAITS
+        {
+            self.times_locked += 1;
+        } else {
             return Err(refusal);
         }
         Ok(false)
