@@ -15,6 +15,8 @@ mod fast_path;
 mod interface;
 #[cfg(target_os = "linux")]
 mod ordinary_files;
+#[cfg(unix)]
+mod prebuilt;
 mod resolve;
 mod settings;
 mod support;

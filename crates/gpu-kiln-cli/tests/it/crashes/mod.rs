@@ -10,7 +10,7 @@ use std::time::Duration;
 
 /// Kills the command `count` times. Each point is a seeded number of lines of its `-v` output and
 /// a seeded delay after that, up to `span`. `prepare` and `check` run around each attempt.
-fn kill_at_seeded_points(
+pub fn kill_at_seeded_points(
     count: usize,
     span: (usize, Duration),
     mut prepare: impl FnMut(&mut fastrand::Rng) -> Command,

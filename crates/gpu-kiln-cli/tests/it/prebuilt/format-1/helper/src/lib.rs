@@ -1,0 +1,5 @@
+#![no_std]
+
+pub fn blue() -> f32 {
+    0.5
+}
