@@ -30,6 +30,12 @@ enum Task {
         #[arg(last = true)]
         args: Vec<String>,
     },
+    /// Get all that the tests need, and nothing more
+    Setup {
+        /// Also what `test --all` needs
+        #[arg(long)]
+        all: bool,
+    },
     /// Build a toolchain from Debian's packages, and register it
     Toolchain {
         /// The Rust release: 1.99 for spirv-std 0.11.0, or 1.96 for 0.10.0-alpha.1
@@ -46,6 +52,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo { picture } => demo(picture),
         Task::Test { all, args } => test(all, &args),
+        Task::Setup { all } => set_up(all).map(drop),
         Task::Toolchain { release } => {
             setup::register(&setup::Tool::build()?, &toolchain::build(&release)?)
         }
@@ -74,7 +81,8 @@ fn demo(picture: PathBuf) -> Result<()> {
         .arg(&picture))
 }
 
-fn test(all: bool, args: &[String]) -> Result<()> {
+/// Returns a `PATH` with the programs that the tests run.
+fn set_up(all: bool) -> Result<std::ffi::OsString> {
     let tool = setup::Tool::build()?;
     let path = setup::test_programs(all)?;
     let installed = setup::compiler(&tool, &setup::CURRENT)?;
@@ -85,6 +93,11 @@ fn test(all: bool, args: &[String]) -> Result<()> {
         setup::compiler(&tool, &setup::PREVIOUS)?;
         incumbent::Incumbent::install(&installed)?;
     }
+    Ok(path)
+}
+
+fn test(all: bool, args: &[String]) -> Result<()> {
+    let path = set_up(all)?;
     let feature = if all {
         "gpu-kiln-cli/test-extended"
     } else {

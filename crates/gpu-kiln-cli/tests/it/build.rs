@@ -201,10 +201,7 @@ fn the_target_capabilities_and_panic_strategy_reach_the_module() {
     let project = Project::shader();
     let source = SHADER
         .replace("colour: &mut", "x: f32, colour: &mut")
-        .replace(
-            "0.25",
-            "if cfg!(target_feature = \"Int8\") { 0.75 } else { 0.25 }",
-        );
+        .replace("0.25", "f32::from(x as u8)");
     project.write(
         "src/lib.rs",
         source.replace("*colour =", "assert!(x > 0.0, \"too small\");\n*colour ="),
@@ -216,7 +213,7 @@ fn the_target_capabilities_and_panic_strategy_reach_the_module() {
     let text = disassemble(&project.path("shader.spv"));
     for part in [
         "Version: 1.3",
-        "OpConstant %float 0.75",
+        "OpCapability Int8",
         "NonSemantic.DebugPrintf",
         "too small",
     ] {

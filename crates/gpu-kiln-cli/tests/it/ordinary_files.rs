@@ -45,7 +45,7 @@ fn every_spelling_of_a_manifest_gives_the_same_module() {
         .gpu("build")
         .assert()
         .failure()
-        .says(&["Cargo.toml:13", "did you mean `target`?"]);
+        .says(&["Cargo.toml:14", "did you mean `target`?"]);
 }
 
 #[test]

@@ -142,10 +142,12 @@ impl Compiler {
         }));
         // The recipe turns this cache off in case the backend changes. Ours has a folder per backend.
         cargo.env_remove("CARGO_CACHE_RUSTC_INFO");
-        let rustflags = self.rustflags().join("\x1f");
         cargo
-            .env("CARGO_ENCODED_RUSTFLAGS", &rustflags)
-            .env("CARGO_ENCODED_RUSTDOCFLAGS", &rustflags);
+            .env("CARGO_ENCODED_RUSTFLAGS", self.rustflags().join("\x1f"))
+            .env(
+                "CARGO_ENCODED_RUSTDOCFLAGS",
+                self.rustdocflags().join("\x1f"),
+            );
         cargo
             .env("RUSTC_WRAPPER", self.shim.rustc_wrapper())
             .envs(ledger.variables(settings.deny_warnings));
@@ -274,6 +276,19 @@ impl Compiler {
             (!features.is_empty()).then(|| format!("-Ctarget-feature={}", features.join(","))),
         );
         flags.extend(settings.rustflags.iter().cloned());
+        flags
+    }
+
+    /// Rustdoc generates no code, and a distribution's may be unable to load the backend.
+    fn rustdocflags(&self) -> Vec<String> {
+        let mut flags = self.rustflags();
+        let has_dummy = self.toolchain.version.minor >= 94;
+        for flag in flags
+            .iter_mut()
+            .filter(|flag| has_dummy && flag.starts_with("-Zcodegen-backend="))
+        {
+            *flag = "-Zcodegen-backend=dummy".to_owned();
+        }
         flags
     }
 
