@@ -25,6 +25,7 @@ pub const PREVIOUS: Release = Release {
 pub const VULKAN: &[&str] = &["libvulkan1", "mesa-vulkan-drivers"];
 
 const TEST_PACKAGES: &[&str] = &[
+    "curl",
     "g++",
     "git",
     "glslang-tools",

@@ -121,9 +121,12 @@ impl BuildScript {
             .collect();
         let shaders = match engine.provide(&plan)? {
             Provided::Shaders(shaders) => Some(*shaders),
-            Provided::Nothing(bundles) => {
+            Provided::Nothing(watch) => {
+                let variables = watch.variables.keys();
+                variables.for_each(|name| directive("rerun-if-env-changed", name));
+                paths.extend(watch.files.into_iter().chain(watch.dirs));
                 // A toolchain that is added later makes optional shaders possible.
-                paths.extend(bundles.into_iter().chain([toolchain::list_path(&engine)]));
+                paths.insert(toolchain::list_path(&engine));
                 None
             }
         };

@@ -29,8 +29,8 @@ type Prompt = dyn Fn(&str) -> bool + Send + Sync;
 /// What [`Engine::provide`] came to.
 pub(crate) enum Provided {
     Shaders(Box<Shaders>),
-    /// No shaders, and no failure. A bundle at one of these paths could change that.
-    Nothing(Vec<PathBuf>),
+    /// No shaders, and no failure. A change to one of these could make a bundle match.
+    Nothing(crate::Inputs),
 }
 
 impl Engine {
@@ -173,7 +173,7 @@ impl Engine {
     pub(crate) fn provide(&self, plan: &Plan) -> Result<Provided> {
         let settings = &plan.settings.prebuilt;
         let name = plan.package_name();
-        let (mut reasons, mut watch) = (Vec::new(), Vec::new());
+        let (mut reasons, mut watch) = (Vec::new(), crate::Inputs::default());
         match settings.mode {
             Mode::Skip => return Ok(Provided::Nothing(watch)),
             Mode::Compile => {}
@@ -182,8 +182,8 @@ impl Engine {
                 Lookup::Found(shaders) => return Ok(Provided::Shaders(shaders)),
                 Lookup::Missing {
                     reasons: why,
-                    watch: paths,
-                } => (reasons, watch) = (why, paths),
+                    watch: inputs,
+                } => (reasons, watch) = (why, inputs),
             },
         }
         let reasons: String = reasons

@@ -4,9 +4,10 @@ use super::shelf::{self, Shelf};
 use super::store::{Location, Store};
 use super::verify::Verifier;
 use super::{Bundle, error, limits, revision, signature};
+use crate::cache::lock::Lock;
 use crate::cache::{Area, Entry};
 use crate::settings::Mode;
-use crate::{Engine, Error, ErrorKind, Event, Plan, Result, Shaders, files, hash};
+use crate::{Engine, Error, ErrorKind, Event, Inputs, Plan, Result, Shaders, files, hash};
 use std::path::{Path, PathBuf};
 
 /// Some hosts answer every path with a page of their own, so a shelf has no gap to stop at.
@@ -17,8 +18,8 @@ pub(crate) enum Lookup {
     Found(Box<Shaders>),
     Missing {
         reasons: Vec<String>,
-        /// The paths whose change could make a bundle match.
-        watch: Vec<PathBuf>,
+        /// All whose change could make a bundle match.
+        watch: Inputs,
     },
 }
 
@@ -41,7 +42,7 @@ pub(crate) fn find(engine: &Engine, plan: &Plan) -> Result<Lookup> {
         Err(cause) if cause.kind() == ErrorKind::Io => {
             return Ok(Lookup::Missing {
                 reasons: vec![format!("its source key is unknown: {cause}")],
-                watch: Vec::new(),
+                watch: Inputs::default(),
             });
         }
         search => search?,
@@ -63,10 +64,18 @@ pub(crate) fn find(engine: &Engine, plan: &Plan) -> Result<Lookup> {
         search.reasons.push(NO_STORE.to_owned());
     }
     search.reasons.extend(may_be_a_library(plan));
+    // Cargo runs a build script that went without shaders again after `fetch` has filled this.
+    if plan.settings.prebuilt.optional
+        && !locations.iter().all(|location| location.path().is_some())
+        && let Ok((entry, _lease)) = search.open_entry()
+    {
+        search.watch.dirs.insert(entry.dir);
+    }
     let sources = search.verifier.local.paths.into_values();
+    search.watch.files.extend(sources);
     Ok(Lookup::Missing {
         reasons: search.reasons,
-        watch: search.watch.into_iter().chain(sources).collect(),
+        watch: search.watch,
     })
 }
 
@@ -111,7 +120,7 @@ struct Search<'a> {
     explains: bool,
     wants_signature: bool,
     reasons: Vec<String>,
-    watch: Vec<PathBuf>,
+    watch: Inputs,
 }
 
 impl<'a> Search<'a> {
@@ -125,7 +134,7 @@ impl<'a> Search<'a> {
             explains: false,
             wants_signature: false,
             reasons: Vec::new(),
-            watch: Vec::new(),
+            watch: Inputs::default(),
         })
     }
 
@@ -230,11 +239,16 @@ impl<'a> Search<'a> {
             // Some hosts answer 403 for a file that they do not have.
             bundle.signature = shelf::signature_of(store, path).unwrap_or_default();
         }
+        self.verify(&bundle).map(|()| bundle)
+    }
+
+    fn verify(&mut self, bundle: &Bundle) -> Result<()> {
         if bundle.source_key() == self.key {
             let read = bundle.manifest.discovered.inputs(self.engine, self.plan);
-            self.watch.extend(read.files);
+            self.watch.files.extend(read.files);
+            self.watch.variables.extend(read.variables);
         }
-        self.verifier.check(&bundle).map(|()| bundle)
+        self.verifier.check(bundle)
     }
 
     /// Cargo cannot watch a path that does not exist, nor a folder that holds its own output.
@@ -242,37 +256,43 @@ impl<'a> Search<'a> {
         let candidates = [path, files::parent(path)];
         let existing = candidates.into_iter().find(|path| path.exists());
         let usable = existing.filter(|path| !self.plan.target_dir.starts_with(path));
-        self.watch.extend(usable.map(Path::to_owned));
-        self.watch.push(signature::beside(path));
+        self.watch.files.extend(usable.map(Path::to_owned));
+        self.watch.files.insert(signature::beside(path));
     }
 
     fn entry(&self) -> Entry {
         self.engine.cache.entry(Area::Bundles, &self.key[..20])
     }
 
+    /// Creates the cache's entry for this source, and keeps it while the lock lives.
+    fn open_entry(&self) -> Result<(Entry, Lock)> {
+        let entry = self.entry();
+        let lease = entry.lease(self.engine)?;
+        entry.describe(&format!("prebuilt shaders of {}", self.plan.package_name()))?;
+        Ok((entry, lease))
+    }
+
     /// A bundle that came from `location`, or from any store. What one project chose to trust
     /// never stands in for the store of another.
-    fn cached(&self, location: Option<&Location>) -> Result<Option<Bundle>> {
+    fn cached(&mut self, location: Option<&Location>) -> Result<Option<Bundle>> {
         let entry = self.entry();
         if !entry.dir.exists() {
             return Ok(None);
         }
         let _lease = entry.lease(self.engine)?;
         let prefix = location.map(cache_prefix).unwrap_or_default();
-        Ok(files::list(&entry.dir)
-            .iter()
-            .filter(|path| files::name(path).starts_with(&prefix))
-            .filter(|path| files::name(path).ends_with(".kiln"))
-            .filter_map(|path| Bundle::read(path).ok())
-            .find(|bundle| self.verifier.check(bundle).is_ok()))
+        let mut paths = files::list(&entry.dir);
+        paths.retain(|path| files::name(path).starts_with(&prefix));
+        paths.retain(|path| files::name(path).ends_with(".kiln"));
+        let mut bundles = paths.iter().filter_map(|path| Bundle::read(path).ok());
+        Ok(bundles.find(|bundle| self.verify(bundle).is_ok()))
     }
 
     fn keep(&self, location: &Location, bundle: &Bundle) -> Result<PathBuf> {
-        let (entry, name) = (self.entry(), self.plan.package_name());
+        let name = self.plan.package_name();
         self.engine
             .emit(Event::Status("Fetched", &format!("{name} from {location}")));
-        let _lease = entry.lease(self.engine)?;
-        entry.describe(&format!("prebuilt shaders of {name}"))?;
+        let (entry, _lease) = self.open_entry()?;
         let content = &hash::bytes(bundle.as_bytes())[..20];
         let path = (entry.dir).join(format!("{}{content}.kiln", cache_prefix(location)));
         bundle.write(&path)?;

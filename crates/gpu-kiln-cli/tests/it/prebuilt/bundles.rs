@@ -1,8 +1,8 @@
 //! Making and verifying bundles.
 
 use super::{BUNDLE, Fixture, edited, files_in};
-use crate::support::compiler::INSTALLED;
-use crate::support::{Printed, Project, validate};
+use crate::support::compiler::{INSTALLED, commit_all};
+use crate::support::{Printed, Project, SHADER, validate};
 use snapbox::cmd::Command;
 
 /// `cargo gpu` in the fixture, with the real compiler.
@@ -151,6 +151,13 @@ fn odd_entry_point_names_come_out_of_a_bundle_as_out_of_a_compile() {
     let build = "build -o target/taken --mode prebuilt --prebuilt shader.kiln";
     project.gpu(build).assert().success();
     assert_eq!(project.list("target/taken").len(), 2);
+    let bindings = "bindings -o target/taken.rs --mode prebuilt --prebuilt shader.kiln";
+    project.gpu(bindings).assert().success();
+    assert!(
+        project
+            .text("target/taken.rs")
+            .contains(r#""-rf \"../up\"\nnext""#)
+    );
     assert_eq!(
         project.list("target/taken"),
         project.list("target/compiled")
@@ -180,4 +187,50 @@ fn a_file_that_is_no_bundle_is_refused_with_the_cause() {
         let refused = fixture.gpu(&format!("verify @/{file}")).assert().failure();
         refused.says(&["cannot be read as a bundle", cause]);
     }
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_workspace_is_bundled_and_published_as_the_workflow_does_it() {
+    let library = "#![no_std]\npub use spirv_std::glam;\n";
+    let project = Project::workspace(&["a", "b", "common"], "");
+    project
+        .package("a", "", SHADER)
+        .package("b", "", &SHADER.replace("0.25", "0.5"))
+        .package("common", "", library)
+        .write(".gitignore", "target\n");
+    let outside = Project::new();
+    let public_key = super::make_key(&outside, "ci");
+    let gpu = |args: &str| {
+        let args = args.replace('@', &outside.root().display().to_string());
+        project
+            .gpu(&args)
+            .env("GPU_KILN_PUBLIC_KEY", &public_key)
+            .assert()
+    };
+    gpu("bundle --workspace -o @/bundles --sign-key @/ci.key").success();
+    let files = ["a.kiln", "a.kiln.minisig", "b.kiln", "b.kiln.minisig"];
+    assert_eq!(outside.list("bundles"), files);
+
+    commit_all(project.root());
+    let publish = "publish --workspace --locked --require-rev --store @/store";
+    let printed = gpu(&format!("{publish} @/bundles/a.kiln @/bundles/b.kiln")).success();
+    assert_eq!(printed.out().matches("fetchurl {").count(), 4);
+    let again = gpu(&format!("{publish} --sign-key @/ci.key")).success();
+    assert_eq!(
+        again.says(&["a is already in", "b is already in"]).out(),
+        printed.out()
+    );
+
+    let build = "build --workspace --mode prebuilt --prebuilt @/store --keep-going";
+    gpu(build)
+        .failure()
+        .says(&["matches `common`", "set `shader = false`"]);
+    project.package(
+        "common",
+        "[package.metadata.rust-gpu.build]\nshader = false",
+        library,
+    );
+    gpu(build).success();
+    project.assert_constant("target/gpu/b/b.spv", 0.5);
 }

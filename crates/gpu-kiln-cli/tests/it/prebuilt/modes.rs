@@ -2,8 +2,9 @@
 
 use super::bundles::compiling;
 use super::server::{Server, send};
-use super::{BUNDLE, Fixture, KEY, module};
+use super::{BUNDLE, Fixture, KEY, VARIANT, module};
 use crate::support::Printed;
+use crate::support::host::add_app;
 
 fn with_settings(settings: &str) -> Fixture {
     let fixture = Fixture::new();
@@ -173,4 +174,37 @@ fn a_store_that_is_spelt_wrongly_is_an_error_that_shows_no_secret() {
         .assert()
         .failure()
         .says(&["no store is set"]);
+}
+
+#[test]
+fn a_build_script_that_went_without_shaders_runs_again_once_a_bundle_matches() {
+    let fixture = with_settings("optional = true");
+    let source = &fixture.source;
+    add_app(source, "app", "prebuilt-app", "shader", "");
+    source.edit("Cargo.toml", "\"helper\"", "\"helper\", \"app\"");
+    fixture
+        .outside
+        .write(format!("store/key/{KEY}/shader.kiln"), BUNDLE);
+    let server = Server::of_folder(fixture.at("store"));
+    // The app prints its module, if it has one.
+    let run = |variant: Option<&str>| {
+        let mut run = source.std_cargo("run -p prebuilt-app");
+        run.env("GPU_KILN_CACHE_DIR", fixture.at("cache"))
+            .envs([
+                ("GPU_KILN_MODE", "prebuilt"),
+                ("GPU_KILN_PREBUILT", &server.url),
+            ])
+            .envs(variant.map(|value| (VARIANT, value)));
+        snapbox::cmd::Command::from_std(run).assert().success()
+    };
+    run(None)
+        .stdout_eq("")
+        .says(&["without its feature `http`", "cargo gpu fetch"]);
+    assert_eq!(server.count(), 0);
+
+    let fetch = format!("fetch -p shader --store {}", server.url);
+    fixture.gpu(&fetch).assert().success();
+    assert!(run(None).get_output().stdout == module());
+    run(Some("other")).stdout_eq("");
+    assert!(run(None).get_output().stdout == module());
 }
