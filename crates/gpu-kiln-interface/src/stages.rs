@@ -3,7 +3,7 @@
 use crate::{EntryPoint, Scalar, Stage, Type, Varying};
 
 /// More locations than any device has. Flattening stops here.
-const MAX_SLOTS: usize = 256;
+pub(crate) const MAX_SLOTS: usize = 256;
 
 /// A scalar or vector inside an input or output.
 #[derive(Clone, Copy, Debug, PartialEq)]

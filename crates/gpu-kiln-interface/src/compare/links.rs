@@ -4,8 +4,9 @@
 //! agreed must still agree. One that agreed with none has its partner in another shader, which is
 //! not reloaded with it, and so may not change.
 
+use super::pairing::{Pair, pair};
 use super::{Place, Report};
-use crate::stages::{Side, precedes};
+use crate::stages::{MAX_SLOTS, Side, precedes};
 use crate::{EntryPoint, Interface, PayloadKind, Stage, Type};
 
 /// A way from one stage to another.
@@ -51,6 +52,27 @@ struct End<'a> {
     now: Data,
 }
 
+impl End<'_> {
+    /// The old and new location of each input or output whose name survives.
+    fn survivors(&self) -> Vec<(u32, u32)> {
+        let Data::Varyings(_) = self.was else {
+            return Vec::new();
+        };
+        let [old, new] = self.entries.map(|entry| match self.sends {
+            true => &entry.outputs[..entry.outputs.len().min(MAX_SLOTS)],
+            false => &entry.inputs[..entry.inputs.len().min(MAX_SLOTS)],
+        });
+        let pairs = pair(old, new, |v| (&v.name, (v.location, 0))).into_iter();
+        let survivors = pairs.filter_map(|pair| match pair {
+            Pair::Kept(old, new) | Pair::Moved(old, new) if old.name == new.name => {
+                Some((old.location, new.location))
+            }
+            _ => None,
+        });
+        survivors.collect()
+    }
+}
+
 impl Report {
     pub(super) fn links(&mut self, old: &Interface, new: &Interface) {
         let successor = |entry| {
@@ -71,14 +93,17 @@ impl Report {
                     });
                 }
             }
-            for end in ends.iter().filter(|end| end.was != end.now) {
-                self.changed_end(route, end, &ends);
+            for end in &ends {
+                if end.was != end.now || end.survivors().iter().any(|(old, new)| old != new) {
+                    self.changed_end(route, end, &ends);
+                }
             }
         }
     }
 
     fn changed_end(&mut self, route: Route, end: &End, ends: &[End]) {
         let mut problem = Some("the other side is not in this shader".to_owned());
+        let ours = end.survivors();
         for other in ends.iter().filter(|other| other.sends != end.sends) {
             let (sender, receiver) = if end.sends {
                 (end, other)
@@ -95,7 +120,11 @@ impl Report {
             if !connected || !sender.was.supplies(&receiver.was, false) {
                 continue;
             }
-            if !sender.now.supplies(&receiver.now, true) {
+            let theirs = other.survivors();
+            let parted = |&(from, to): &(u32, u32)| {
+                from != to && theirs.iter().any(|&(old, new)| old == from && new != to)
+            };
+            if !sender.now.supplies(&receiver.now, true) || ours.iter().any(parted) {
                 let other = other.entries[1];
                 let has = route.describe(other, !end.sends);
                 problem = Some(format!("`{}` has {has}", other.name));

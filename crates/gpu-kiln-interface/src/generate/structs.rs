@@ -1,6 +1,6 @@
 //! Writes the `types` module.
 
-use super::layout::glam_struct;
+use super::layout::{glam_struct, rust_align};
 use super::text::{Case, Scope, Source, code, emit, member};
 use super::types::{Body, Definition, HostField, Types};
 use crate::Type;
@@ -16,7 +16,7 @@ pub(super) fn write(out: &mut Source, types: &Types) {
         match &definition.body {
             Body::Fields(fields) => generated(out, name, definition, fields),
             Body::Mapped { path, ty, in_array } => {
-                let sizes = match in_array {
+                let sizes = match *in_array || lacks_names(ty) {
                     true => format!("{0}..={0}", definition.size),
                     false => format!("{}..=usize::MAX", ty.size()),
                 };
@@ -47,9 +47,12 @@ struct Member<'a> {
 fn members(fields: &[HostField], size: u32) -> Vec<Member<'_>> {
     let mut scope = Scope::default();
     let mut members = Vec::new();
-    for field in fields {
+    for (index, field) in fields.iter().enumerate() {
         members.push(Member {
-            name: scope.name(Case::Snake, &field.name, "field"),
+            name: match &*field.name {
+                "" => scope.name(Case::Snake, &index.to_string(), "field"),
+                name => scope.name(Case::Snake, name, "field"),
+            },
             ty: field.host.local(),
             offset: field.offset,
             size: field.host.size,
@@ -126,12 +129,19 @@ fn generated(out: &mut Source, name: &str, definition: &Definition, fields: &[Ho
     out.lines("}\n");
 }
 
+/// rust-gpu records no field names for a pair of numbers that has an empty third field, so only
+/// the size of such a struct can be checked.
+fn lacks_names(ty: &Type) -> bool {
+    matches!(ty, Type::Struct { fields, .. } if fields.iter().any(|field| field.name.is_empty()))
+}
+
 /// Lists every number, vector and array inside the shader's type, for the host's to be checked.
 fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
     match ty {
         _ if ty.is_empty() => {}
+        _ if lacks_names(ty) && path.is_empty() => {}
         // On the host, some of glam's types have no fields to name.
-        Type::Struct { fields, .. } if glam_struct(ty).is_none() => {
+        Type::Struct { fields, .. } if glam_struct(ty).is_none() && !lacks_names(ty) => {
             for field in fields {
                 if let Some(member) = member(&field.name) {
                     let path = format!("{path}.{member}");
@@ -144,6 +154,7 @@ fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
             // A vector of three may be a `Vec3A`, whose padding SPIR-V does not show.
             let most = match ty {
                 Type::Vector { scalar, length: 3 } => size + scalar.size(),
+                _ if lacks_names(ty) => size.next_multiple_of(rust_align(ty)),
                 _ => size,
             };
             emit!(out, "({path}): offset {offset}, size {size}..={most};");

@@ -38,7 +38,11 @@ impl Generator<'_> {
         let (mut fields, mut resources) = (String::new(), String::new());
         let (mut dynamic_offsets, mut expressible) = (0, true);
         for (number, shared) in all {
-            let name = scope.name(Case::Snake, &shared.binding.name, "binding");
+            let name = scope.name(
+                Case::Snake,
+                &shared.binding.name,
+                &format!("binding_{number}"),
+            );
             let resource = &shared.binding.resource;
             let element = match resource {
                 Resource::UniformBuffer { ty } | Resource::StorageBuffer { ty, .. } => {

@@ -111,6 +111,26 @@ fn varyings_may_change_only_on_every_side_together() {
 }
 
 #[test]
+fn varyings_of_one_type_may_swap_only_on_both_sides() {
+    let two = |[a, b]: [&str; 2]| std::vec![varying(0, a, F32), varying(1, b, F32)];
+    let vs = |names| EntryPoint {
+        outputs: two(names),
+        ..entry(Stage::Vertex, "vs")
+    };
+    let fs = |names| EntryPoint {
+        inputs: two(names),
+        ..entry(Stage::Fragment, "fs")
+    };
+    let (uv, vu) = (["u", "v"], ["v", "u"]);
+    let old = shader([vs(uv), fs(["s", "t"])]);
+    check(&old, &shader([vs(vu), fs(["t", "s"])]), &[]);
+    check(&old, &shader([vs(["x", "y"]), fs(["s", "t"])]), &[]);
+    check(&old, &shader([vs(vu), fs(["s", "t"])]), &[DISAGREE]);
+    check(&old, &shader([vs(uv), fs(["t", "s"])]), &[DISAGREE]);
+    check(&shader([fs(uv)]), &shader([fs(vu)]), &[DISAGREE]);
+}
+
+#[test]
 fn a_geometry_shader_takes_an_array_of_the_outputs() {
     let both = |sent, received, mode: &str| {
         let inputs = array(vec(received), Some(3), 16);

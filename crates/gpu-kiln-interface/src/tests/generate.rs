@@ -75,6 +75,31 @@ fn names_become_distinct_identifiers() {
 }
 
 #[test]
+fn what_has_no_name_is_numbered_and_checked_by_its_size() {
+    let pair = structure("Pair", &[("", 0, U32), ("", 4, U32)]);
+    let mut interface = kernel(&[pair.clone(), structure("Outer", &[("pair", 0, pair)])]);
+    interface.entry_points[0].bindings[1].name.clear();
+    let names = ["pub field_0: u32, pub field_1: u32", "pub binding_1: &"];
+    check(&interface, "{}", &names);
+    let settings = r#"{"types": {"Pair": "crate::Pair", "Outer": "crate::Outer"}}"#;
+    let sizes = ["Pair\", size 8..=8; }", "(.pair): offset 0, size 8..=8;"];
+    check(&interface, settings, &sizes);
+}
+
+#[test]
+fn an_unbounded_array_takes_its_length_from_the_setting() {
+    let mut interface = kernel(&[U32]);
+    interface.entry_points[0].bindings[0].count = Count::Unbounded;
+    check(&interface, "{}", &["Count::Unbounded", "Buffer<u32>],"]);
+    let settings = r#"{"array-lengths": {"buffer0": 6}}"#;
+    check(
+        &interface,
+        settings,
+        &["Count::Array(6)", "Buffer<u32>; 6],"],
+    );
+}
+
+#[test]
 fn a_fragment_shader_is_paired_with_the_vertex_shader_most_like_it() {
     let vs = |name| entry(Stage::Vertex, name);
     let fs = |name| entry(Stage::Fragment, name);

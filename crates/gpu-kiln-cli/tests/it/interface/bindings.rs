@@ -13,6 +13,7 @@ interface = "interface.json"
 pipelines = {{ totals = ["fill", "sum"] }}
 dynamic-offsets = ["slot"]
 non_filtering = ["level", "quad_fs::nearest"]
+comparison-samplers = ["less"]
 instance-inputs = ["place", "tint"]"#
     );
     let sources = [
@@ -194,8 +195,8 @@ fn the_command_writes_the_build_scripts_file_and_checks_it() {
     project.edit("shader/src/lib.rs", "0.25", "0.5");
     bindings("committed.rs --check")
         .code(1)
-        .says(&["committed.rs"])
-        .never_says("interface.json");
+        .says(&["committed.rs`"])
+        .never_says("interface.json`");
     project.edit("shader/src/lib.rs", "colour", "paint");
     run("compile")
         .success()
