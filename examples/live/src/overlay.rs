@@ -1,4 +1,4 @@
-//! Text on a dark panel at the top of the window.
+//! Text on a dark panel at the bottom of the window.
 
 use font8x8::legacy::BASIC_LEGACY;
 use wgpu::util::{DeviceExt, TextureBlitter, TextureBlitterBuilder};
@@ -85,6 +85,7 @@ fn paint(text: &str, width: usize, height: usize) -> Vec<[u8; 4]> {
     let columns = (width.saturating_sub(2 * MARGIN) / GLYPH).max(1);
     let lines: Vec<_> = text
         .lines()
+        .map(|line| if line.is_empty() { " " } else { line })
         .flat_map(|line| line.as_bytes().chunks(columns))
         .collect();
     let mut pixels = vec![[16, 12, 20, 235]; width * (lines.len() * LINE + 2 * MARGIN)];
@@ -104,6 +105,6 @@ fn paint(text: &str, width: usize, height: usize) -> Vec<[u8; 4]> {
             }
         }
     }
-    pixels.resize(width * height, [0; 4]);
-    pixels
+    pixels.truncate(width * height);
+    [vec![[0; 4]; width * height - pixels.len()], pixels].concat()
 }
