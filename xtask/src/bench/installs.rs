@@ -60,7 +60,7 @@ pub fn from_stores(bench: &Bench) -> Result<()> {
     let key = fs_err::read_to_string(public)?;
     let key = key.lines().last().context("minisign wrote no key")?;
     let mut publish = bench.ours(&dir, "publish --quiet --backend --store");
-    output(publish.arg(&store).arg("--sign").arg(secret))?;
+    output(publish.arg(&store).arg("--sign-key").arg(secret))?;
     let url = serve(store)?;
     let [elapsed] = medians(bench.runs, || {
         let mut install = bench.cold_install(&dir);

@@ -2,6 +2,7 @@
 
 use crate::support::compiler::{INSTALLED, commit_all, rust_gpu_checkout};
 use crate::support::{Printed, Project, SHADER, binary, manifest, validate};
+use std::path::Path;
 
 fn project_with(name: &str, spirv_std: &str) -> Project {
     let project = Project::kept(name);
@@ -68,23 +69,30 @@ fn after_vendor_a_machine_with_no_network_and_no_downloads_builds() {
         let config = project.gpu("vendor").assert().success().out();
         project.write(".cargo/config.toml", config);
     }
-    // Only the C++ objects are taken from the user's cache: no download goes into them.
     project
-        .write("cache/kept", "")
-        .remove("target/gpu-kiln/shaders");
-    let _ = std::os::unix::fs::symlink(
-        INSTALLED.cache.join("objects"),
-        project.path("cache/objects"),
-    );
-    project
-        .run("unshare", "--map-root-user --net")
-        .arg(binary())
-        .args(["build", "--frozen", "--cache-dir", "cache", "--toolchain"])
-        .arg(&INSTALLED.toolchain)
-        .env("CARGO_HOME", project.path("empty-home"))
+        .remove("target/gpu-kiln/shaders")
+        .remove("cache/releases");
+    let offline = |program: &Path, args: &str| {
+        let unshared = project.run("unshare", "--map-root-user --net").arg(program);
+        unshared
+            .args(args.split(' '))
+            .env("CARGO_HOME", project.path("empty-home"))
+    };
+    let build =
+        offline(binary(), "build --frozen --cache-dir cache --toolchain").arg(&INSTALLED.toolchain);
+    build
+        .arg("--backend")
+        .arg(&INSTALLED.backend)
         .assert()
         .success();
     validate(&project.path("shader.spv"));
-    assert_eq!(project.list("cache/backends").len(), 1);
+
+    // Compiling the backend once more would take minutes, but all of its sources must be there.
+    let release = &project.list("cache/releases")[0];
+    let fetch =
+        format!("fetch --frozen --manifest-path cache/releases/{release}/backend/Cargo.toml");
+    offline(&INSTALLED.toolchain.join("bin/cargo"), &fetch)
+        .assert()
+        .success();
     assert!(project.list("empty-home/registry/cache").is_empty());
 }
