@@ -38,6 +38,7 @@ variables! {
     CARGO_TARGET_DIR: "The target directory. Shaders are built in its `gpu-kiln` folder.",
     CARGO_BUILD_TARGET_DIR: "The same, with lower precedence.",
     CARGO_NET_OFFLINE: "If `true`, the same as `--offline`.",
+    CARGO_RESOLVER_LOCKFILE_PATH: "The lockfile, with cargo 1.97 or later.",
     RUSTUP_HOME: "Where rustup keeps its toolchains.",
     CXX: "The C++ compiler for the backend's SPIRV-Tools.",
     DOCS_RS: "If set, `mode` defaults to `skip`.",

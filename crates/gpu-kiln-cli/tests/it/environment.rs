@@ -56,6 +56,7 @@ target = "wasm32-unknown-unknown"
 target-dir = {:?}
 build-dir = {:?}
 rustflags = ["--cfg=hostile", "-Zno-such-flag"]
+warnings = "deny"
 rustc = "false"
 rustc-wrapper = "false"
 rustc-workspace-wrapper = "false"
@@ -228,4 +229,37 @@ fn a_project_from_plain_cargo_vendor_builds() {
         .remove("target/gpu-kiln/shaders");
     project.gpu("build").assert().success();
     project.assert_constant("shader.spv", 0.25);
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_lockfile_that_the_configuration_moves_is_followed_and_never_overwritten() {
+    let project = Project::shader_with("helper = { path = \"helper\" }");
+    project.package("helper", "", "#![no_std]").write(
+        ".cargo/config.toml",
+        "resolver.lockfile-path = \"locks/Cargo.lock\"",
+    );
+    // The shader's cargo knows the setting, whatever cargo runs these tests.
+    let cargo = crate::support::compiler::INSTALLED
+        .toolchain
+        .join("bin/cargo");
+    let build = || {
+        project
+            .gpu("build -v")
+            .env("CARGO", &cargo)
+            .assert()
+            .success()
+    };
+    build();
+    let lockfile = project.text("locks/Cargo.lock");
+    assert!(
+        lockfile.contains("\"helper\"")
+            && !lockfile.contains("shadow")
+            && !lockfile.contains("\"core\"")
+    );
+    assert!(!project.path("Cargo.lock").exists());
+    build().says(&["unchanged"]);
+    project.remove("locks/Cargo.lock");
+    build().says(&["Changed `", "locks/Cargo.lock"]);
+    assert_eq!(project.text("locks/Cargo.lock"), lockfile);
 }

@@ -101,11 +101,13 @@ fn rustup_installs_the_nightly_only_when_allowed_and_keeps_the_default() {
         .assert()
         .failure()
         .says(&["which is not installed"]);
+    rustup("default none").assert().success();
     let again = gpu("build").env("GPU_KILN_AUTO_INSTALL", "1");
     again
         .assert()
         .success()
         .says(&["Installing nightly-2026-08-15"]);
+    rustup("default").assert().failure();
 }
 
 #[test]

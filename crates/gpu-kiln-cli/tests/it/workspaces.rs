@@ -8,7 +8,9 @@ const HELPER: &str = "#![no_std]\nuse spirv_std as _;\npub fn half(x: f32) -> f3
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn workspace_builds_each_shader_crate_with_its_own_settings() {
     let project = Project::workspace(
-        &["plain", "split", "reexport", "helper", "host", "left-out"],
+        &[
+            "plain", "split", "reexport", "helper", "unused", "host", "left-out",
+        ],
         "",
     );
     let reexport = "#![no_std]\npub use plain::*;\n";
@@ -21,6 +23,7 @@ fn workspace_builds_each_shader_crate_with_its_own_settings() {
         )
         .package("reexport", "plain = { path = \"../plain\" }", reexport)
         .package("helper", "", HELPER)
+        .package("unused", "", "#![no_std]\n")
         .package("host", "", "pub fn host() -> String { String::new() }\n")
         .package(
             "left-out",

@@ -168,7 +168,14 @@ fn make_paths_absolute(table: &mut Table, base: &Path) {
         match value {
             Value::Table(inner) => make_paths_absolute(inner, base),
             Value::String(path)
-                if ["directory", "local-registry", "cainfo", "path"].contains(&key.as_str())
+                if [
+                    "directory",
+                    "local-registry",
+                    "cainfo",
+                    "path",
+                    "lockfile-path",
+                ]
+                .contains(&key.as_str())
                     || (is_relative_variable && key == "value") =>
             {
                 *path = files::absolute(base, &*path).display().to_string();

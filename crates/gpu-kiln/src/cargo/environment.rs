@@ -39,6 +39,7 @@ const DROPPED_PREFIXES: &[&str] = &[
 
 const DROPPED: &[&str] = &[
     "CARGO",
+    crate::env::CARGO_RESOLVER_LOCKFILE_PATH,
     "RUSTC",
     "RUSTDOC",
     "RUSTFLAGS",
@@ -141,6 +142,7 @@ impl Environment {
             ("CARGO_ENCODED_RUSTFLAGS", ""),
             ("CARGO_ENCODED_RUSTDOCFLAGS", ""),
             ("CARGO_INCREMENTAL", "0"),
+            ("CARGO_BUILD_WARNINGS", "warn"),
             ("CARGO_TERM_PROGRESS_WHEN", "never"),
             ("CARGO_TERM_VERBOSE", "false"),
             ("CARGO_TERM_QUIET", "false"),

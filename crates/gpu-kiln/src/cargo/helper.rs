@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Tables that no flag or variable can switch off.
-const INESCAPABLE: &[&str] = &["unstable", "profile", "patch", "paths", "env"];
+const INESCAPABLE: &[&str] = &["unstable", "resolver", "profile", "patch", "paths", "env"];
 
 /// A configuration under which a helper workspace resolves.
 pub(crate) struct Helper {

@@ -4,6 +4,7 @@ pub(crate) mod config;
 mod environment;
 pub(crate) mod helper;
 pub(crate) mod home;
+pub(crate) mod lockfile;
 pub(crate) mod messages;
 
 pub(crate) use environment::Environment;

@@ -161,6 +161,14 @@ impl Compiler {
                 .as_ref()
                 .map_or_else(|| plan.package.dir.join("Cargo.toml"), Shadow::manifest),
         );
+        if let Some(shadow) = &shadow {
+            cargo::lockfile::keep_beside(
+                &self.engine,
+                &mut cargo,
+                &plan.config_dir,
+                &shadow.manifest(),
+            );
+        }
         cargo.args((request.locked && shadow.is_none()).then_some("--locked"));
         let compiles = ![
             "clean", "fetch", "fmt", "metadata", "pkgid", "tree", "update", "vendor",

@@ -8,7 +8,7 @@ use crate::cargo::messages::{self, Report, Said};
 use crate::error::DISK_FULL;
 use crate::snapshot::Snapshot;
 use crate::{Error, ErrorKind, Event, Result, cargo, process, text};
-use cargo_metadata::diagnostic::Diagnostic;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use std::path::Path;
 use std::process::Command;
 use std::time::SystemTime;
@@ -158,7 +158,15 @@ impl Failure<'_> {
             .iter()
             .flat_map(|diagnostic| &diagnostic.spans)
             .map(|span| crate::files::absolute(self.root, &span.file_name));
-        let kind = if everything.contains("No OpEntryPoint instruction was found") {
+        // A crate that never names `spirv_std` gets no panic handler from it, and has no `#[spirv]`.
+
+        let errors = diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.level == DiagnosticLevel::Error);
+        let never_uses_it =
+            errors.count() == 1 && everything.contains("`#[panic_handler]` function required");
+        let kind = if never_uses_it || everything.contains("No OpEntryPoint instruction was found")
+        {
             ErrorKind::NoEntryPoints
         } else {
             ErrorKind::Compile

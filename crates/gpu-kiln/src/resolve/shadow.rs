@@ -87,7 +87,12 @@ impl Shadow {
 
     pub(super) fn resolve(&self, engine: &Engine, config_dir: &Path) -> Result<Graph> {
         let mut cargo = cargo::host(engine)?;
-        cargo.current_dir(config_dir);
+        cargo::lockfile::keep_beside(
+            engine,
+            cargo.current_dir(config_dir),
+            config_dir,
+            &self.manifest(),
+        );
         cargo::metadata(engine, cargo, &self.manifest(), &[]).map(Graph::new)
     }
 }

@@ -56,16 +56,21 @@ impl Workspace {
         };
         let root_dir = graph.metadata.workspace_root.as_std_path();
         let root = Manifest::read(&root_dir.join("Cargo.toml"))?;
+        let moved = cargo::lockfile::configured(engine, dir);
+        let lockfile = match &moved {
+            Some(path) if cargo::lockfile::is_honoured(engine)? => path.clone(),
+            _ => root_dir.join("Cargo.lock"),
+        };
         Ok(Self {
             start: start.to_owned(),
-            lockfile: root_dir.join("Cargo.lock"),
+            lockfile,
             target_dir: engine
                 .request
                 .target_dir
                 .clone()
                 .unwrap_or_else(|| graph.metadata.target_directory.clone().into()),
             config_dir: dir.to_owned(),
-            is_usable: is_resolved && !uses_resolver_1(&root),
+            is_usable: is_resolved && moved.is_none() && !uses_resolver_1(&root),
             root,
             graph,
             with_all_features: OnceCell::new(),
@@ -167,6 +172,9 @@ impl Workspace {
                 .map(|dir| Input::File(dir.join("Cargo.toml"))),
         );
         inputs.push(Input::File(self.root.path.clone()));
+        inputs.push(Input::Variable(
+            env::CARGO_RESOLVER_LOCKFILE_PATH.to_owned(),
+        ));
         for package in self
             .graph
             .metadata
@@ -246,7 +254,11 @@ pub(super) fn is_downloaded(engine: &Engine, dir: &Path) -> bool {
 
 fn metadata(engine: &Engine, manifest: &Path, flags: &[&str]) -> Result<Graph> {
     let mut cargo = cargo::host(engine)?;
-    cargo.current_dir(files::parent(manifest));
+    let dir = files::parent(manifest);
+    let moved = cargo::lockfile::configured(engine, dir);
+    cargo
+        .current_dir(dir)
+        .envs(moved.map(|path| (env::CARGO_RESOLVER_LOCKFILE_PATH, path)));
     let flags: Vec<&str> = flags
         .iter()
         .copied()

@@ -116,6 +116,7 @@ pub(super) fn install(
         _ => {}
     }
     engine.emit(Event::Slow("Installing", &format!("{what} with rustup")));
+    let had_default = run(engine, &["default"]).is_ok();
     let mut output = String::new();
     let status = process::stream(
         engine,
@@ -129,6 +130,10 @@ pub(super) fn install(
             }
         },
     )?;
+    if !had_default {
+        // Rustup makes the first toolchain that it installs the default.
+        run(engine, &["default", "none"])?;
+    }
     if !status.success() {
         return Err(process::failure(&rustup, status, output.trim()).context(
             ErrorKind::Toolchain,
@@ -147,9 +152,13 @@ pub(super) fn install(
 }
 
 pub(super) fn uninstall(engine: &Engine, name: &str) -> Result<()> {
+    run(engine, &["toolchain", "uninstall", name])
+}
+
+fn run(engine: &Engine, args: &[&str]) -> Result<()> {
     let mut rustup =
         command(engine).ok_or_else(|| Error::new(ErrorKind::Toolchain, "rustup is not on PATH"))?;
-    process::stdout(engine, rustup.args(["toolchain", "uninstall", name])).map(drop)
+    process::stdout(engine, rustup.args(args)).map(drop)
 }
 
 pub(crate) fn command(engine: &Engine) -> Option<Command> {
