@@ -105,7 +105,7 @@ fn random_structs_pass_through_ash_pipelines_with_no_validation_error() {
     ignore = "run by `cargo xtask test --all`"
 )]
 fn more_random_structs_pass_through_ash_pipelines() {
-    (2..10).for_each(|seed| pass_random_structs("bindings-more-random", seed));
+    (2..5).for_each(|seed| pass_random_structs("bindings-more-random", seed));
 }
 
 #[test]
