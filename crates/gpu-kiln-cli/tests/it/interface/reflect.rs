@@ -92,7 +92,12 @@ fn structs_of_equal_layout_keep_their_names_and_unused_variables_stay() {
 fn the_interface_is_the_same_for_every_vulkan_version_and_metadata_level() {
     let project = Project::shader();
     project.write("src/lib.rs", DECLARED);
-    for version in ["1.0", "1.1", "1.1spv1.4", "1.2", "1.3", "1.4"] {
+    // rust-gpu 0.11.0 gives Vulkan 1.0 a memory model that its own validator refuses there.
+    reflects_as_declared(
+        &project,
+        "--target vulkan1.0 --extra-args=--no-spirv-val --extra-args=--no-spirv-opt",
+    );
+    for version in ["1.1", "1.1-spv1.4", "1.2", "1.3", "1.4"] {
         reflects_as_declared(&project, &format!("--target vulkan{version}"));
     }
     for flags in [
