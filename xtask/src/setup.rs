@@ -203,7 +203,7 @@ pub fn test_programs(all: bool) -> Result<OsString> {
         dirs.push(conda_packages("tools", &["actionlint", "seaweedfs"])?);
     }
     if all {
-        conda_packages("rust-1.71", &["rust=1.71", "rust-src=1.71"])?;
+        conda_packages("rust-1.71", &["rust=1.71"])?;
     }
     Ok(std::env::join_paths(dirs)?)
 }

@@ -224,5 +224,8 @@ fn a_spirv_builder_with_one_more_flag_is_followed() {
         .assert()
         .success();
     project.assert_constant("shader.spv", 0.75);
-    assert_eq!(checkout.list(""), ["complete", "crates"]);
+    assert_eq!(
+        checkout.list(""),
+        ["complete", "crates", "rust-toolchain.toml"]
+    );
 }

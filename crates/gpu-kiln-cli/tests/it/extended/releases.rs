@@ -72,7 +72,8 @@ fn a_published_crate_builds_unedited_with_its_own_lockfile() {
     }
 }
 
-/// Rust 1.71 is to be had without `rustc-dev`, so all but the backend crate itself is run.
+/// Rust 1.71 is to be had without `rustc-dev` and `rust-src`, so neither the backend nor a shader
+/// is compiled. An empty folder stands in for the sources, and a tiny library for the backend.
 #[test]
 #[cfg_attr(
     not(feature = "test-extended"),
@@ -80,6 +81,7 @@ fn a_published_crate_builds_unedited_with_its_own_lockfile() {
 )]
 fn for_0_9_0_the_dependencies_compile_the_recipe_is_recorded_and_old_cargo_accepts_the_shadow() {
     let rust = set_up("conda/rust-1.71");
+    std::fs::create_dir_all(rust.join("lib/rustlib/src/rust/library/core")).unwrap();
     let project = Project::kept("release-0.9.0");
     let manifest = crate::support::manifest("shader", "[workspace]").replace("0.11.0", "0.9.0");
     project

@@ -74,6 +74,10 @@ pub fn rust_gpu_checkout(name: &str, change: impl FnOnce(&Project)) -> Project {
                 let _ = std::fs::remove_file(copy.join(marker));
             }
         }
+        // In a checkout, the backend's build script compares this file with its own copy.
+        let script = checkout.text("crates/rustc_codegen_spirv/build.rs");
+        let pin = script.split("r#\"").nth(1).unwrap().split("\"#").next();
+        checkout.write("rust-toolchain.toml", pin.unwrap());
         change(&checkout);
         checkout.write("complete", "");
     }
