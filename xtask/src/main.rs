@@ -90,8 +90,8 @@ fn set_up(all: bool) -> Result<std::ffi::OsString> {
         mirror::write(&installed.channel, &installed.toolchain)?;
     }
     if all {
-        setup::compiler(&tool, &setup::PREVIOUS)?;
         incumbent::Incumbent::install(&installed)?;
+        setup::compiler(&tool, &setup::PREVIOUS)?;
     }
     Ok(path)
 }

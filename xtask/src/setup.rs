@@ -10,15 +10,19 @@ use std::process::Command;
 pub struct Release {
     pub spirv_std: &'static str,
     pub rust: &'static str,
+    /// The setting `spirv-tools`.
+    spirv_tools: &'static str,
 }
 
 pub const CURRENT: Release = Release {
     spirv_std: "0.11.0",
     rust: "1.99",
+    spirv_tools: "bundled",
 };
 pub const PREVIOUS: Release = Release {
     spirv_std: "0.10.0-alpha.1",
     rust: "1.96",
+    spirv_tools: "installed",
 };
 
 /// Mesa's software driver serves where there is no GPU.
@@ -95,7 +99,14 @@ pub fn compiler(tool: &Tool, release: &Release) -> Result<Installed> {
     fs_err::write(dir.join("Cargo.toml"), manifest)?;
     debian_packages(&["g++"])?;
 
-    let gpu = |args: [&str; 2]| output(tool.command().args(args).current_dir(&dir));
+    let gpu = |args: [&str; 2]| {
+        output(
+            tool.command()
+                .args(args)
+                .args(["--spirv-tools", release.spirv_tools])
+                .current_dir(&dir),
+        )
+    };
     let install = || gpu(["install", "--auto-install-rust-toolchain"]);
     let explained = |field: &str| -> Result<Option<String>> {
         let explanation: serde_json::Value = serde_json::from_str(&gpu(["explain", "--json"])?)?;

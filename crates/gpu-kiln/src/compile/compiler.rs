@@ -1,10 +1,11 @@
 //! An installed toolchain and backend, and the cargo command that uses them.
 
+use super::flags::{codegen_flag, link_arguments};
 use super::ledger::Ledger;
 use crate::backend::{Backend, Release, Tools};
 use crate::cargo::{self, Environment};
 use crate::resolve::shadow::{Shadow, Subject, Template};
-use crate::settings::{Manifest, Settings};
+use crate::settings::Manifest;
 use crate::shim::Shim;
 use crate::snapshot::{Input, size_and_time};
 use crate::{BuiltWith, Engine, Plan, Result, Toolchain, files, hash, shim, toolchain, vendor};
@@ -14,28 +15,6 @@ use std::sync::PoisonError;
 
 /// Deep shaders overflow rustc's default stack.
 const RUSTC_STACK: usize = 32 << 20;
-
-/// Backend arguments that only its linker reads. Given to the last crate alone, they cost no
-/// rebuild of `core`. Any other goes to every crate, as with `spirv-builder`.
-const LINK_ONLY_PREFIXES: &[&str] = &[
-    "--module-output=",
-    "--spirv-metadata=",
-    "--abort-strategy=",
-    "--no-spirv-",
-    "--no-compact-ids",
-    "--disassemble-globals",
-];
-
-/// The settings that are backend arguments of the same name.
-const LINK_SWITCHES: &[&str] = &[
-    "relax-struct-store",
-    "relax-logical-pointer",
-    "relax-block-layout",
-    "uniform-buffer-standard-layout",
-    "scalar-block-layout",
-    "skip-block-layout",
-    "preserve-bindings",
-];
 
 /// The toolchain and backend for one [`Plan`]. While it lives, the cache keeps them.
 pub struct Compiler {
@@ -252,54 +231,6 @@ impl Compiler {
         .map(Some)
     }
 
-    /// The flags of every crate that is compiled to SPIR-V.
-    pub(super) fn rustflags(&self) -> Vec<String> {
-        let settings = &self.plan.settings;
-        let mut flags = self.backend.recipe.rustflags(&self.backend.library);
-        let for_all: Vec<String> = settings
-            .extra_args
-            .iter()
-            .filter(|_| !extra_args_are_link_only(settings))
-            .cloned()
-            .collect();
-        flags.extend(codegen_flag(&for_all));
-        let printf = settings
-            .shader_panic_strategy
-            .starts_with("debug-printf")
-            .then_some("+ext:SPV_KHR_non_semantic_info".to_owned());
-        let capabilities = settings
-            .capabilities
-            .iter()
-            .map(|capability| format!("+{capability}"));
-        let extensions = settings
-            .extensions
-            .iter()
-            .map(|extension| format!("+ext:{extension}"));
-        let features: Vec<String> = printf
-            .into_iter()
-            .chain(capabilities)
-            .chain(extensions)
-            .collect();
-        flags.extend(
-            (!features.is_empty()).then(|| format!("-Ctarget-feature={}", features.join(","))),
-        );
-        flags.extend(settings.rustflags.iter().cloned());
-        flags
-    }
-
-    /// Rustdoc generates no code, and a distribution's may be unable to load the backend.
-    fn rustdocflags(&self) -> Vec<String> {
-        let mut flags = self.rustflags();
-        let has_dummy = self.toolchain.version.minor >= 94;
-        for flag in flags
-            .iter_mut()
-            .filter(|flag| has_dummy && flag.starts_with("-Zcodegen-backend="))
-        {
-            *flag = "-Zcodegen-backend=dummy".to_owned();
-        }
-        flags
-    }
-
     /// Identifies the compiler and backend as cargo sees them: by place and time.
     pub(super) fn key(&self) -> String {
         let backend = &self.backend;
@@ -373,53 +304,4 @@ impl Compiler {
     pub(crate) fn plan(&self) -> &Plan {
         &self.plan
     }
-}
-
-/// The backend's arguments for the last crate alone.
-pub(super) fn link_arguments(settings: &Settings) -> Vec<String> {
-    let mut arguments = Vec::new();
-    arguments.extend(
-        settings
-            .multimodule
-            .then(|| "--module-output=multiple".to_owned()),
-    );
-    arguments.extend(
-        (settings.spirv_metadata != "none")
-            .then(|| format!("--spirv-metadata={}", settings.spirv_metadata)),
-    );
-    arguments.extend(
-        LINK_SWITCHES
-            .iter()
-            .filter(|name| settings.value(name) == true)
-            .map(|name| format!("--{name}")),
-    );
-    arguments.extend(
-        (settings.shader_panic_strategy != "silent-exit")
-            .then(|| format!("--abort-strategy={}", settings.shader_panic_strategy)),
-    );
-    arguments.extend(
-        settings
-            .extra_args
-            .iter()
-            .filter(|_| extra_args_are_link_only(settings))
-            .cloned(),
-    );
-    arguments
-}
-
-fn extra_args_are_link_only(settings: &Settings) -> bool {
-    settings.extra_args.iter().all(|argument| {
-        LINK_ONLY_PREFIXES
-            .iter()
-            .any(|prefix| argument.starts_with(prefix))
-    })
-}
-
-/// The settings that reach the last crate alone, or no compiler at all.
-pub(super) fn is_link_setting(name: &str) -> bool {
-    LINK_SWITCHES.contains(&name) || ["multimodule", "spirv-metadata", "emit"].contains(&name)
-}
-
-pub(super) fn codegen_flag(arguments: &[String]) -> Option<String> {
-    (!arguments.is_empty()).then(|| format!("-Cllvm-args={}", arguments.join(" ")))
 }

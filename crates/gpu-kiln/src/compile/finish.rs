@@ -1,7 +1,7 @@
 //! From the backend's files to [`Shaders`], the same on the fast and the plain route.
 
 use super::collect::Written;
-use super::compiler::link_arguments;
+use super::flags::link_arguments;
 use super::prepare::Prepared;
 use super::{State, link, units, wgsl};
 use crate::cargo::Environment;

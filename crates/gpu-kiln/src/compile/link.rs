@@ -1,7 +1,7 @@
 //! The second half of a compile: the recorded rustc call for the last crate, without cargo.
 
 use super::State;
-use super::compiler::codegen_flag;
+use super::flags::codegen_flag;
 use super::prepare::Prepared;
 use super::run::Failure;
 use crate::cargo::{Environment, messages};

@@ -13,6 +13,7 @@ mod collect;
 mod compiler;
 pub(crate) mod dep_info;
 mod finish;
+mod flags;
 mod ledger;
 mod link;
 mod paths;
@@ -150,7 +151,7 @@ fn needs_cargo<'a>(engine: &Engine, plan: &Plan, prepared: &'a Prepared) -> Opti
 
 fn link_options(plan: &Plan) -> Vec<String> {
     [
-        compiler::link_arguments(&plan.settings),
+        flags::link_arguments(&plan.settings),
         plan.settings.emit.clone(),
     ]
     .concat()
@@ -205,7 +206,7 @@ fn relink(engine: &Engine, plan: &Plan, state: &State, prepared: &Prepared) -> R
         engine,
         plan,
         prepared,
-        &compiler::link_arguments(&plan.settings),
+        &flags::link_arguments(&plan.settings),
         &out_dir,
     );
     // Rustc writes this before it generates code, so a failed call often has one too.
@@ -259,7 +260,7 @@ fn through_cargo(engine: &Engine, plan: &Plan, state: &State) -> Result<Shaders>
     let mut run = prepare::cargo_rustc(
         &compiler,
         state,
-        Some(&compiler::link_arguments(&plan.settings)),
+        Some(&flags::link_arguments(&plan.settings)),
     )?;
     let prepared = prepare::describe(&compiler, state, &run);
     let result = run
@@ -289,7 +290,7 @@ impl State {
     fn lock(engine: &Engine, plan: &Plan) -> Result<Self> {
         let settings = &plan.settings;
         let mut shaping = settings.output_fingerprint();
-        shaping.retain(|name, _| !compiler::is_link_setting(name));
+        shaping.retain(|name, _| !flags::is_link_setting(name));
         let tools = (
             &settings.toolchain,
             &settings.backend,

@@ -61,9 +61,7 @@ pub(super) fn cargo_rustc(
         Call::expect(cargo, &state.call(), &Environment::new(&compiler.engine))?;
         cargo.args(["--crate-type", &compiler.backend.recipe.crate_type]);
         match link_arguments {
-            Some(arguments) => cargo
-                .arg("--")
-                .args(super::compiler::codegen_flag(arguments)),
+            Some(arguments) => cargo.arg("--").args(super::flags::codegen_flag(arguments)),
             // An argument of its own keeps cargo from taking the other route's result for this one's.
             None => cargo
                 .env("GPU_KILN_SHIM_DEFER", "1")

@@ -3,6 +3,7 @@
 mod graph;
 mod plan;
 mod planner;
+mod rust_gpu;
 mod select;
 pub(crate) mod shadow;
 mod workspace;

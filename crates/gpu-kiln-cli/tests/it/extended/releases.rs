@@ -4,6 +4,9 @@ use super::set_up;
 use crate::support::compiler::published;
 use crate::support::{Printed, Project, SHADER, copy_dir, validate};
 
+/// The older backend uses the SPIRV-Tools on `PATH`, so that this route is run too.
+const INSTALLED_TOOLS: &str = "[package.metadata.rust-gpu.install]\nspirv-tools = \"installed\"";
+
 #[test]
 #[cfg_attr(
     not(feature = "test-extended"),
@@ -13,7 +16,7 @@ fn one_workspace_builds_shaders_of_two_releases() {
     let project = Project::workspace(&["old", "new"], "");
     project.package("new", "", SHADER).package(
         "old",
-        "glam = { version = \"0.32\", default-features = false }",
+        &format!("glam = {{ version = \"0.32\", default-features = false }}\n{INSTALLED_TOOLS}"),
         SHADER,
     );
     project.edit("old/Cargo.toml", "0.11.0", "=0.10.0-alpha.1");
@@ -28,12 +31,13 @@ fn one_workspace_builds_shaders_of_two_releases() {
     let [older, newer] = versions[..] else {
         panic!("{versions:?}")
     };
-    project
-        .cargo(&format!("update glam@{newer} --precise {older}"))
-        .assert()
-        .success();
+    let edge = |version: &str| format!("\"glam {version}\"");
+    project.write(
+        "Cargo.lock",
+        lockfile.replacen(&edge(newer), &edge(older), 1),
+    );
 
-    project.gpu("build --workspace").assert().success();
+    project.gpu("build --workspace --locked").assert().success();
     for (name, rust) in [("old", "1.96"), ("new", "1.99")] {
         validate(&project.path(format!("target/gpu/{name}/{name}.spv")));
         project
@@ -56,7 +60,7 @@ fn a_published_crate_builds_unedited_with_its_own_lockfile() {
     copy_dir(&original, project.root());
     project
         .remove("out")
-        .gpu("build --multimodule --locked -o out")
+        .gpu("build --multimodule --locked -o out --spirv-tools installed")
         .assert()
         .success();
     let manifest = project.json("out/manifest.json");
