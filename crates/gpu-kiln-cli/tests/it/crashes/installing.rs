@@ -116,14 +116,12 @@ fn a_stand_in_backend_resumes_is_repaired_and_follows_its_sources() {
     let untouched = listing();
     project.write("hold", "");
     let mut first = Running::start(&mut stand_in.command("install -v"));
-    first.until("a part is compiled", |log| {
-        let built = project
-            .run("find", "cache -name libslow_part*.rlib")
-            .assert()
-            .out();
-        stand_in.builds() > 0 && log.contains("Compiling slow-part") && !built.is_empty()
+    first.until("the build is held", |_| stand_in.builds() > 0);
+    // Cargo writes this file once it has noted the crate as finished.
+    first.until("a part is compiled", |_| {
+        let noted = project.run("find", "cache -name lib-slow_part.json -size +0");
+        !noted.assert().out().is_empty()
     });
-    std::thread::sleep(Duration::from_millis(500));
     first.interrupt();
     project.remove("hold");
     let resumed = stand_in.gpu("install -v").assert().success();
