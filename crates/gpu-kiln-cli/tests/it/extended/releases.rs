@@ -131,8 +131,16 @@ fn for_0_9_0_the_dependencies_compile_the_recipe_is_recorded_and_old_cargo_accep
     let gpu = project
         .gpu("--cache-dir cache cargo --backend stand-in.so --toolchain")
         .arg(&rust);
-    let tree = gpu
-        .args(["--", "metadata", "--format-version=1"])
+    gpu.args(["--", "pkgid", "spirv-std"])
+        .assert()
+        .success()
+        .stdout_eq("[..]#spirv-std@0.9.0\n");
+    let shadow = format!(
+        "target/gpu-kiln/shadows/{}",
+        project.list("target/gpu-kiln/shadows")[0]
+    );
+    let tree = old("cargo", "metadata")
+        .current_dir(project.path(shadow))
         .assert()
         .success()
         .out();
