@@ -49,7 +49,7 @@ fn both_tools_write_the_same_files() {
     let cases = [
         ("", ""),
         ("--no-default-features -m list.json", ""),
-        ("--features=gpu -p shader --shader-crate .", ""),
+        ("--features=gpu -p shader", ""),
         (
             &format!(
                 "--multimodule --spirv-metadata name-variables --deny-warnings {all_link_flags}"
