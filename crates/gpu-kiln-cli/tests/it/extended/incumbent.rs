@@ -1,7 +1,7 @@
 //! Both tools on the same crate, compiler and backend, over the options that they share.
 
 use super::set_up;
-use crate::support::{Printed, Project, manifest};
+use crate::support::{Printed, Project, disassemble, manifest};
 
 const SOURCE: &str = r#"#![no_std]
 use spirv_std::{glam::{UVec3, Vec4}, spirv};
@@ -25,6 +25,19 @@ pub mod draw {
 "#;
 
 const FEATURES: &str = "[workspace]\n[features]\ndefault = [\"usual\"]\nusual = []\ngpu = []\n";
+
+/// A module as text, with each source's path cut to its file name: gpu-kiln's are not absolute.
+fn without_folders(module: &std::path::Path) -> Vec<u8> {
+    let cut = |line: &str| match line.split_once("OpString ") {
+        Some((id, path)) => [id, path.rsplit('/').next().unwrap()].concat(),
+        None => line.to_owned(),
+    };
+    disassemble(module)
+        .lines()
+        .map(cut)
+        .collect::<String>()
+        .into_bytes()
+}
 
 /// The incumbent, set up by xtask to use the toolchain and backend that gpu-kiln uses.
 fn incumbent(project: &Project, args: &str) -> snapbox::cmd::Command {
@@ -67,7 +80,18 @@ fn both_tools_write_the_same_files() {
         let outputs = |build: snapbox::cmd::Command| {
             project.remove("out");
             build.assert().success();
-            let read = |name: String| (project.bytes(&format!("out/{name}")), name);
+            let read = |name: String| {
+                let path = format!("out/{name}");
+                let has_paths = flags.contains("--debug") && name.ends_with(".spv");
+                (
+                    if has_paths {
+                        without_folders(&project.path(path))
+                    } else {
+                        project.bytes(&path)
+                    },
+                    name,
+                )
+            };
             project
                 .list("out")
                 .into_iter()
