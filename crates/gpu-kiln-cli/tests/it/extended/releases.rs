@@ -37,6 +37,7 @@ fn one_workspace_builds_shaders_of_two_releases() {
         lockfile.replacen(&edge(newer), &edge(older), 1),
     );
 
+    project.cargo("fetch").assert().success();
     project.gpu("build --workspace --locked").assert().success();
     for (name, rust) in [("old", "1.96"), ("new", "1.99")] {
         validate(&project.path(format!("target/gpu/{name}/{name}.spv")));
