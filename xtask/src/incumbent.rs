@@ -32,6 +32,10 @@ impl Incumbent {
         Ok(incumbent)
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.0
+    }
+
     /// The program, with no launcher in between. The tests use the script `run` instead.
     pub fn command(&self) -> Command {
         self.configure(self.0.join("bin/cargo-gpu"))
@@ -63,10 +67,7 @@ impl Incumbent {
     /// Fills its cache as its own install would, so that the two tools differ in nothing else.
     fn give_backend(&self, backend: &Path) -> Result<()> {
         let version = CURRENT.spirv_std;
-        let dir = self
-            .0
-            .join("cache/rust-gpu/codegen")
-            .join(version.replace('.', "_"));
+        let dir = backend_dir(&self.0.join("cache"));
         let library = dir.join(backend.file_name().context("the backend has no name")?);
         if fs_err::read(&library).ok() == Some(fs_err::read(backend)?) {
             return Ok(());
@@ -79,4 +80,10 @@ impl Incumbent {
         fs_err::write(dir.join("Cargo.toml"), manifest)?;
         Ok(fs_err::copy(backend, library).map(drop)?)
     }
+}
+
+/// Where it installs the backend, if `XDG_CACHE_HOME` is `cache`.
+pub fn backend_dir(cache: &Path) -> PathBuf {
+    let version = CURRENT.spirv_std.replace('.', "_");
+    cache.join("rust-gpu/codegen").join(version)
 }

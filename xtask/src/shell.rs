@@ -1,6 +1,7 @@
 //! Places and processes.
 
 use anyhow::{Context, Result, ensure};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -37,34 +38,31 @@ pub fn work_dir() -> PathBuf {
 
 /// The cargo that runs us, in the checkout.
 pub fn cargo() -> Command {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let program = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    let mut cargo = without_variables(program, describes_this_package);
     cargo.current_dir(root());
-    // These describe this package. Some build scripts would rerun on seeing them.
-    for (name, _) in std::env::vars_os().filter(|(name, _)| {
-        name.to_str().is_some_and(|name| {
-            name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
-        })
-    }) {
-        cargo.env_remove(name);
-    }
     cargo
 }
 
 /// A program as a shell would start it: without what cargo and rustup tell their children.
-pub fn outside_cargo(program: impl AsRef<std::ffi::OsStr>) -> Command {
+pub fn outside_cargo(program: impl AsRef<OsStr>) -> Command {
+    without_variables(program, |name| {
+        describes_this_package(name)
+            || ["CARGO", "LD_LIBRARY_PATH", "RUSTUP_TOOLCHAIN"].contains(&name)
+            || name.starts_with("CARGO_TARGET_")
+            || name.starts_with("CARGO_BUILD_")
+    })
+}
+
+/// Some build scripts would rerun on seeing such a variable.
+fn describes_this_package(name: &str) -> bool {
+    name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
+}
+
+fn without_variables(program: impl AsRef<OsStr>, is_unwanted: fn(&str) -> bool) -> Command {
     let mut command = Command::new(program);
-    let is_told = |name: &str| {
-        ["CARGO", "LD_LIBRARY_PATH", "RUSTUP_TOOLCHAIN"].contains(&name)
-            || [
-                "CARGO_PKG_",
-                "CARGO_MANIFEST_",
-                "CARGO_TARGET_",
-                "CARGO_BUILD_",
-            ]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
-    };
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_told)) {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_unwanted))
+    {
         command.env_remove(name);
     }
     command

@@ -1,15 +1,20 @@
 //! Getting a backend or shaders onto a machine that has none.
 
 use super::Bench;
-use super::measure::{QUICK_RUNS, compare, medians, report, seconds, time};
+use super::baselines::Baseline;
+use super::measure::{QUICK_RUNS, compare, medians, seconds, time};
+use super::one_crate::bare_rustc;
 use super::projects::fetch;
+use crate::incumbent;
 use crate::setup::{self, CURRENT};
-use crate::shell::{cargo, output, root, run};
+use crate::shell::{cargo, entries, output, root, run, status};
 use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+const LIBRARY: &str = "librustc_codegen_spirv.so";
 
 impl Bench {
     /// `cargo gpu install` with an empty cache.
@@ -24,9 +29,41 @@ impl Bench {
     }
 }
 
+pub fn cold_incumbent(bench: &Bench) -> Result<()> {
+    let cache = bench.dir.join("cold-cache");
+    let mut install = bench.theirs(&bench.shader("cold")?, "install");
+    let elapsed = time(install.env("XDG_CACHE_HOME", &cache))?;
+    let library = incumbent::backend_dir(&cache).join(LIBRARY);
+    fs_err::copy(library, bench.baseline_path(Baseline::Backend))?;
+    status("Installed", format_args!("in {}", seconds(elapsed)));
+    bench.note(Baseline::ColdInstall, elapsed)
+}
+
 pub fn cold(bench: &Bench) -> Result<()> {
     let elapsed = time(&mut bench.cold_install(&bench.shader("cold")?))?;
-    report("Cold backend, from source", seconds(elapsed));
+    bench.compare_with(Baseline::ColdInstall, "Cold backend, from source", elapsed);
+
+    // A quicker install must not have made a slower backend.
+    let theirs = bench.baseline_path(Baseline::Backend);
+    if !theirs.exists() {
+        return Ok(());
+    }
+    let cache = bench.dir.join("cold-cache");
+    let ours = entries(&cache.join("backends"), |_| true)?.pop();
+    let ours = ours.context("no backend was installed")?.join(LIBRARY);
+    let build_with = |name: &str, library: &Path| {
+        let dir = bench.shader(name)?;
+        let mut build = bench.ours(&dir, "build --toolchain");
+        build.arg(&bench.installed.toolchain);
+        build.arg("--backend").arg(library);
+        time(build.env("GPU_KILN_CACHE_DIR", &cache))?;
+        bare_rustc(&dir)
+    };
+    let mut calls = [build_with("theirs", &theirs)?, build_with("ours", &ours)?];
+    let [theirs, ours] = medians(QUICK_RUNS, || {
+        Ok([time(&mut calls[0])?, time(&mut calls[1])?])
+    })?;
+    compare("… the bare rustc call, with each backend", theirs, ours);
     Ok(())
 }
 
@@ -35,14 +72,8 @@ pub fn cold_with_installed_tools(bench: &Bench) -> Result<()> {
     let path = format!("{}:{}", tools.display(), std::env::var("PATH")?);
     let mut install = bench.cold_install(&bench.shader("cold")?);
     let elapsed = time(install.arg("--spirv-tools=installed").env("PATH", path))?;
-    report("Cold backend, with installed SPIRV-Tools", seconds(elapsed));
-    Ok(())
-}
-
-pub fn cold_incumbent(bench: &Bench) -> Result<()> {
-    let mut install = bench.theirs(&bench.shader("cold")?, "install");
-    let elapsed = time(install.env("XDG_CACHE_HOME", bench.dir.join("cold-cache")))?;
-    println!("| Cold backend, from source | {} | | |", seconds(elapsed));
+    let work = "Cold backend, with installed SPIRV-Tools";
+    bench.compare_with(Baseline::ColdInstall, work, elapsed);
     Ok(())
 }
 
@@ -70,7 +101,8 @@ pub fn from_stores(bench: &Bench) -> Result<()> {
                 .env("GPU_KILN_BACKEND_KEY", key),
         )?])
     })?;
-    report("Cold backend, from a store on loopback", seconds(elapsed));
+    let work = "Cold backend, from a store on loopback";
+    bench.compare_with(Baseline::ColdInstall, work, elapsed);
 
     let bundle = bench.dir.join("shader.bundle");
     run(bench.ours(&dir, "bundle --quiet -o").arg(&bundle))?;
@@ -81,7 +113,8 @@ pub fn from_stores(bench: &Bench) -> Result<()> {
         let mut build = bench.ours(&dir, "build --mode prebuilt --prebuilt");
         Ok([time(build.arg(&bundle).env("GPU_KILN_CACHE_DIR", cache))?])
     })?;
-    report("Shaders from a bundle, no toolchain", seconds(elapsed));
+    let work = "Shaders from a bundle, no toolchain";
+    bench.compare_with(Baseline::NewProject, work, elapsed);
     Ok(())
 }
 

@@ -1,9 +1,11 @@
 //! Times this tool against Rust-GPU's cargo-gpu. docs/performance.md describes each row.
 
+mod baselines;
 mod installs;
 mod measure;
 mod one_crate;
 mod projects;
+mod watching;
 mod workspaces;
 
 use crate::incumbent::Incumbent;
@@ -30,16 +32,16 @@ type Group = fn(&Bench) -> Result<()>;
 
 const GROUPS: [(&str, Group); 11] = [
     ("edits", one_crate::edits),
-    ("watch", one_crate::watch),
+    ("watch", watching::watch),
     ("new", one_crate::new_project),
     ("disk", one_crate::disk),
     ("workspace", workspaces::forty_crates),
     ("scale", workspaces::scale),
-    ("stores", installs::from_stores),
     ("dependency", installs::build_dependency),
+    ("cold-incumbent", installs::cold_incumbent),
     ("cold", installs::cold),
     ("cold-installed-tools", installs::cold_with_installed_tools),
-    ("cold-incumbent", installs::cold_incumbent),
+    ("stores", installs::from_stores),
 ];
 
 pub struct Bench {

@@ -1,13 +1,13 @@
 //! One shader crate: the edit loop, and a first build.
 
 use super::Bench;
+use super::baselines::Baseline;
 use super::measure::{QUICK_RUNS, compare, disk_use, medians, report, seconds, time};
 use super::projects::edit;
 use crate::shell::{entries, outside_cargo};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 pub fn edits(bench: &Bench) -> Result<()> {
     let (theirs, ours) = (bench.shader("theirs")?, bench.shader("ours")?);
@@ -37,7 +37,7 @@ pub fn edits(bench: &Bench) -> Result<()> {
 }
 
 /// The call that cargo makes for the last crate, as the build in `dir` recorded it.
-fn bare_rustc(dir: &Path) -> Result<Command> {
+pub fn bare_rustc(dir: &Path) -> Result<Command> {
     let state = entries(&dir.join("target/gpu-kiln/shaders"), |_| true)?.pop();
     let recorded = fs_err::read_to_string(state.context("nothing was built")?.join("call"))?;
     let fields = |tag: char| {
@@ -55,85 +55,32 @@ fn bare_rustc(dir: &Path) -> Result<Command> {
     Ok(rustc)
 }
 
-struct Watching(Child);
-
-impl Drop for Watching {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-pub fn watch(bench: &Bench) -> Result<()> {
-    let (theirs, ours) = (bench.shader("theirs")?, bench.shader("ours")?);
-    time(&mut bench.theirs(&theirs, "build"))?;
-    time(&mut bench.ours(&ours, "build"))?;
-    let mut rustc = bare_rustc(&ours)?;
-    let start = |mut command: Command| {
-        command
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .map(Watching)
-    };
-    let _watchers = [
-        start(bench.theirs(&theirs, "build --watch"))?,
-        start(bench.ours(&ours, "build --watch"))?,
-    ];
-    std::thread::sleep(Duration::from_secs(5));
-
-    let save = |dir: &Path| -> Result<f64> {
-        std::thread::sleep(Duration::from_secs(1));
-        let began = Instant::now();
-        let constant = edit(dir)?.to_le_bytes();
-        while !std::fs::read(dir.join("shader.spv"))
-            .is_ok_and(|module| module.chunks(4).any(|word| word == constant))
-        {
-            ensure!(
-                began.elapsed().as_secs() < 60,
-                "a save in `{}` was not built",
-                dir.display()
-            );
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        Ok(began.elapsed().as_secs_f64())
-    };
-    let [their_time, our_time, bare] = medians(QUICK_RUNS, || {
-        Ok([save(&theirs)?, save(&ours)?, time(&mut rustc)?])
-    })?;
-    compare("Save → new module, watching", their_time, our_time);
-    report(
-        "… beyond the bare rustc call",
-        format_args!("{:+.0} ms on {}", (our_time - bare) * 1000.0, seconds(bare)),
-    );
-    Ok(())
-}
-
 pub fn new_project(bench: &Bench) -> Result<()> {
     let cache = bench.cache_with_backend()?;
     let build =
         |dir: &Path, args: &str| time(bench.ours(dir, args).env("GPU_KILN_CACHE_DIR", &cache));
     let first = build(&bench.shader("first")?, "build")?;
-    let [their_new, our_new, their_option, our_option, unseen] = medians(bench.runs, || {
+    let [
+        their_new,
+        our_new,
+        their_option,
+        our_option,
+        capability,
+        unseen,
+    ] = medians(bench.runs, || {
         let (theirs, ours) = (bench.shader("theirs")?, bench.shader("ours")?);
-        let new = [
+        Ok([
             time(&mut bench.theirs(&theirs, "build"))?,
             build(&ours, "build")?,
-        ];
-        let option = [
             time(&mut bench.theirs(&theirs, "build --multimodule"))?,
             build(&ours, "build --multimodule")?,
-        ];
-        keep_only_core(&cache)?;
-        Ok([
-            new[0],
-            new[1],
-            option[0],
-            option[1],
-            build(&bench.shader("unseen")?, "build")?,
+            build(&ours, "build --capabilities Int8")?,
+            keep_only_core(&cache).and_then(|()| build(&bench.shader("unseen")?, "build"))?,
         ])
     })?;
+    bench.note(Baseline::NewProject, their_new)?;
     compare("One link option changed", their_option, our_option);
+    report("One capability added", seconds(capability));
     compare("New project, dependencies seen before", their_new, our_new);
     compare("New project, no dependency seen before", their_new, unseen);
     compare("First project of a backend", their_new, first);

@@ -2,7 +2,7 @@
 
 use super::Bench;
 use crate::setup::CURRENT;
-use crate::shell::{cargo, run};
+use crate::shell::{cargo, root, run};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -41,6 +41,26 @@ impl Bench {
         let _ = fs_err::remove_dir_all(&dir);
         package(&dir, "shader", "[workspace]")?;
         fetch(&dir).map(|()| dir)
+    }
+
+    /// A new app that reloads the package in its folder `shader`.
+    pub(super) fn app(&self) -> Result<PathBuf> {
+        let dir = self.dir.join("app");
+        package(&dir.join("shader"), "shader", "")?;
+        let [engine, runtime] =
+            ["gpu-kiln", "gpu-kiln-runtime"].map(|name| root().join("crates").join(name));
+        let manifest = format!(
+            "[package]\nname = \"app\"\nedition = \"2024\"\n[workspace]\nmembers = [\"shader\"]\n\
+             [dependencies]\ngpu-kiln-runtime = {{ path = {runtime:?}, features = [\"hot-reload\"] }}\n\
+             [build-dependencies]\ngpu-kiln.path = {engine:?}\n"
+        );
+        let script =
+            "fn main() -> gpu_kiln::Result<()> { gpu_kiln::BuildScript::new(\"shader\").run() }";
+        fs_err::create_dir_all(dir.join("src"))?;
+        fs_err::write(dir.join("Cargo.toml"), manifest)?;
+        fs_err::write(dir.join("build.rs"), script)?;
+        fs_err::write(dir.join("src/main.rs"), include_str!("app.rs.txt"))?;
+        Ok(dir)
     }
 
     /// A new workspace of `count` shader crates in four capability sets, and its members' folders.
