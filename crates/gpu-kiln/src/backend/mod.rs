@@ -1,24 +1,26 @@
 //! The `rustc_codegen_spirv` library: found in the cache, taken from a store, or built.
 
+mod build;
+mod profiles;
 mod recipe;
 pub(crate) mod release;
 mod workshop;
 
+pub(crate) use build::cxx_compiler;
 pub(crate) use recipe::Recipe;
 pub(crate) use release::Release;
 
 use crate::cache::lock::Lock;
 use crate::cache::{self, Area, Entry};
 use crate::cargo::Environment;
-use crate::shim::{Shim, program};
+use crate::shim::Shim;
 use crate::snapshot::{Input, Snapshot, size_and_time};
 use crate::{
-    Engine, Error, ErrorKind, Event, Plan, Result, Toolchain, env, files, hash, prebuilt, process,
+    Engine, Error, ErrorKind, Event, Plan, Result, Toolchain, files, hash, prebuilt, process,
 };
 use release::BACKEND;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-use workshop::Workshop;
 
 /// What a backend and its recipe are made with.
 #[derive(Clone, Copy)]
@@ -152,7 +154,7 @@ fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<String> {
         }
         let library = dir.join(library_name());
         if rebuild || !from_store(tools, files::name(&entry.dir), dir)? {
-            build(tools, &library, rebuild)?;
+            build::library(tools, &library, rebuild)?;
         }
         // The entry is about to be renamed into place, and must survive a power cut.
         fs_err::OpenOptions::new()
@@ -192,122 +194,6 @@ fn from_store(tools: &Tools<'_>, key: &str, dir: &Path) -> Result<bool> {
         files::Staged::copy(path, &recipes.dir.join(files::name(path)))?.commit()?;
     }
     Ok(true)
-}
-
-fn build(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Result<()> {
-    let Tools {
-        engine,
-        plan,
-        toolchain,
-        release,
-        shim,
-    } = *tools;
-    if !toolchain.has_compiler_crates() {
-        return Err(Error::new(
-            ErrorKind::Toolchain,
-            format!(
-                "the toolchain `{}` has no `rustc-dev` component",
-                toolchain.root.display()
-            ),
-        )
-        .with_help("add it, or name a backend that was built elsewhere with `--backend`"));
-    }
-    let step = format!("{BACKEND} v{}", release.facts.version);
-    engine.emit(Event::Slow(
-        "Building",
-        &format!("{step}, once for this machine; it takes several minutes"),
-    ));
-    let mut workshop = Workshop::open(
-        engine,
-        plan,
-        toolchain,
-        release,
-        shim,
-        &release.backend_manifest(),
-    )?;
-    let _objects = if plan.settings.spirv_tools == "bundled" && cfg!(unix) {
-        Some(use_cxx_shim(tools, &mut workshop)?)
-    } else {
-        None
-    };
-    if release.facts.local_packages.contains_key(BACKEND) {
-        // Cargo gives the libraries of all path sources one file name, and misses the overwriting.
-        workshop
-            .variables
-            .push((program::source_variable(BACKEND), hash::nonce().into()));
-    }
-
-    let flags = [
-        "--release",
-        "--no-default-features",
-        "--features",
-        &plan.settings.spirv_tools,
-    ];
-    let attempt = |from_clean: bool| -> Result<Result<()>> {
-        if from_clean {
-            process::stdout(
-                engine,
-                &mut workshop.cargo("clean", &["--release", "--package", BACKEND]),
-            )?;
-        }
-        let artifacts = workshop.build(&step, &flags)?;
-        let mut built = artifacts
-            .iter()
-            .filter(|artifact| artifact.target.name == BACKEND)
-            .flat_map(|artifact| &artifact.filenames);
-        let built = built.find(|path| path.as_str().ends_with(std::env::consts::DLL_SUFFIX));
-        files::remove(library)?;
-        fs_err::copy(
-            built.ok_or_else(|| Error::new(ErrorKind::Backend, "cargo built no library"))?,
-            library,
-        )?;
-        Ok(test_load(tools, library))
-    };
-    // Cargo's own copy may be the damaged one.
-    attempt(rebuild)?.or_else(|_| attempt(true)?)?;
-    if plan.settings.clear_target {
-        workshop.entry.discard()?;
-    }
-    Ok(())
-}
-
-/// Has the C++ compiled through the shim. Returns the lease on its kept objects.
-fn use_cxx_shim(tools: &Tools<'_>, workshop: &mut Workshop<'_>) -> Result<Lock> {
-    let engine = tools.engine;
-    let (compiler, version) = cxx_compiler(engine)?;
-    let objects = engine
-        .cache
-        .entry(Area::Objects, &hash::key(&(&compiler, &version)));
-    let lease = objects.lease(engine)?;
-    objects.describe(&format!("SPIRV-Tools, compiled by {version}"))?;
-    workshop.variables.extend([
-        (env::CXX.to_owned(), tools.shim.cxx().into()),
-        ("GPU_KILN_SHIM_CXX".to_owned(), compiler.into()),
-        ("GPU_KILN_SHIM_CXX_VERSION".to_owned(), version.into()),
-        ("GPU_KILN_SHIM_OBJECTS".to_owned(), objects.dir.into()),
-    ]);
-    Ok(lease)
-}
-
-/// The C++ compiler's command line and version.
-pub(crate) fn cxx_compiler(engine: &Engine) -> Result<(String, String)> {
-    let line = engine
-        .variable(env::CXX)
-        .filter(|line| !line.trim().is_empty())
-        .unwrap_or_else(|| "c++".to_owned());
-    let words: Vec<&str> = if Path::new(&line).is_file() {
-        vec![&line]
-    } else {
-        line.split_whitespace().collect()
-    };
-    let mut command = Environment::new(engine).command(Path::new(words[0]));
-    let version = process::stdout(engine, command.args(&words[1..]).arg("--version")).map_err(|error| {
-        error
-            .context(ErrorKind::Backend, "a C++ compiler is needed for SPIRV-Tools")
-            .with_help("install one (`g++` on Debian, the command line tools on macOS) or set CXX, or use `--spirv-tools installed`")
-    })?;
-    let version = version.lines().next().unwrap_or_default().to_owned();
-    Ok((line, version))
 }
 
 fn installed_spirv_tools(engine: &Engine) -> Result<(String, Vec<PathBuf>)> {

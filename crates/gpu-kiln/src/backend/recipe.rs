@@ -3,7 +3,7 @@
 //! Its flags and target description change from release to release. Recording them, rather than
 //! keeping a table, lets a newer rust-gpu work with no newer gpu-kiln.
 
-use super::workshop::Workshop;
+use super::workshop::{Product, Workshop};
 use super::{Tools, library_name};
 use crate::cache::lock::Lock;
 use crate::cache::{Area, Entry};
@@ -184,33 +184,23 @@ fn probe(tools: &Tools<'_>, dir: &Path) -> Result<PathBuf> {
     if path.exists() && files::read_sealed(&seal) == Some(size_and_time(&path)) {
         return Ok(path);
     }
-    let Tools {
-        engine,
-        plan,
-        toolchain,
-        release,
-        shim,
-    } = *tools;
+    let (engine, release) = (tools.engine, tools.release);
     let step = format!("spirv-builder v{}", release.facts.version);
     engine.emit(crate::Event::Slow(
         "Building",
         &format!("{step}, to learn how it runs the compiler"),
     ));
-    let workshop = Workshop::open(
-        engine,
-        plan,
-        toolchain,
-        release,
-        shim,
-        &release.probe_manifest(),
-    )?;
+    let workshop = Workshop::open(tools, Product::Probe)?;
     let built = workshop
-        .build(&step, &[])?
+        .build(&step, &[], || ())?
         .into_iter()
         .rev()
         .find_map(|artifact| artifact.executable);
     let built = built.ok_or_else(|| Error::new(ErrorKind::Backend, "cargo built no program"))?;
     files::Staged::copy(built.as_std_path(), &path)?.commit()?;
     files::write_sealed(&seal, &size_and_time(&path))?;
+    if tools.plan.settings.clear_target {
+        workshop.entry.discard()?;
+    }
     Ok(path)
 }

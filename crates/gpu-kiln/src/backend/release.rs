@@ -1,5 +1,6 @@
 //! Fetches a rust-gpu release, and writes the two helper workspaces that build from it.
 
+use super::profiles;
 use crate::cache::Area;
 use crate::cache::lock::Lock;
 use crate::cargo::helper::Helper;
@@ -15,20 +16,6 @@ use std::time::SystemTime;
 
 pub(super) const BACKEND: &str = "rustc_codegen_spirv";
 const BUILDER: &str = "spirv-builder";
-
-/// Dependencies of the backend that never run for a SPIR-V target: they read native object
-/// files, or parse log filters. Not optimising them shortens its build.
-const NEVER_RUN: &[&str] = &[
-    "aho-corasick",
-    "gimli",
-    "object",
-    "regex",
-    "regex-automata",
-    "regex-syntax",
-    "ruzstd",
-    "thorin-dwp",
-    "wasmparser",
-];
 
 /// A fetched release.
 #[derive(Debug)]
@@ -166,7 +153,7 @@ impl Fetch<'_> {
             .map(|(dir, manifest)| cargo::patches_of(manifest, dir))
             .unwrap_or_default();
 
-        let mut backend = self.backend_manifest(locked.as_deref().unwrap_or_default())?;
+        let mut backend = self.backend_manifest()?;
         backend.insert("patch".to_owned(), patches.clone().into());
         self.write("backend", backend.clone(), locked.as_deref())?;
         let mut backend_graph = self.resolve("backend")?;
@@ -264,14 +251,12 @@ impl Fetch<'_> {
         })
     }
 
-    fn backend_manifest(&self, lockfile: &str) -> Result<toml::Table> {
+    fn backend_manifest(&self) -> Result<toml::Table> {
         let mut manifest = self.manifest("backend", BACKEND, &[])?;
-        let unoptimised = NEVER_RUN
-            .iter()
-            .filter(|name| lockfile.contains(&format!("name = \"{name}\"")));
-        let overrides: toml::Table = unoptimised
-            .map(|name| ((*name).to_owned(), toml::toml! { opt-level = 0 }.into()))
-            .collect();
+        manifest.insert(
+            "profile".to_owned(),
+            profiles::of_backend(&self.plan.rust_gpu).into(),
+        );
         manifest.extend(toml::toml! {
             [lib]
             path = "lib.rs"
@@ -279,8 +264,6 @@ impl Fetch<'_> {
             default = ["bundled"]
             bundled = ["rustc_codegen_spirv/use-compiled-tools"]
             installed = ["rustc_codegen_spirv/use-installed-tools"]
-            [profile.release]
-            package = overrides
         });
         Ok(manifest)
     }
@@ -300,9 +283,8 @@ impl Fetch<'_> {
             [[bin]]
             name = name
             path = "main.rs"
-            [profile.dev]
-            debug = false
         });
+        manifest.insert("profile".to_owned(), profiles::of_probe().into());
         Ok(manifest)
     }
 

@@ -1,20 +1,28 @@
 //! Builds a helper workspace with the shader's toolchain, and reports its progress.
 
-use super::release::Release;
+use super::Tools;
+use super::profiles::ENABLE_HINTS;
 use crate::cache::lock::Lock;
 use crate::cache::{Area, Entry};
 use crate::cargo::helper::Helper;
 use crate::cargo::messages::{self, Said};
 use crate::cargo::{self, Environment};
-use crate::shim::{Shim, program};
-use crate::{Engine, Event, Plan, Result, Toolchain, process};
+use crate::shim::program;
+use crate::{Engine, Event, Result, Toolchain, process};
 use cargo_metadata::Artifact;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-/// The target directory that all helpers of one compiler share. It outlives an interrupted
-/// build, and spares a second backend the dependencies of the first.
+/// What a helper workspace builds.
+#[derive(Clone, Copy)]
+pub(super) enum Product {
+    Backend,
+    Probe,
+}
+
+/// The target directory that one compiler has for a [`Product`]. It outlives an interrupted
+/// build, and spares a second release the dependencies of the first.
 pub(super) struct Workshop<'a> {
     engine: &'a Engine,
     toolchain: &'a Toolchain,
@@ -26,24 +34,30 @@ pub(super) struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    pub(super) fn open(
-        engine: &'a Engine,
-        plan: &Plan,
-        toolchain: &'a Toolchain,
-        release: &Release,
-        shim: &Shim,
-        manifest: &Path,
-    ) -> Result<Self> {
-        let entry = engine.cache.entry(Area::Builds, &toolchain.id);
-        let what = format!("rust-gpu's crates with Rust {}", toolchain.version);
+    pub(super) fn open(tools: &Tools<'a>, product: Product) -> Result<Self> {
+        let Tools {
+            engine,
+            plan,
+            toolchain,
+            release,
+            shim,
+        } = *tools;
+        let (name, manifest) = match product {
+            Product::Backend => ("backend", release.backend_manifest()),
+            Product::Probe => ("spirv-builder", release.probe_manifest()),
+        };
+        let entry = engine
+            .cache
+            .entry(Area::Builds, &format!("{}-{name}", toolchain.id));
+        let what = format!("rust-gpu's {name} with Rust {}", toolchain.version);
         let locks = [entry.lease(engine)?, entry.lock_for_writing(engine, &what)?];
         entry.describe(&format!("intermediate files of {what}"))?;
 
         let cargo = || Ok(toolchain.cargo_command(&Environment::new(engine), "cargo"));
         let filter = format!("--filter-platform={}", toolchain.host);
-        let (helper, _) = Helper::resolve(engine, &plan.config_dir, &cargo, manifest, &[&filter])?;
+        let (helper, _) = Helper::resolve(engine, &plan.config_dir, &cargo, &manifest, &[&filter])?;
 
-        let mut variables: Vec<(String, OsString)> = Vec::new();
+        let mut variables: Vec<(String, OsString)> = vec![(ENABLE_HINTS.to_owned(), "true".into())];
         if release.facts.pin.commit.as_ref() != Some(&toolchain.commit) {
             variables.push(("RUSTGPU_SKIP_TOOLCHAIN_CHECK".to_owned(), "1".into()));
         }
@@ -60,7 +74,7 @@ impl<'a> Workshop<'a> {
         Ok(Self {
             engine,
             toolchain,
-            manifest: manifest.to_owned(),
+            manifest,
             helper,
             entry,
             variables,
@@ -86,8 +100,14 @@ impl<'a> Workshop<'a> {
         cargo
     }
 
-    /// Builds the helper, and returns what cargo made.
-    pub(super) fn build(&self, step: &str, flags: &[&str]) -> Result<Vec<Artifact>> {
+    /// Builds the helper, and returns what cargo made. It calls `near_end` once only the helper's
+    /// own crate and its one dependency are left, which cannot keep every core busy.
+    pub(super) fn build(
+        &self,
+        step: &str,
+        flags: &[&str],
+        near_end: impl FnOnce(),
+    ) -> Result<Vec<Artifact>> {
         let command = |extra: &[&str]| {
             let mut cargo = self.cargo("build", flags);
             cargo::add_common_flags(self.engine, cargo.args(extra));
@@ -102,7 +122,7 @@ impl<'a> Workshop<'a> {
         let total = graph["units"].as_array().map_or(0, Vec::len).max(1);
 
         let mut cargo = command(&["--message-format=json"]);
-        let mut shown = 0;
+        let (mut shown, mut near_end) = (0, Some(near_end));
         self.engine.emit(Event::Progress(step, 0, total));
         let report = messages::run(self.engine, &mut cargo, |said, report| {
             let done = (report.artifacts.len() + report.scripts.len()).min(total - 1);
@@ -114,6 +134,9 @@ impl<'a> Workshop<'a> {
                 Said::Json(..) => {}
             }
             shown = done;
+            if let Some(call) = near_end.take_if(|_| done + 2 >= total) {
+                call();
+            }
         });
         self.engine.emit(Event::Progress(step, total, total));
         let report = report?;

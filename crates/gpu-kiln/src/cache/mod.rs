@@ -26,7 +26,7 @@ pub(crate) struct Cache {
 /// | `Releases` | rust-gpu's version and source |
 /// | `Backends` | that source (for a path, its files), its lockfile, SPIRV-Tools' origin, the compiler |
 /// | `Recipes` | that source (for a path, its files), the compiler |
-/// | `Builds` | the compiler |
+/// | `Builds` | the compiler, and whether it builds backends or probes |
 /// | `Objects` | the C++ compiler |
 /// | `Dependencies` | the compiler and its place, the backend file, cargo's home |
 /// | `Shims` | the shim's source, the compiler |

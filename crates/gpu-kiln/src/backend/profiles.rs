@@ -1,0 +1,84 @@
+//! The cargo profiles of the helper workspaces. They spare work that no shader gains from.
+
+use crate::resolve::{RustGpu, Source};
+
+/// The variable that makes cargo honour `hint-mostly-unused`. Before 1.90 it ignores both.
+pub(super) const ENABLE_HINTS: &str = "CARGO_UNSTABLE_PROFILE_HINT_MOSTLY_UNUSED";
+
+/// Dependencies of the backend that are not optimised. They read native object files, or write
+/// logs and messages.
+const OFF_THE_PATH: &[&str] = &[
+    "adler2",
+    "aho-corasick",
+    "crc32fast",
+    "flate2",
+    "gimli",
+    "matchers",
+    "miniz_oxide",
+    "nu-ansi-term",
+    "object",
+    "regex",
+    "regex-automata",
+    "regex-syntax",
+    "ruzstd",
+    "simd-adler32",
+    "thorin-dwp",
+    "tracing-subscriber",
+    "tracing-tree",
+    "wasmparser",
+];
+
+/// The same for one release, which uses these only to disassemble. A later one may compile with
+/// them.
+const OFF_THE_PATH_OF: (&str, &[&str]) = ("0.11.0", &["rspirv2", "rspirv2-types"]);
+
+/// Large libraries of which little is called. Only what is called is turned into code, and that
+/// is optimised as usual.
+const MOSTLY_UNUSED: &[&str] = &[
+    "icu_properties",
+    "libm",
+    "linux-raw-sys",
+    "rspirv",
+    "rustix",
+    "spirv",
+    "toml_edit",
+    "winnow",
+    "zerocopy",
+];
+
+/// The backend's `[profile]` table.
+pub(super) fn of_backend(rust_gpu: &RustGpu) -> toml::Table {
+    let (version, more) = OFF_THE_PATH_OF;
+    let is_that_release = rust_gpu.version.to_string() == version
+        && rust_gpu.source == Source::Registry { index: None };
+    let more = more.iter().filter(|_| is_that_release);
+    let mut packages = hints();
+    packages.extend(each(
+        OFF_THE_PATH.iter().chain(more),
+        toml::toml!(opt - level = 0),
+    ));
+    toml::toml! { release.package = packages }
+}
+
+/// The probe's `[profile]` table.
+pub(super) fn of_probe() -> toml::Table {
+    let packages = hints();
+    toml::toml! {
+        [dev]
+        debug = false
+        package = packages
+    }
+}
+
+fn hints() -> toml::Table {
+    each(
+        MOSTLY_UNUSED.iter(),
+        toml::toml!(hint - mostly - unused = true),
+    )
+}
+
+/// Cargo only warns of a name that the workspace lacks.
+fn each<'a>(names: impl Iterator<Item = &'a &'a str>, settings: toml::Table) -> toml::Table {
+    let with_settings = |name: &&str| ((*name).to_owned(), settings.clone().into());
+    names.map(with_settings).collect()
+}
