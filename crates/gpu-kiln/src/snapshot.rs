@@ -2,7 +2,7 @@
 
 use crate::{Engine, files, hash};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -10,6 +10,10 @@ use std::time::{Duration, SystemTime};
 /// Inputs, each with a digest of its state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Snapshot(Vec<(Input, String)>);
+
+/// The inputs that several snapshots of one moment have read so far.
+#[derive(Default)]
+pub(crate) struct Digests(BTreeMap<Input, String>);
 
 /// Something that a result depends on. Being absent is a state like any other.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,6 +48,25 @@ impl Snapshot {
         Self(inputs.into_iter().map(with_digest).collect())
     }
 
+    /// Like [`take`](Self::take), but an input that `seen` has is not read again.
+    pub(crate) fn take_once(
+        engine: &Engine,
+        inputs: impl IntoIterator<Item = Input>,
+        seen: &mut Digests,
+    ) -> Self {
+        let inputs: BTreeSet<Input> = inputs.into_iter().collect();
+        let with_digest = |input: Input| {
+            let digest = seen.0.entry(input.clone());
+            (
+                input,
+                digest
+                    .or_insert_with_key(|input| input.digest(engine))
+                    .clone(),
+            )
+        };
+        Self(inputs.into_iter().map(with_digest).collect())
+    }
+
     /// The inputs of a step that began at `start`. There is no telling which version of a file
     /// that was edited since then the step saw, so such a file counts as changed.
     pub(crate) fn since(
@@ -74,7 +97,7 @@ impl Snapshot {
 
     /// Adds `other`, whose digests win.
     pub(crate) fn merge(&mut self, other: Self) {
-        let merged: std::collections::BTreeMap<_, _> = self.0.drain(..).chain(other.0).collect();
+        let merged: BTreeMap<_, _> = self.0.drain(..).chain(other.0).collect();
         self.0 = merged.into_iter().collect();
     }
 }

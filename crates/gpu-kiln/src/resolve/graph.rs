@@ -6,13 +6,14 @@
 use crate::settings::Settings;
 use cargo_metadata::cargo_platform::Cfg;
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 /// A resolved workspace.
 pub(super) struct Graph {
     pub metadata: Metadata,
     packages: HashMap<PackageId, usize>,
     nodes: HashMap<PackageId, Node>,
+    members: HashSet<PackageId>,
 }
 
 /// A package, and whether it is built for the host as part of a build script or proc macro.
@@ -43,6 +44,7 @@ impl Graph {
             .map(|node| (node.id.clone(), node))
             .collect();
         Self {
+            members: metadata.workspace_members.iter().cloned().collect(),
             metadata,
             packages,
             nodes,
@@ -51,6 +53,18 @@ impl Graph {
 
     pub(super) fn package(&self, id: &PackageId) -> &Package {
         &self.metadata.packages[self.packages[id]]
+    }
+
+    /// The package in this graph that has the manifest of `package`, which is from any graph.
+    pub(super) fn counterpart(&self, package: &Package) -> Option<&Package> {
+        let all = &self.metadata.packages;
+        let same_id = self.packages.get(&package.id).map(|&index| &all[index]);
+        let mut candidates = same_id.into_iter().chain(all);
+        candidates.find(|other| other.manifest_path == package.manifest_path)
+    }
+
+    pub(super) fn is_member(&self, id: &PackageId) -> bool {
+        self.members.contains(id)
     }
 
     pub(super) fn members(&self) -> impl Iterator<Item = &Package> {
@@ -65,7 +79,9 @@ impl Graph {
         let cfgs = target_cfgs(settings);
         let mut reach = Reach::default();
         let mut enabled: BTreeMap<Unit<'a>, BTreeSet<String>> = BTreeMap::new();
-        let mut queue = VecDeque::from([((&root.id, false), root_features(root, settings), None)]);
+        let mut requested = requested_features(root, settings);
+        requested.extend(settings.default_features.then(|| "default".to_owned()));
+        let mut queue = VecDeque::from([((&root.id, false), requested, None)]);
         while let Some((unit @ (id, is_host), requested, parent)) = queue.pop_front() {
             let package = self.package(id);
             let is_new = !reach.parents.contains_key(&unit);
@@ -208,14 +224,14 @@ fn library(package: &Package) -> Option<&cargo_metadata::Target> {
     })
 }
 
-fn root_features(root: &Package, settings: &Settings) -> Vec<String> {
+/// The features of `root` that the settings name, apart from its default ones.
+pub(super) fn requested_features(root: &Package, settings: &Settings) -> Vec<String> {
     let own = format!("{}/", root.name);
     let mut features: Vec<String> = settings
         .features
         .iter()
         .map(|feature| feature.trim_start_matches(&own).to_owned())
         .collect();
-    features.extend(settings.default_features.then(|| "default".to_owned()));
     features.extend(
         root.features
             .keys()

@@ -1,13 +1,13 @@
 //! Makes the plan for one package.
 
-use super::graph::{Graph, Reach, shader_library};
+use super::graph::{Graph, Reach, requested_features, shader_library};
 use super::plan::{self, Dependency, LocalPackage, Plan};
 use super::rust_gpu::{backend_source, find_spirv_std};
 use super::shadow::{Shadow, Subject, Template};
 use super::workspace::{Workspace, is_downloaded};
 use crate::cargo::config::Config;
 use crate::settings::{Layer, Manifest, Settings};
-use crate::snapshot::{Input, Snapshot};
+use crate::snapshot::{Digests, Input, Snapshot};
 use crate::{Engine, Error, ErrorKind, LockedPackage, Result, files, hash, text};
 use cargo_metadata::Package;
 use std::collections::HashMap;
@@ -21,6 +21,8 @@ pub(super) struct Planner<'a> {
     is_many: bool,
     /// Whether the manifest in a folder has a `[workspace]` table.
     roots: HashMap<PathBuf, bool>,
+    /// Every plan has the lockfile among its manifests, and that grows with the workspace.
+    digests: Digests,
     pub warnings: Vec<String>,
     /// What was read, apart from the manifests of the plans.
     pub inputs: Vec<Input>,
@@ -47,6 +49,7 @@ impl<'a> Planner<'a> {
             shared,
             is_many,
             roots: HashMap::new(),
+            digests: Digests::default(),
             warnings,
             inputs: Vec::new(),
         })
@@ -90,12 +93,7 @@ impl<'a> Planner<'a> {
             settings = Settings::merge(&[&settings.given])?;
         }
 
-        let is_member = workspace.is_usable
-            && workspace
-                .graph
-                .metadata
-                .workspace_members
-                .contains(&package.id);
+        let is_member = workspace.is_usable && workspace.graph.is_member(&package.id);
         let config_dir = if is_downloaded {
             &workspace.config_dir
         } else {
@@ -114,22 +112,16 @@ impl<'a> Planner<'a> {
         if is_member && graph.reach(package, &settings).is_incomplete {
             graph = workspace.with_all_features(engine)?;
         }
-        let is_same = |other: &&Package| other.manifest_path == package.manifest_path;
-        let root = graph
-            .metadata
-            .packages
-            .iter()
-            .find(is_same)
-            .ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Resolve,
-                    format!(
-                        "cargo resolved `{}` to another package than `{}`",
-                        package.name,
-                        dir.display()
-                    ),
-                )
-            })?;
+        let root = graph.counterpart(package).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Resolve,
+                format!(
+                    "cargo resolved `{}` to another package than `{}`",
+                    package.name,
+                    dir.display()
+                ),
+            )
+        })?;
         let reach = graph.reach(root, &settings);
         let Some((spirv_std, route)) = find_spirv_std(graph, root, &reach, is_required)? else {
             return Ok(None);
@@ -159,13 +151,14 @@ impl<'a> Planner<'a> {
             .iter()
             .map(|local| Input::Exists(local.dir.join("build.rs")))
             .collect();
-        let state = Snapshot::take(
+        let state = Snapshot::take_once(
             engine,
             manifests
                 .iter()
                 .cloned()
                 .map(Input::File)
                 .chain(scripts.clone()),
+            &mut self.digests,
         );
         self.inputs.extend(scripts);
 
@@ -208,25 +201,12 @@ impl<'a> Planner<'a> {
     }
 
     fn shadow(&self, package: &Package, settings: &Settings) -> Result<Shadow> {
-        let own = format!("{}/", package.name);
-        let mut features: Vec<String> = settings
-            .features
-            .iter()
-            .map(|feature| feature.trim_start_matches(&own).to_owned())
-            .collect();
-        features.extend(
-            package
-                .features
-                .keys()
-                .filter(|_| settings.all_features)
-                .cloned(),
-        );
         let subject = Subject {
             name: &package.name,
             version: &package.version,
             dir: files::parent(package.manifest_path.as_std_path()),
             source: package.source.as_ref().map(|source| source.repr.as_str()),
-            features,
+            features: requested_features(package, settings),
             default_features: settings.default_features,
         };
         let template = Template {
