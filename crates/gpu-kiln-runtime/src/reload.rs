@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use gpu_kiln::interface::Interface;
 use gpu_kiln::{Request, Shaders, WatchEvent, Watcher};
 
-use crate::{EntryPoint, Module, Reload, Shader};
+use crate::{EntryPoint, Module, Reload, Shader, Stage};
 
 /// The app's end. Dropping it stops the watcher.
 #[derive(Debug)]
@@ -135,16 +135,35 @@ impl Reloaded {
 
     /// The module that holds an entry point, and its name in the WGSL.
     pub fn find(&self, entry: &EntryPoint) -> Option<(Module<'_>, Option<&str>)> {
-        // The engine's `Stage` has the same variants, but an app has it only with this feature.
-        let stage = format!("{:?}", entry.stage);
+        let stage = engine_stage(entry.stage);
         self.modules
             .iter()
             .zip(self.modules())
             .find_map(|((built, _), module)| {
                 let mut entries = built.entry_points.iter();
-                let found =
-                    entries.find(|e| e.name == entry.name && format!("{:?}", e.stage) == stage)?;
+                let found = entries.find(|e| e.name == entry.name && e.stage == stage)?;
                 Some((module, found.wgsl_name.as_deref()))
             })
+    }
+}
+
+/// An app has the engine's type only with this feature, so the runtime has one of its own.
+fn engine_stage(stage: Stage) -> gpu_kiln::interface::Stage {
+    use gpu_kiln::interface::Stage as Engine;
+    match stage {
+        Stage::Vertex => Engine::Vertex,
+        Stage::TessellationControl => Engine::TessellationControl,
+        Stage::TessellationEvaluation => Engine::TessellationEvaluation,
+        Stage::Geometry => Engine::Geometry,
+        Stage::Task => Engine::Task,
+        Stage::Mesh => Engine::Mesh,
+        Stage::Fragment => Engine::Fragment,
+        Stage::Compute => Engine::Compute,
+        Stage::RayGeneration => Engine::RayGeneration,
+        Stage::Intersection => Engine::Intersection,
+        Stage::AnyHit => Engine::AnyHit,
+        Stage::ClosestHit => Engine::ClosestHit,
+        Stage::Miss => Engine::Miss,
+        Stage::Callable => Engine::Callable,
     }
 }
