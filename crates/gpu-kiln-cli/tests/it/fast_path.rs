@@ -1,6 +1,6 @@
 //! The shortcuts: that they are taken, and that they give what cargo alone would.
 
-use crate::support::{Printed, Project, has_constant, manifest};
+use crate::support::{Printed, Project, SHADER, has_constant, manifest};
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
@@ -72,6 +72,46 @@ fn same_named_path_crates_of_two_workspaces_stay_apart() {
             project.assert_constant("shader.spv", *value);
         }
     }
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_capability_rebuilds_dependencies_only_if_they_could_notice_it() {
+    const FLAGS: &str = "--capabilities Int8,Int16 --extensions SPV_KHR_shader_clock";
+    let (fast, plain) = (Project::new(), Project::kept("plain-capabilities"));
+    // Without the capability, the backend refuses the helper's byte.
+    let helper = "#![no_std]\npub fn scale(x: f32) -> f32 { f32::from(x as u8) * if cfg!(told) { 4.5 } else { 3.5 } }\n";
+    for project in [&fast, &plain] {
+        project
+            .write("Cargo.toml", manifest("shader", "helper.path = \"helper\""))
+            .write(
+                "src/lib.rs",
+                SHADER.replace("0.25", "helper::scale(colour.x)"),
+            )
+            .package("helper", "", helper)
+            .remove("helper/build.rs");
+    }
+    let build = |constant: f32| {
+        let built = fast.gpu(&format!("build {FLAGS}")).assert().success();
+        let reference = plain.gpu(&format!("build --no-fast-path {FLAGS}"));
+        reference.assert().success();
+        assert!(fast.bytes("shader.spv") == plain.bytes("shader.spv"));
+        fast.assert_constant("shader.spv", constant);
+        built
+    };
+    let refused = fast.gpu("build").assert().failure();
+    refused.says(&["Compiling helper", "Int8"]);
+    build(3.5).never_says("Compiling helper");
+
+    let script = r#"fn main() {
+        if std::env::var("CARGO_ENCODED_RUSTFLAGS").unwrap().contains("+Int8") {
+            println!("cargo::rustc-cfg=told");
+        }
+    }"#;
+    for project in [&fast, &plain] {
+        project.write("helper/build.rs", script);
+    }
+    build(4.5);
 }
 
 /// What a project holds. Each field reaches the module as a constant of its own.

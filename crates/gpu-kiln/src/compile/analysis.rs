@@ -40,7 +40,7 @@ impl Engine {
     /// The plan's library with its macros expanded, as the SPIR-V target sees it.
     pub fn expand(&self, plan: &Plan) -> Result<String> {
         let state = super::State::lock(self, plan)?;
-        let prepared = prepare::deferred(&self.install(plan)?, &state)?;
+        let prepared = prepare::deferred(&Compiler::for_modules(self, plan)?, &state)?;
         link::expand(self, plan, &prepared, &state)
     }
 }

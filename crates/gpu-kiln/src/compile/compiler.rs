@@ -24,6 +24,8 @@ pub struct Compiler {
     pub(crate) release: Release,
     pub(crate) backend: Backend,
     shim: Shim,
+    /// Whether cargo's flags leave out the capabilities and extensions, for the last call to add.
+    pub(super) defers_features: bool,
 }
 
 impl Engine {
@@ -62,7 +64,15 @@ impl Compiler {
             release,
             backend,
             shim,
+            defers_features: false,
         })
+    }
+
+    /// One for `cargo rustc`, which can give the last crate flags of its own.
+    pub(super) fn for_modules(engine: &Engine, plan: &Plan) -> Result<Self> {
+        let mut compiler = Self::install(engine, plan, &[])?;
+        compiler.defers_features = super::features::are_for_last_crate(&compiler);
+        Ok(compiler)
     }
 
     /// The Rust toolchain.

@@ -103,15 +103,7 @@ impl Finish<'_> {
                 .files
                 .retain(|file| !file.starts_with(&plan.package.dir));
         }
-        inputs.variables = variables
-            .into_iter()
-            .map(|name| {
-                (
-                    name.clone(),
-                    super::shader_variable(self.engine, plan, name),
-                )
-            })
-            .collect();
+        inputs.variables = super::shader_variables(self.engine, plan, variables);
         inputs
     }
 

@@ -37,26 +37,7 @@ impl Compiler {
             .cloned()
             .collect();
         flags.extend(codegen_flag(&for_all));
-        let printf = settings
-            .shader_panic_strategy
-            .starts_with("debug-printf")
-            .then_some("+ext:SPV_KHR_non_semantic_info".to_owned());
-        let capabilities = settings
-            .capabilities
-            .iter()
-            .map(|capability| format!("+{capability}"));
-        let extensions = settings
-            .extensions
-            .iter()
-            .map(|extension| format!("+ext:{extension}"));
-        let features: Vec<String> = printf
-            .into_iter()
-            .chain(capabilities)
-            .chain(extensions)
-            .collect();
-        flags.extend(
-            (!features.is_empty()).then(|| format!("-Ctarget-feature={}", features.join(","))),
-        );
+        flags.extend(feature_flag(settings).filter(|_| !self.defers_features));
         flags.extend(settings.rustflags.iter().cloned());
         flags
     }
@@ -73,6 +54,23 @@ impl Compiler {
         }
         flags
     }
+}
+
+/// The flag that enables the capabilities and extensions.
+pub(super) fn feature_flag(settings: &Settings) -> Option<String> {
+    let printf = (settings.shader_panic_strategy.starts_with("debug-printf"))
+        .then_some("+ext:SPV_KHR_non_semantic_info".to_owned());
+    let capabilities = settings.capabilities.iter().map(|name| format!("+{name}"));
+    let extensions = settings
+        .extensions
+        .iter()
+        .map(|name| format!("+ext:{name}"));
+    let features: Vec<String> = printf
+        .into_iter()
+        .chain(capabilities)
+        .chain(extensions)
+        .collect();
+    (!features.is_empty()).then(|| format!("-Ctarget-feature={}", features.join(",")))
 }
 
 /// The backend's arguments for the last crate alone.

@@ -12,6 +12,7 @@ mod analysis;
 mod collect;
 mod compiler;
 pub(crate) mod dep_info;
+mod features;
 mod finish;
 mod flags;
 mod ledger;
@@ -37,6 +38,7 @@ use dep_info::DepInfo;
 use finish::Finish;
 use prepare::Prepared;
 use stamp::{Stamp, Stored};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -97,8 +99,8 @@ fn fast(engine: &Engine, plan: &Plan, state: &State) -> Result<Shaders> {
     }
     drop(leases);
 
-    let compiler = engine.install(plan)?;
     loop {
+        let compiler = Compiler::for_modules(engine, plan)?;
         files::remove(&state.dir.join("prepared.json"))?;
         let prepared = prepare::deferred(&compiler, state)?;
         files::write_sealed(&state.dir.join("prepared.json"), &prepared)?;
@@ -255,7 +257,7 @@ fn relink(engine: &Engine, plan: &Plan, state: &State, prepared: &Prepared) -> R
 
 /// The plain route.
 fn through_cargo(engine: &Engine, plan: &Plan, state: &State) -> Result<Shaders> {
-    let compiler = engine.install(plan)?;
+    let compiler = Compiler::for_modules(engine, plan)?;
     let began = SystemTime::now();
     let mut run = prepare::cargo_rustc(
         &compiler,
@@ -344,7 +346,16 @@ pub(crate) fn create_target_dir(dir: &Path) -> Result<()> {
     )
 }
 
-/// The value that `env!(name)` has in the plan's crates.
-pub(crate) fn shader_variable(engine: &Engine, plan: &Plan, name: &str) -> Option<String> {
-    Config::load(engine, &plan.config_dir).variable(name, Environment::new(engine).get(name))
+/// The value that `env!` has for each of `names` in the plan's crates.
+pub(crate) fn shader_variables<'a>(
+    engine: &Engine,
+    plan: &Plan,
+    names: impl IntoIterator<Item = &'a String>,
+) -> BTreeMap<String, Option<String>> {
+    let (config, environment) = (
+        Config::load(engine, &plan.config_dir),
+        Environment::new(engine),
+    );
+    let with_value = |name: &String| (name.clone(), config.variable(name, environment.get(name)));
+    names.into_iter().map(with_value).collect()
 }

@@ -67,6 +67,8 @@ pub(super) fn cargo_rustc(
                 .env("GPU_KILN_SHIM_DEFER", "1")
                 .args(["--", "-Cllvm-args="]),
         };
+        let features = super::flags::feature_flag(&compiler.plan.settings);
+        cargo.args(features.filter(|_| compiler.defers_features));
         Ok(())
     })
 }

@@ -2,7 +2,7 @@
 
 use super::printable;
 use super::source::{Local, shown, tree};
-use crate::compile::shader_variable;
+use crate::compile::shader_variables;
 use crate::{Engine, Inputs, LockedPackage, Plan, Result, files, hash};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -56,11 +56,10 @@ impl Discovered {
     /// The same inputs, as they are here and now.
     pub(super) fn inputs(&self, engine: &Engine, plan: &Plan) -> Inputs {
         let absolute = |name: &String| files::absolute(&plan.package.dir, name);
-        let with_value = |name: &String| (name.clone(), shader_variable(engine, plan, name));
         Inputs {
             files: self.files.keys().map(absolute).collect(),
             dirs: self.dirs.iter().map(absolute).collect(),
-            variables: self.variables.keys().map(with_value).collect(),
+            variables: shader_variables(engine, plan, self.variables.keys()),
             packages: self.packages.clone(),
         }
     }
