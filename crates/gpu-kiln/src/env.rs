@@ -41,5 +41,6 @@ variables! {
     CARGO_RESOLVER_LOCKFILE_PATH: "The lockfile, with cargo 1.97 or later.",
     RUSTUP_HOME: "Where rustup keeps its toolchains.",
     CXX: "The C++ compiler for the backend's SPIRV-Tools.",
+    GLIBC_TUNABLES: "If set, even to nothing, it replaces the allocator settings that compilers get on Linux.",
     DOCS_RS: "If set, `mode` defaults to `skip`.",
 }

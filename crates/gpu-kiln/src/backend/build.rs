@@ -84,7 +84,7 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
     Ok(())
 }
 
-/// Builds, and gives the recipe a silent head start on the cores that the last crate leaves idle.
+/// Builds, and gives the recipe a silent head start on the cores that the last crates leave idle.
 /// Whatever is unfinished or fails there is done aloud afterwards.
 fn build_beside_recipe(
     tools: &Tools<'_>,

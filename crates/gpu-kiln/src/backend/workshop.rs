@@ -100,8 +100,8 @@ impl<'a> Workshop<'a> {
         cargo
     }
 
-    /// Builds the helper, and returns what cargo made. It calls `near_end` once only the helper's
-    /// own crate and its one dependency are left, which cannot keep every core busy.
+    /// Builds the helper, and returns what cargo made. It calls `near_end` once too few crates are
+    /// left to keep every core busy.
     pub(super) fn build(
         &self,
         step: &str,
@@ -122,7 +122,7 @@ impl<'a> Workshop<'a> {
         let total = graph["units"].as_array().map_or(0, Vec::len).max(1);
 
         let mut cargo = command(&["--message-format=json"]);
-        let (mut shown, mut near_end) = (0, Some(near_end));
+        let (mut shown, mut near_end, jobs) = (0, Some(near_end), self.engine.jobs());
         self.engine.emit(Event::Progress(step, 0, total));
         let report = messages::run(self.engine, &mut cargo, |said, report| {
             let done = (report.artifacts.len() + report.scripts.len()).min(total - 1);
@@ -134,7 +134,7 @@ impl<'a> Workshop<'a> {
                 Said::Json(..) => {}
             }
             shown = done;
-            if let Some(call) = near_end.take_if(|_| done + 2 >= total) {
+            if let Some(call) = near_end.take_if(|_| total - done <= jobs + 1) {
                 call();
             }
         });

@@ -13,11 +13,16 @@ pub(crate) use pin::Pin;
 use crate::cargo::Environment;
 use crate::process::{self, executable};
 use crate::snapshot::{Input, Snapshot};
-use crate::{Engine, Error, ErrorKind, Result, cache, files, hash};
+use crate::{Engine, Error, ErrorKind, Result, cache, env, files, hash};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// A distribution's rustc allocates with glibc, which by default takes memory from the system a
+/// page at a time. This has it take huge pages, in large steps. Other allocators ignore it.
+const ALLOCATOR_SETTINGS: &str =
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432";
 
 /// A Rust compiler, with the cargo beside it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -199,6 +204,9 @@ impl Toolchain {
             .env("CARGO", self.cargo());
         cargo.env("PATH", environment.path_with(&[&self.root.join("bin")]));
         self.unlock_nightly_features(&mut cargo);
+        if cfg!(target_os = "linux") && environment.get(env::GLIBC_TUNABLES).is_none() {
+            cargo.env(env::GLIBC_TUNABLES, ALLOCATOR_SETTINGS);
+        }
         cargo
     }
 
