@@ -60,7 +60,7 @@ pub fn cold(bench: &Bench) -> Result<()> {
         bare_rustc(&dir)
     };
     let mut calls = [build_with("theirs", &theirs)?, build_with("ours", &ours)?];
-    let [theirs, ours] = medians(QUICK_RUNS, || {
+    let [theirs, ours] = medians(4 * QUICK_RUNS, || {
         Ok([time(&mut calls[0])?, time(&mut calls[1])?])
     })?;
     compare("… the bare rustc call, with each backend", theirs, ours);

@@ -1,5 +1,6 @@
 //! Compiles the backend from source.
 
+use super::profiles::BIND_OWN_SYMBOLS;
 use super::release::BACKEND;
 use super::workshop::{Product, Workshop};
 use super::{Recipe, Tools, test_load};
@@ -43,6 +44,13 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
     } else {
         None
     };
+    if cfg!(target_os = "linux") {
+        let flags = (
+            "CARGO_ENCODED_RUSTFLAGS".to_owned(),
+            BIND_OWN_SYMBOLS.into(),
+        );
+        workshop.variables.push(flags);
+    }
     if release.facts.local_packages.contains_key(BACKEND) {
         // Cargo gives the libraries of all path sources one file name, and misses the overwriting.
         workshop

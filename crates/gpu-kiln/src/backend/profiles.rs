@@ -5,32 +5,24 @@ use crate::resolve::{RustGpu, Source};
 /// The variable that makes cargo honour `hint-mostly-unused`. Before 1.90 it ignores both.
 pub(super) const ENABLE_HINTS: &str = "CARGO_UNSTABLE_PROFILE_HINT_MOSTLY_UNUSED";
 
-/// Dependencies of the backend that are not optimised. They read native object files, or write
-/// logs and messages.
-const OFF_THE_PATH: &[&str] = &[
+/// Dependencies of the backend that are not optimised. They read native object files, so they
+/// never run for a SPIR-V target.
+const NEVER_RUN: &[&str] = &[
     "adler2",
-    "aho-corasick",
     "crc32fast",
     "flate2",
     "gimli",
-    "matchers",
     "miniz_oxide",
-    "nu-ansi-term",
     "object",
-    "regex",
-    "regex-automata",
-    "regex-syntax",
     "ruzstd",
     "simd-adler32",
     "thorin-dwp",
-    "tracing-subscriber",
-    "tracing-tree",
     "wasmparser",
 ];
 
 /// The same for one release, which uses these only to disassemble. A later one may compile with
 /// them.
-const OFF_THE_PATH_OF: (&str, &[&str]) = ("0.11.0", &["rspirv2", "rspirv2-types"]);
+const NEVER_RUN_IN: (&str, &[&str]) = ("0.11.0", &["rspirv2", "rspirv2-types"]);
 
 /// Large libraries of which little is called. Only what is called is turned into code, and that
 /// is optimised as usual.
@@ -46,15 +38,19 @@ const MOSTLY_UNUSED: &[&str] = &[
     "zerocopy",
 ];
 
+/// The rustc flag that binds the library to its own symbols. Without it, Linux looks up each of
+/// them whenever rustc starts, and crates that are not optimised have thousands.
+pub(super) const BIND_OWN_SYMBOLS: &str = "-Clink-arg=-Wl,-Bsymbolic";
+
 /// The backend's `[profile]` table.
 pub(super) fn of_backend(rust_gpu: &RustGpu) -> toml::Table {
-    let (version, more) = OFF_THE_PATH_OF;
+    let (version, more) = NEVER_RUN_IN;
     let is_that_release = rust_gpu.version.to_string() == version
         && rust_gpu.source == Source::Registry { index: None };
     let more = more.iter().filter(|_| is_that_release);
     let mut packages = hints();
     packages.extend(each(
-        OFF_THE_PATH.iter().chain(more),
+        NEVER_RUN.iter().chain(more),
         toml::toml!(opt - level = 0),
     ));
     toml::toml! { release.package = packages }
