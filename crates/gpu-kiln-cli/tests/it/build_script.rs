@@ -174,9 +174,10 @@ fn without_a_toolchain_it_gives_the_command_and_skip_needs_none() {
             .cargo(args)
             .env("GPU_KILN_CACHE_DIR", project.path("cache"));
         let rustc = std::path::Path::new(env!("CARGO")).with_file_name("rustc");
+        // Setting RUSTC would rebuild the engine in the target directory that other tests share.
         cargo
             .env("RUSTUP_HOME", project.path("none"))
-            .env("RUSTC", rustc)
+            .env("CARGO_BUILD_RUSTC", rustc)
     };
     for (name, value) in [("GPU_KILN_MODE", "skip"), ("DOCS_RS", "1")] {
         cargo("run")

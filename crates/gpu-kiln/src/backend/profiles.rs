@@ -24,19 +24,14 @@ const NEVER_RUN: &[&str] = &[
 /// them.
 const NEVER_RUN_IN: (&str, &[&str]) = ("0.11.0", &["rspirv2", "rspirv2-types"]);
 
-/// Large libraries of which little is called. Only what is called is turned into code, and that
-/// is optimised as usual.
-const MOSTLY_UNUSED: &[&str] = &[
-    "icu_properties",
-    "libm",
-    "linux-raw-sys",
-    "rspirv",
-    "rustix",
-    "spirv",
-    "toml_edit",
-    "winnow",
-    "zerocopy",
-];
+/// Large libraries of which the backend calls little or nothing. Only what is called is turned
+/// into code, and that is optimised as usual.
+const MOSTLY_UNUSED: &[&str] = &["libm", "linux-raw-sys", "rustix", "zerocopy"];
+
+/// The same for the probe. The backend spends a quarter of a link in `rspirv`, so its own copy is
+/// compiled whole.
+const MOSTLY_UNUSED_BY_PROBE: &[&str] =
+    &["icu_properties", "rspirv", "spirv", "toml_edit", "winnow"];
 
 /// The rustc flag that binds the library to its own symbols. Without it, Linux looks up each of
 /// them whenever rustc starts, and crates that are not optimised have thousands.
@@ -48,7 +43,7 @@ pub(super) fn of_backend(rust_gpu: &RustGpu) -> toml::Table {
     let is_that_release = rust_gpu.version.to_string() == version
         && rust_gpu.source == Source::Registry { index: None };
     let more = more.iter().filter(|_| is_that_release);
-    let mut packages = hints();
+    let mut packages = hints(MOSTLY_UNUSED);
     packages.extend(each(
         NEVER_RUN.iter().chain(more),
         toml::toml!(opt - level = 0),
@@ -58,7 +53,7 @@ pub(super) fn of_backend(rust_gpu: &RustGpu) -> toml::Table {
 
 /// The probe's `[profile]` table.
 pub(super) fn of_probe() -> toml::Table {
-    let packages = hints();
+    let packages = hints(MOSTLY_UNUSED_BY_PROBE);
     toml::toml! {
         [dev]
         debug = false
@@ -66,7 +61,7 @@ pub(super) fn of_probe() -> toml::Table {
     }
 }
 
-fn hints() -> toml::Table {
+fn hints(names: &[&str]) -> toml::Table {
     each(
         MOSTLY_UNUSED.iter(),
         toml::toml!(hint - mostly - unused = true),

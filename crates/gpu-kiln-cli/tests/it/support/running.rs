@@ -23,6 +23,8 @@ pub struct Running {
 impl Running {
     pub fn start(command: &mut Command) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
+        #[cfg(unix)]
+        heed_ctrl_c(command);
         let command = command.stdin(Stdio::null()).stdout(Stdio::null());
         let child = command.stderr(log.reopen().unwrap()).spawn().unwrap();
         Self { child, log }
@@ -76,6 +78,19 @@ impl Drop for Running {
             eprintln!("the child printed:\n{}", self.log());
         }
     }
+}
+
+/// Tests that a script runs in the background ignore Ctrl-C, and their children would too.
+#[cfg(unix)]
+fn heed_ctrl_c(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+    let reset = || {
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe { command.pre_exec(reset) };
 }
 
 /// How many processes have their current folder in the project. Linux only.
