@@ -25,8 +25,11 @@ pub fn edits(bench: &Bench) -> Result<()> {
     let [their_time, our_time, bare] = medians(QUICK_RUNS, || {
         edit(&theirs)?;
         edit(&ours)?;
-        let [theirs, ours] = build()?;
-        Ok([theirs, ours, time(&mut rustc)?])
+        let [their_time, our_time] = build()?;
+        // A call that follows its like finds caches warm, so this one follows the incumbent too.
+        edit(&theirs)?;
+        time(&mut bench.theirs(&theirs, "build"))?;
+        Ok([their_time, our_time, time(&mut rustc)?])
     })?;
     compare("Edit → `.spv`", their_time, our_time);
     report(

@@ -46,7 +46,7 @@ pub(super) fn of_backend(rust_gpu: &RustGpu) -> toml::Table {
     let mut packages = hints(MOSTLY_UNUSED);
     packages.extend(each(
         NEVER_RUN.iter().chain(more),
-        toml::toml!(opt - level = 0),
+        toml::toml! { opt-level = 0 },
     ));
     toml::toml! { release.package = packages }
 }
@@ -62,10 +62,7 @@ pub(super) fn of_probe() -> toml::Table {
 }
 
 fn hints(names: &[&str]) -> toml::Table {
-    each(
-        MOSTLY_UNUSED.iter(),
-        toml::toml!(hint - mostly - unused = true),
-    )
+    each(names.iter(), toml::toml! { hint-mostly-unused = true })
 }
 
 /// Cargo only warns of a name that the workspace lacks.
