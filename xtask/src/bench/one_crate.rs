@@ -21,17 +21,19 @@ pub fn edits(bench: &Bench) -> Result<()> {
     let [their_time, our_time] = medians(QUICK_RUNS, build)?;
     compare("Nothing changed", their_time, our_time);
 
-    let mut rustc = bare_rustc(&ours)?;
-    let [their_time, our_time, bare] = medians(QUICK_RUNS, || {
+    let [their_time, our_time] = medians(QUICK_RUNS, || {
         edit(&theirs)?;
         edit(&ours)?;
-        let [their_time, our_time] = build()?;
-        // A call that follows its like finds caches warm, so this one follows the incumbent too.
-        edit(&theirs)?;
-        time(&mut bench.theirs(&theirs, "build"))?;
-        Ok([their_time, our_time, time(&mut rustc)?])
+        build()
     })?;
     compare("Edit → `.spv`", their_time, our_time);
+
+    // These two take turns by themselves: a call is quicker soon after one of its like.
+    let mut rustc = bare_rustc(&ours)?;
+    let [our_time, bare] = medians(2 * QUICK_RUNS, || {
+        edit(&ours)?;
+        Ok([time(&mut bench.ours(&ours, "build"))?, time(&mut rustc)?])
+    })?;
     report(
         "… against the bare rustc call",
         format_args!("{:.2} × {}", our_time / bare, seconds(bare)),
