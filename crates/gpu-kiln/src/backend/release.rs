@@ -253,10 +253,7 @@ impl Fetch<'_> {
 
     fn backend_manifest(&self) -> Result<toml::Table> {
         let mut manifest = self.manifest("backend", BACKEND, &[])?;
-        manifest.insert(
-            "profile".to_owned(),
-            profiles::of_backend(&self.plan.rust_gpu).into(),
-        );
+        manifest.insert("profile".to_owned(), profiles::of_backend().into());
         manifest.extend(toml::toml! {
             [lib]
             path = "lib.rs"
