@@ -58,19 +58,8 @@ impl Compiler {
 
 /// The flag that enables the capabilities and extensions.
 pub(super) fn feature_flag(settings: &Settings) -> Option<String> {
-    let printf = (settings.shader_panic_strategy.starts_with("debug-printf"))
-        .then_some("+ext:SPV_KHR_non_semantic_info".to_owned());
-    let capabilities = settings.capabilities.iter().map(|name| format!("+{name}"));
-    let extensions = settings
-        .extensions
-        .iter()
-        .map(|name| format!("+ext:{name}"));
-    let features: Vec<String> = printf
-        .into_iter()
-        .chain(capabilities)
-        .chain(extensions)
-        .collect();
-    (!features.is_empty()).then(|| format!("-Ctarget-feature={}", features.join(",")))
+    let features = settings.target_features();
+    (!features.is_empty()).then(|| format!("-Ctarget-feature=+{}", features.join(",+")))
 }
 
 /// The backend's arguments for the last crate alone.

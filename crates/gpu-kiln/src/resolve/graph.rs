@@ -4,7 +4,7 @@
 //! this follows features and `cfg`s itself, and takes only the versions from cargo.
 
 use crate::settings::Settings;
-use cargo_metadata::cargo_platform::Cfg;
+use cargo_metadata::cargo_platform::{Cfg, Platform};
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
@@ -76,7 +76,11 @@ impl Graph {
 
     /// Walks from `root`, with the features and target of `settings`.
     pub(super) fn reach<'a>(&'a self, root: &'a Package, settings: &Settings) -> Reach<'a> {
-        let cfgs = target_cfgs(settings);
+        // Some compilers set `cfg(target_feature)` for SPIR-V and some do not, so both count.
+        let cfgs = [settings.target_features(), Vec::new()].map(|set| target_cfgs(settings, &set));
+        let is_for_target = |platform: &Platform| {
+            (cfgs.iter()).any(|cfgs| platform.matches(&settings.target, cfgs))
+        };
         let mut reach = Reach::default();
         let mut enabled: BTreeMap<Unit<'a>, BTreeSet<String>> = BTreeMap::new();
         let mut requested = requested_features(root, settings);
@@ -94,11 +98,7 @@ impl Graph {
                 let name = dependency.rename.as_ref().unwrap_or(&dependency.name);
                 let for_host = is_host || dependency.kind == DependencyKind::Build;
                 // Every host is taken to match, so that the result is the same on all of them.
-                let applies = for_host
-                    || dependency
-                        .target
-                        .as_ref()
-                        .is_none_or(|platform| platform.matches(&settings.target, &cfgs));
+                let applies = for_host || dependency.target.as_ref().is_none_or(is_for_target);
                 let is_on = !dependency.optional || features.contains(&format!("dep:{name}"));
                 if dependency.kind == DependencyKind::Development || !applies || !is_on {
                     continue;
@@ -266,7 +266,7 @@ fn enable(package: &Package, features: &mut BTreeSet<String>, mut requested: Vec
     features.len() > before
 }
 
-fn target_cfgs(settings: &Settings) -> Vec<Cfg> {
+fn target_cfgs(settings: &Settings, features: &[String]) -> Vec<Cfg> {
     let fixed = [
         ("target_arch", "spirv"),
         (
@@ -279,10 +279,9 @@ fn target_cfgs(settings: &Settings) -> Vec<Cfg> {
         ("target_pointer_width", "32"),
         ("panic", "abort"),
     ];
-    let features = settings
-        .capabilities
+    let features = features
         .iter()
-        .map(|capability| ("target_feature", capability.as_str()));
+        .map(|name| ("target_feature", name.as_str()));
     let pairs = fixed
         .into_iter()
         .chain(features)

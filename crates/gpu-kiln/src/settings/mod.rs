@@ -137,6 +137,17 @@ impl Settings {
             .collect()
     }
 
+    /// The capabilities and extensions, as rustc names them.
+    pub(crate) fn target_features(&self) -> Vec<String> {
+        let printf = (self.shader_panic_strategy.starts_with("debug-printf"))
+            .then_some("ext:SPV_KHR_non_semantic_info".to_owned());
+        let extensions = self.extensions.iter().map(|name| format!("ext:{name}"));
+        (printf.into_iter())
+            .chain(self.capabilities.iter().cloned())
+            .chain(extensions)
+            .collect()
+    }
+
     pub(crate) fn emits(&self, format: &str) -> bool {
         self.emit.iter().any(|emitted| emitted == format)
     }

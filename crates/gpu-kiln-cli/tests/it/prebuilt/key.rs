@@ -205,6 +205,31 @@ fn macros_and_build_dependencies_at_a_path_and_extra_inputs_are_covered() {
 }
 
 #[test]
+fn a_dependency_behind_a_target_feature_is_covered_whether_or_not_the_compiler_sets_it() {
+    let fixture = Fixture::new();
+    let source = &fixture.source;
+    let more = r#"capabilities = ["Int8"]
+        extensions = ["SPV_KHR_shader_clock"]
+        [target.'cfg(not(target_feature = "Int8"))'.dependencies]
+        without = { path = "../without" }
+        [target.'cfg(target_feature = "Int8")'.dependencies]
+        with = { path = "../with" }
+        [target.'cfg(target_feature = "ext:SPV_KHR_shader_clock")'.dependencies]
+        clock = { path = "../clock" }
+        [lints"#;
+    source.edit("shader/Cargo.toml", "[lints", more);
+    let names = ["without", "with", "clock"];
+    for name in names {
+        source.package(name, "", "");
+    }
+    for name in names {
+        let before = fixture.key();
+        source.write(format!("{name}/src/lib.rs"), "// changed\n");
+        assert_ne!(fixture.key(), before, "{name}");
+    }
+}
+
+#[test]
 fn what_only_a_compile_discovers_is_checked_on_use() {
     let fixture = Fixture::new();
     let refused = |command: snapbox::cmd::Command, named: &str| {
