@@ -86,6 +86,7 @@ fn set_up(all: bool) -> Result<std::ffi::OsString> {
     let tool = setup::Tool::build()?;
     let path = setup::test_programs(all)?;
     let installed = setup::compiler(&tool, &setup::CURRENT)?;
+    installed.add_clippy()?;
     if cfg!(unix) {
         mirror::write(&installed.channel, &installed.toolchain)?;
     }

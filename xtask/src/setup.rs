@@ -87,6 +87,18 @@ pub struct Installed {
     pub backend: PathBuf,
 }
 
+impl Installed {
+    /// Adds clippy, which gpu-kiln installs with a nightly only when it is asked to lint.
+    pub fn add_clippy(&self) -> Result<()> {
+        let program = self.toolchain.join("bin/cargo-clippy");
+        if (program.with_extension(std::env::consts::EXE_EXTENSION)).exists() {
+            return Ok(());
+        }
+        let args = ["component", "add", "clippy", "--toolchain", &self.channel];
+        run(Command::new("rustup").args(args))
+    }
+}
+
 /// Gets the release's toolchain and backend: by rustup, or else from Debian's packages.
 pub fn compiler(tool: &Tool, release: &Release) -> Result<Installed> {
     let dir = work_dir().join(format!("spirv-std-{}", release.spirv_std));

@@ -22,7 +22,10 @@ fn main() {
 }
 "##;
 
-const BACKEND: &str = r#"#[cfg(hostile)]
+/// Like the real one, it takes `std` from the compiler: rustup's rustc finds no `libstd` library.
+const BACKEND: &str = r#"#![feature(rustc_private)]
+extern crate rustc_driver;
+#[cfg(hostile)]
 compile_error!("the environment leaked");
 #[unsafe(no_mangle)]
 pub fn __rustc_codegen_backend() { std::process::exit(0) }
