@@ -17,7 +17,11 @@ impl Incumbent {
             let package = format!("cargo-gpu@{}", CURRENT.spirv_std);
             let mut install = cargo();
             install.args(["install", &package, "--no-default-features", "--root"]);
-            run(install.arg(dir).current_dir(work_dir()))?;
+            // In a shared target directory, it would replace this checkout's `cargo-gpu`.
+            let target = dir.join("target");
+            install.arg(dir).arg("--target-dir").arg(&target);
+            run(install.current_dir(work_dir()))?;
+            fs_err::remove_dir_all(target)?;
         }
         if !dir.join("run").exists() {
             incumbent.install_nightly(installed)?;
