@@ -7,7 +7,7 @@ use super::{Recipe, Tools, test_load};
 use crate::cache::Area;
 use crate::cache::lock::Lock;
 use crate::cargo::Environment;
-use crate::shim::program;
+use crate::shim::{Shim, program};
 use crate::{Engine, Error, ErrorKind, Event, Result, env, files, hash, process};
 use cargo_metadata::Artifact;
 use std::path::Path;
@@ -39,7 +39,7 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
         &format!("{step}, once for this machine; it takes several minutes"),
     ));
     let mut workshop = Workshop::open(tools, Product::Backend)?;
-    let _objects = if plan.settings.spirv_tools == "bundled" && cfg!(unix) {
+    let _leases = if plan.settings.spirv_tools == "bundled" && cfg!(unix) {
         Some(use_cxx_shim(tools, &mut workshop)?)
     } else {
         None
@@ -117,22 +117,23 @@ fn build_beside_recipe(
     })
 }
 
-/// Has the C++ compiled through the shim. Returns the lease on its kept objects.
-fn use_cxx_shim(tools: &Tools<'_>, workshop: &mut Workshop<'_>) -> Result<Lock> {
+/// Has the C++ compiled through the shim. Returns that, and the lease on its kept objects.
+fn use_cxx_shim(tools: &Tools<'_>, workshop: &mut Workshop<'_>) -> Result<(Shim, Lock)> {
     let engine = tools.engine;
     let (compiler, version) = cxx_compiler(engine)?;
+    let shim = Shim::optimised(engine, tools.toolchain)?;
     let objects = engine
         .cache
         .entry(Area::Objects, &hash::key(&(&compiler, &version)));
     let lease = objects.lease(engine)?;
     objects.describe(&format!("SPIRV-Tools, compiled by {version}"))?;
     workshop.variables.extend([
-        (env::CXX.to_owned(), tools.shim.cxx().into()),
+        (env::CXX.to_owned(), shim.cxx().into()),
         ("GPU_KILN_SHIM_CXX".to_owned(), compiler.into()),
         ("GPU_KILN_SHIM_CXX_VERSION".to_owned(), version.into()),
         ("GPU_KILN_SHIM_OBJECTS".to_owned(), objects.dir.into()),
     ]);
-    Ok(lease)
+    Ok((shim, lease))
 }
 
 /// The C++ compiler's command line and version.

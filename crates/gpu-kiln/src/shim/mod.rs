@@ -33,11 +33,19 @@ pub(crate) struct Shim {
 }
 
 impl Shim {
-    /// Compiles the shim, once for each compiler.
+    /// Compiles the shim, once for each compiler. Optimising would take four times as long.
     pub(crate) fn get(engine: &Engine, toolchain: &Toolchain) -> Result<Self> {
-        let entry = engine
-            .cache
-            .entry(Area::Shims, &hash::key(&(SOURCES, &toolchain.id)));
+        Self::compiled_with(engine, toolchain, "-Copt-level=0")
+    }
+
+    /// The same for the C++ compiler's place, where each call scans megabytes of source.
+    pub(crate) fn optimised(engine: &Engine, toolchain: &Toolchain) -> Result<Self> {
+        Self::compiled_with(engine, toolchain, "-Copt-level=1")
+    }
+
+    fn compiled_with(engine: &Engine, toolchain: &Toolchain, level: &str) -> Result<Self> {
+        let key = hash::key(&(SOURCES, level, &toolchain.id));
+        let entry = engine.cache.entry(Area::Shims, &key);
         let lease = entry.lease(engine)?;
         let state = |dir: &Path| {
             NAMES.map(|name| crate::snapshot::size_and_time(&dir.join(executable(name))))
@@ -54,7 +62,7 @@ impl Shim {
             rustc.args([
                 "--edition=2021",
                 "--cap-lints=allow",
-                "-Copt-level=1",
+                level,
                 "-Cstrip=symbols",
                 "-o",
             ]);
