@@ -62,6 +62,7 @@ impl Release {
                 plan,
                 dir,
                 key: &key,
+                host: cargo::host_triple(engine)?,
             }
             .run()?;
             files::write_sealed(&dir.join("release.json"), &facts)?;
@@ -121,6 +122,7 @@ struct Fetch<'a> {
     plan: &'a Plan,
     dir: &'a Path,
     key: &'a str,
+    host: String,
 }
 
 impl Fetch<'_> {
@@ -343,7 +345,7 @@ impl Fetch<'_> {
     fn resolve(&self, helper: &str) -> Result<Metadata> {
         let manifest = self.dir.join(helper).join("Cargo.toml");
         let cargo = || cargo::host(self.engine);
-        let filter = format!("--filter-platform={}", cargo::host_triple(self.engine)?);
+        let filter = format!("--filter-platform={}", self.host);
         Ok(Helper::resolve(
             self.engine,
             &self.plan.config_dir,
