@@ -20,7 +20,7 @@ pub struct Options {
     /// The groups of rows to run [default: all but the cold ones]
     #[arg(value_parser = GROUPS.map(|(name, _)| name))]
     groups: Vec<String>,
-    /// Also build the backend from nothing, once with each tool and route (20 to 35 minutes on 2 cores)
+    /// Also build the backend from nothing, once with each tool and route (35 minutes on 2 cores)
     #[arg(long)]
     cold: bool,
     /// How many times to run what takes a minute; what takes a second runs 11 times
