@@ -2,7 +2,7 @@
 
 use crate::support::compiler::{commit_all, git, rust_gpu_checkout};
 use crate::support::running::{GATE, Running, processes_in};
-use crate::support::{Project, SHADER, has_constant, wait_until};
+use crate::support::{Project, SHADER, has_constant, manifest, wait_until};
 use std::time::Duration;
 
 const IDLE: &str = "Watching for changes; press Ctrl-C to stop\n";
@@ -54,9 +54,12 @@ impl<'a> Watch<'a> {
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn it_follows_all_that_the_compiler_read_however_it_is_saved() {
-    let project = Project::shader_with("helper = { path = \"helper\" }");
+    // A watcher listens to the parent folder too, and must be idle at the end.
+    let project = Project::without_neighbours();
+    let dependency = "helper = { path = \"helper\" }";
     let source = SHADER.replace("0.25", "include!(\"../data/factor.in\") * helper::VALUE");
     project
+        .write("Cargo.toml", manifest("shader", dependency))
         .package("helper", "", "#![no_std]\npub const VALUE: f32 = 3.0;\n")
         .write("data/factor.in", "0.5")
         .write(".gitignore", "target\n*.spv\nmanifest.json\n")

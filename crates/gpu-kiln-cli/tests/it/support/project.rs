@@ -23,6 +23,14 @@ impl Project {
         }
     }
 
+    /// The same, in a parent folder where no other test comes and goes.
+    pub fn without_neighbours() -> Self {
+        let mut project = Self::new();
+        project.root.push("project");
+        std::fs::create_dir(&project.root).unwrap();
+        project
+    }
+
     /// A project at a fixed path, so that what is built from it stays cached between runs.
     pub fn kept(name: &str) -> Self {
         Self {
