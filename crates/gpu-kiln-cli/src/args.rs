@@ -60,6 +60,20 @@ impl Context {
         request
     }
 
+    /// The engine for `request`, and the plan of the one package that it selects.
+    pub fn resolve_one(&self, request: Request) -> Result<(Engine, Plan)> {
+        let engine = self.engine(request)?;
+        let mut plans = engine.resolve()?;
+        if plans.len() > 1 {
+            let names: Vec<&str> = plans.iter().map(Plan::package_name).collect();
+            bail!(
+                "this command works on one shader crate; choose one with `-p`: {}",
+                names.join(", ")
+            );
+        }
+        Ok((engine, plans.remove(0)))
+    }
+
     /// An engine that reports to the terminal, and asks there if there is one.
     pub fn engine(&self, request: Request) -> Result<Engine> {
         let (reporter, asker) = (self.ui.clone(), self.ui.clone());
@@ -104,15 +118,7 @@ impl ShaderArgs {
 
     /// The engine, and the plan of the one selected package.
     pub fn resolve_one(&self, context: &Context) -> Result<(Engine, Plan)> {
-        let (engine, mut plans) = self.resolve(context)?;
-        if plans.len() > 1 {
-            let names: Vec<&str> = plans.iter().map(Plan::package_name).collect();
-            bail!(
-                "this command works on one shader crate; choose one with `-p`: {}",
-                names.join(", ")
-            );
-        }
-        Ok((engine, plans.remove(0)))
+        context.resolve_one(self.request(context))
     }
 }
 

@@ -72,7 +72,18 @@ impl Ui {
     }
 
     pub fn error(&self, error: &anyhow::Error) {
-        self.write(format_args!("{ERROR}error{ERROR:#}: {error:#}"));
+        // The engine's message already quotes its source.
+        let ours = error
+            .chain()
+            .position(|cause| cause.is::<gpu_kiln::Error>());
+        let causes = error
+            .chain()
+            .take(ours.map_or(usize::MAX, |index| index + 1));
+        let message = causes
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(": ");
+        self.write(format_args!("{ERROR}error{ERROR:#}: {message}"));
         for help in error
             .chain()
             .filter_map(|cause| cause.downcast_ref::<gpu_kiln::Error>())

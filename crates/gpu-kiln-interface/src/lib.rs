@@ -19,7 +19,7 @@ mod tests;
 
 pub use compare::Incompatibility;
 pub use error::Error;
-pub use generate::ModuleCode;
+pub use generate::{GENERATED_MARK, ModuleCode};
 pub use model::*;
 pub use options::BindingOptions;
 pub use reflect::entry_points;

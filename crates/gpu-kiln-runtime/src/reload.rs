@@ -9,7 +9,7 @@ use gpu_kiln::{Request, Shaders, WatchEvent, Watcher};
 
 use crate::{EntryPoint, Module, Reload, Shader, Stage};
 
-/// The app's end. Dropping it stops the watcher.
+/// Receives reloads on the app's thread. Dropping it stops the watcher.
 #[derive(Debug)]
 pub(crate) struct Reloader {
     mailbox: Mailbox,
@@ -21,16 +21,16 @@ impl Reloader {
     pub fn start(embedded: &Shader, request: &str, interface: &str) -> Self {
         let mailbox = Mailbox::default();
         let start = || -> gpu_kiln::Result<Watcher> {
-            let mut judge = Judge {
+            let mut filter = UpdateFilter {
                 frozen: Interface::from_json(interface)?,
                 good: embedded.clone(),
                 problem: None,
                 mailbox: mailbox.clone(),
             };
             Watcher::spawn(Request::from_json(request)?, move |event| match event {
-                WatchEvent::Built(_, shaders) => judge.built(shaders),
+                WatchEvent::Built(_, shaders) => filter.built(shaders),
                 WatchEvent::Failed(_, error) => {
-                    judge.refuse(Reload::Failed(format!(
+                    filter.refuse(Reload::Failed(format!(
                         "{}error: {error:?}",
                         error.diagnostics()
                     )));
@@ -68,8 +68,8 @@ impl Mailbox {
     }
 }
 
-/// The watcher's end. It posts only news: a build that changes nothing is not told.
-struct Judge {
+/// Checks each build on the watcher's thread, and posts those that change something.
+struct UpdateFilter {
     frozen: Interface,
     good: Shader,
     /// The last problem, until a good build.
@@ -77,7 +77,7 @@ struct Judge {
     mailbox: Mailbox,
 }
 
-impl Judge {
+impl UpdateFilter {
     fn built(&mut self, shaders: Shaders) {
         let found = self.frozen.incompatibilities(&shaders.interface);
         if !found.is_empty() {

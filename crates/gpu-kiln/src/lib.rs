@@ -32,63 +32,48 @@
 )]
 
 mod backend;
-mod bindings;
-mod build_script;
+mod bundle;
 mod cache;
 mod cargo;
 mod compile;
-mod doctor;
-mod engine;
-mod env;
-mod error;
-mod event;
-mod explain;
-mod files;
-mod hash;
-mod output;
+mod config;
+mod fingerprint;
+mod link;
+mod ops;
 pub mod prebuilt;
-mod process;
-mod request;
 mod resolve;
-mod settings;
-mod shaders;
 mod shim;
-mod snapshot;
-mod text;
+mod store;
 mod toolchain;
-mod vendor;
-#[cfg(feature = "watch")]
-mod watch;
+mod util;
 
-pub use bindings::{GeneratedFile, read_interface, reflect_file};
-pub use build_script::BuildScript;
-pub use cache::upkeep::{CacheEntry, GcPolicy};
-pub use compile::{Analysis, Compiler};
-pub use doctor::Check;
-pub use engine::Engine;
-pub use error::{Error, ErrorKind, Result};
-pub use event::Event;
-pub use explain::{Explanation, SettingValue};
+pub use cache::gc::{CacheEntry, GcPolicy};
+pub use compile::{BuiltWith, Compiler};
+pub use config::Request;
+pub use config::settings::reference::{capability_names, settings_reference};
+pub use fingerprint::{Inputs, LockedPackage};
 pub use gpu_kiln_interface as interface;
-pub use output::Outputs;
-pub use request::Request;
-pub use resolve::Plan;
-pub use settings::reference::{capability_names, settings_reference};
-pub use shaders::{BuiltWith, EntryPoint, Inputs, LockedPackage, Module, Origin, Shaders};
-pub use toolchain::{KnownToolchain, Toolchain};
+pub use link::{EntryPoint, Module, Origin, Shaders};
+pub use ops::{
+    Analysis, BuildScript, Check, Engine, Explanation, GeneratedFile, Outputs, SettingValue,
+    read_interface, reflect_file,
+};
 #[cfg(feature = "watch")]
-pub use watch::{WatchEvent, Watcher};
+pub use ops::{WatchEvent, Watcher};
+pub use resolve::Plan;
+pub use toolchain::{KnownToolchain, Toolchain};
+pub use util::{Error, ErrorKind, Event, Result};
 
 /// The readers of untrusted text, for the fuzz targets. Not part of the API.
 #[cfg(fuzzing)]
 pub mod fuzzing {
     /// Reads a dep-info file.
     pub fn dep_info(text: &str) {
-        crate::compile::dep_info::DepInfo::parse(text);
+        crate::fingerprint::dep_info::DepInfo::parse(text);
     }
 
     /// Reads a bundle, and the same bytes as one that is already decompressed.
     pub fn bundle(bytes: &[u8]) {
-        crate::prebuilt::fuzz(bytes);
+        crate::bundle::fuzz(bytes);
     }
 }

@@ -1,8 +1,8 @@
-//! `cargo gpu check`, `clippy`, `doc`, `expand` and `cargo`
+//! `cargo gpu check`, `clippy`, `doc` and `expand`
 
 use crate::args::{BuildArgs, Context, ShaderArgs};
 use crate::ui::{Ui, duration};
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::Args;
 use gpu_kiln::{Analysis, Engine, Plan, WatchEvent, Watcher};
 use std::process::ExitCode;
@@ -156,30 +156,5 @@ impl Expand {
         let (engine, plan) = self.shader.resolve_one(context)?;
         context.ui.print(engine.expand(&plan)?.trim_end());
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-#[derive(Args)]
-pub struct Cargo {
-    /// Cargo's subcommand and its arguments
-    #[arg(last = true, required = true)]
-    args: Vec<String>,
-    #[command(flatten)]
-    shader: ShaderArgs,
-}
-
-impl Cargo {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (engine, plan) = self.shader.resolve_one(context)?;
-        let compiler = engine.install(&plan)?;
-        let status = compiler
-            .command(&self.args[0])?
-            .args(&self.args[1..])
-            .status()
-            .context("could not run cargo")?;
-        Ok(status
-            .code()
-            .and_then(|code| u8::try_from(code).ok())
-            .map_or(ExitCode::FAILURE, ExitCode::from))
     }
 }

@@ -3,6 +3,7 @@
 mod analyse;
 mod build;
 mod cache;
+mod cargo;
 mod doctor;
 mod explain;
 mod install;
@@ -54,7 +55,7 @@ pub enum Command {
     Expand(analyse::Expand),
     /// Run any cargo subcommand for the SPIR-V target
     #[command(after_help = "Example:\n  cargo gpu cargo -- tree --depth 1")]
-    Cargo(analyse::Cargo),
+    Cargo(cargo::Cargo),
     /// Compile a shader crate into one file, which then stands in for the compiler
     Bundle(prebuilt::Bundle),
     /// Check that a bundle was made from this source

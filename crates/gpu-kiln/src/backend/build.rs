@@ -1,23 +1,21 @@
 //! Compiles the backend from source.
 
+use super::helper_build::{HelperBuild, Product};
 use super::profiles::BIND_OWN_SYMBOLS;
 use super::release::BACKEND;
-use super::workshop::{Product, Workshop};
 use super::{Recipe, Tools, test_load};
 use crate::cache::Area;
-use crate::cache::lock::Lock;
+use crate::cache::Entry;
 use crate::cargo::Environment;
 use crate::shim::{Shim, program};
-use crate::{Engine, Error, ErrorKind, Event, Result, env, files, hash, process};
+use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, env, files, hash, process};
 use cargo_metadata::Artifact;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 /// Builds the backend as the file `library`. With `rebuild`, cargo's earlier one is not taken.
 pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Result<()> {
     let Tools {
-        engine,
+        context,
         plan,
         toolchain,
         release,
@@ -33,14 +31,14 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
         )
         .with_help("add it, or name a backend that was built elsewhere with `--backend`"));
     }
-    let step = format!("{BACKEND} v{}", release.facts.version);
-    engine.emit(Event::Slow(
+    let step = format!("{BACKEND} v{}", release.info.version);
+    context.emit(Event::Slow(
         "Building",
         &format!("{step}, once for this machine; it takes several minutes"),
     ));
-    let mut workshop = Workshop::open(tools, Product::Backend)?;
+    let mut helper = HelperBuild::open(tools, Product::Backend)?;
     let _leases = if plan.settings.spirv_tools == "bundled" && cfg!(unix) {
-        Some(use_cxx_shim(tools, &mut workshop)?)
+        Some(use_cxx_shim(tools, &mut helper)?)
     } else {
         None
     };
@@ -49,11 +47,11 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
             "CARGO_ENCODED_RUSTFLAGS".to_owned(),
             BIND_OWN_SYMBOLS.into(),
         );
-        workshop.variables.push(flags);
+        helper.variables.push(flags);
     }
-    if release.facts.local_packages.contains_key(BACKEND) {
+    if release.info.local_packages.contains_key(BACKEND) {
         // Cargo gives the libraries of all path sources one file name, and misses the overwriting.
-        workshop
+        helper
             .variables
             .push((program::source_variable(BACKEND), hash::nonce().into()));
     }
@@ -67,11 +65,11 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
     let attempt = |from_clean: bool| -> Result<Result<()>> {
         if from_clean {
             process::stdout(
-                engine,
-                &mut workshop.cargo("clean", &["--release", "--package", BACKEND]),
+                context,
+                &mut helper.cargo("clean", &["--release", "--package", BACKEND]),
             )?;
         }
-        let artifacts = build_beside_recipe(tools, &workshop, &step, &flags)?;
+        let artifacts = build_beside_recipe(tools, &helper, &step, &flags)?;
         let mut built = artifacts
             .iter()
             .filter(|artifact| artifact.target.name == BACKEND)
@@ -87,47 +85,44 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
     // Cargo's own copy may be the damaged one.
     attempt(rebuild)?.or_else(|_| attempt(true)?)?;
     if plan.settings.clear_target {
-        workshop.entry.discard()?;
+        helper.remove()?;
     }
     Ok(())
 }
 
-/// Builds, and gives the recipe a silent head start on the cores that the last crates leave idle.
-/// Whatever is unfinished or fails there is done aloud afterwards.
+/// Builds the backend, and pre-builds the recipe probe on idle cores. Probe errors are ignored here:
+/// the normal probe build runs next and reports them.
 fn build_beside_recipe(
     tools: &Tools<'_>,
-    workshop: &Workshop<'_>,
+    helper: &HelperBuild<'_>,
     step: &str,
     flags: &[&str],
 ) -> Result<Vec<Artifact>> {
-    let mut silent = tools.engine.clone().on_event(|_| {});
-    silent.cancelled = Arc::default();
+    let silent = tools.context.silent().with_own_cancellation();
     let beside = Tools {
-        engine: &silent,
+        context: &silent,
         ..*tools
     };
     std::thread::scope(|scope| {
-        let built = workshop.build(step, flags, || {
+        let built = helper.build(step, flags, || {
             if silent.jobs() > 1 {
                 scope.spawn(|| drop(Recipe::get(&beside)));
             }
         });
-        silent.cancelled.store(true, Ordering::SeqCst);
+        silent.cancel();
         built
     })
 }
 
 /// Has the C++ compiled through the shim. Returns that, and the lease on its kept objects.
-fn use_cxx_shim(tools: &Tools<'_>, workshop: &mut Workshop<'_>) -> Result<(Shim, Lock)> {
-    let engine = tools.engine;
-    let (compiler, version) = cxx_compiler(engine)?;
-    let shim = Shim::optimised(engine, tools.toolchain)?;
-    let objects = engine
-        .cache
-        .entry(Area::Objects, &hash::key(&(&compiler, &version)));
-    let lease = objects.lease(engine)?;
+fn use_cxx_shim(tools: &Tools<'_>, helper: &mut HelperBuild<'_>) -> Result<(Shim, Lock)> {
+    let context = tools.context;
+    let (compiler, version) = cxx_compiler(context)?;
+    let shim = Shim::optimised(context, tools.toolchain)?;
+    let objects = Entry::new(context, Area::Objects, &hash::key(&(&compiler, &version)));
+    let lease = objects.lease(context)?;
     objects.describe(&format!("SPIRV-Tools, compiled by {version}"))?;
-    workshop.variables.extend([
+    helper.variables.extend([
         (env::CXX.to_owned(), shim.cxx().into()),
         ("GPU_KILN_SHIM_CXX".to_owned(), compiler.into()),
         ("GPU_KILN_SHIM_CXX_VERSION".to_owned(), version.into()),
@@ -137,8 +132,8 @@ fn use_cxx_shim(tools: &Tools<'_>, workshop: &mut Workshop<'_>) -> Result<(Shim,
 }
 
 /// The C++ compiler's command line and version.
-pub(crate) fn cxx_compiler(engine: &Engine) -> Result<(String, String)> {
-    let line = engine
+pub(crate) fn cxx_compiler(context: &Context) -> Result<(String, String)> {
+    let line = context
         .variable(env::CXX)
         .filter(|line| !line.trim().is_empty())
         .unwrap_or_else(|| "c++".to_owned());
@@ -147,8 +142,8 @@ pub(crate) fn cxx_compiler(engine: &Engine) -> Result<(String, String)> {
     } else {
         line.split_whitespace().collect()
     };
-    let mut command = Environment::new(engine).command(Path::new(words[0]));
-    let version = process::stdout(engine, command.args(&words[1..]).arg("--version")).map_err(|error| {
+    let mut command = Environment::new(context).command(Path::new(words[0]));
+    let version = process::stdout(context, command.args(&words[1..]).arg("--version")).map_err(|error| {
         error
             .context(ErrorKind::Backend, "a C++ compiler is needed for SPIRV-Tools")
             .with_help("install one (`g++` on Debian, the command line tools on macOS) or set CXX, or use `--spirv-tools installed`")

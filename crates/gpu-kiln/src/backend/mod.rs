@@ -1,23 +1,25 @@
 //! The `rustc_codegen_spirv` library: found in the cache, taken from a store, or built.
 
 mod build;
+mod helper_build;
 mod profiles;
+pub(crate) mod published;
 mod recipe;
 pub(crate) mod release;
-mod workshop;
 
 pub(crate) use build::cxx_compiler;
 pub(crate) use recipe::Recipe;
 pub(crate) use release::Release;
 
-use crate::cache::lock::Lock;
-use crate::cache::{self, Area, Entry};
+use crate::cache::{Area, Entry};
 use crate::cargo::Environment;
+use crate::fingerprint;
+use crate::fingerprint::{Input, Snapshot};
+use crate::resolve::Plan;
 use crate::shim::Shim;
-use crate::snapshot::{Input, Snapshot, size_and_time};
-use crate::{
-    Engine, Error, ErrorKind, Event, Plan, Result, Toolchain, files, hash, prebuilt, process,
-};
+use crate::toolchain::Toolchain;
+use crate::util::files::size_and_time;
+use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, files, hash, process};
 use release::BACKEND;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -25,7 +27,7 @@ use std::path::{Path, PathBuf};
 /// What a backend and its recipe are made with.
 #[derive(Clone, Copy)]
 pub(crate) struct Tools<'a> {
-    pub engine: &'a Engine,
+    pub context: &'a Context,
     pub plan: &'a Plan,
     pub toolchain: &'a Toolchain,
     pub release: &'a Release,
@@ -60,26 +62,23 @@ struct Seal {
 impl Backend {
     /// Gets the backend. With `rebuild`, it is compiled even if the cache has it.
     pub(crate) fn get(tools: &Tools<'_>, rebuild: bool) -> Result<Self> {
-        let (engine, settings) = (tools.engine, &tools.plan.settings);
+        let (context, settings) = (tools.context, &tools.plan.settings);
         let spirv_tools = (settings.spirv_tools == "installed")
-            .then(|| installed_spirv_tools(engine))
+            .then(|| installed_spirv_tools(context))
             .transpose()?;
         let mut leases = Vec::new();
         let (library, hash, entry) = match &settings.backend {
             Some(library) => (library.clone(), given(tools, library)?, None),
             None => {
                 let key = hash::key(&(
-                    &tools.release.facts.backend_id,
+                    &tools.release.info.backend_id,
                     &settings.spirv_tools,
                     &tools.toolchain.id,
                 ));
-                let entry = engine.cache.entry(Area::Backends, &key);
-                leases.push(entry.lease(engine)?);
-                (
-                    entry.dir.join(library_name()),
-                    cached(tools, &entry, rebuild)?,
-                    Some(entry),
-                )
+                let entry = Entry::new(context, Area::Backends, &key);
+                let (hash, lease) = cached(tools, &entry, rebuild)?;
+                leases.push(lease);
+                (entry.dir.join(library_name()), hash, Some(entry))
             }
         };
         let (recipe, target, lease) = Recipe::get(tools)?;
@@ -108,11 +107,11 @@ pub(crate) fn library_name() -> String {
 
 /// Checks a library that the user named, and returns its hash.
 fn given(tools: &Tools<'_>, library: &Path) -> Result<String> {
-    cache::remember(
-        tools.engine,
+    fingerprint::remember(
+        tools.context,
         &("backend", library, &tools.toolchain.id),
         || {
-            let inputs = Snapshot::take(tools.engine, [Input::Artifact(library.to_owned())]);
+            let inputs = Snapshot::take(tools.context, [Input::Artifact(library.to_owned())]);
             let hash = hash::file(library)
                 .map_err(Error::from)
                 .and_then(|hash| test_load(tools, library).map(|()| hash));
@@ -138,9 +137,9 @@ pub(crate) fn whole_library(dir: &Path) -> Option<String> {
     is_whole.then_some(seal.hash)
 }
 
-/// Fills the entry unless it holds a whole library, and returns the library's hash.
-fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<String> {
-    let engine = tools.engine;
+/// Fills the entry unless it holds a whole library, and returns the library's hash and a lease.
+fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<(String, Lock)> {
+    let context = tools.context;
     let what = format!(
         "{BACKEND} {} for Rust {}",
         tools.plan.rust_gpu, tools.toolchain.version
@@ -148,7 +147,7 @@ fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<String> {
     let read = |dir: &Path| whole_library(dir).filter(|_| !rebuild);
     let make = |dir: &Path| {
         if entry.dir.exists() && !rebuild {
-            engine.emit(Event::Warning(&format!(
+            context.emit(Event::Warning(&format!(
                 "the cached {what} is damaged, and is being replaced"
             )));
         }
@@ -170,23 +169,23 @@ fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<String> {
         Ok(seal.hash)
     };
     entry
-        .get_or_make(engine, &what, read, make)
+        .get_or_make(context, &what, read, make)
         .map_err(|error| error.context(ErrorKind::Backend, format!("could not build {what}")))
 }
 
 /// Takes a signed backend and its recipes from a store, if one has it and it loads.
 fn from_store(tools: &Tools<'_>, key: &str, dir: &Path) -> Result<bool> {
-    if !prebuilt::fetch_backend(tools.engine, tools.plan, key, dir)? {
+    if !published::fetch(tools.context, tools.plan, key, dir)? {
         return Ok(false);
     }
     if let Err(error) = test_load(tools, &dir.join(library_name())) {
-        tools.engine.emit(Event::Warning(&format!(
+        tools.context.emit(Event::Warning(&format!(
             "the store's backend does not load here, so it is built instead: {error}"
         )));
         return Ok(false);
     }
     let recipes = recipe::entry(tools);
-    let _lease = recipes.lease(tools.engine)?;
+    let _lease = recipes.lease(tools.context)?;
     for path in files::list(dir)
         .iter()
         .filter(|path| files::name(path).ends_with(".recipe"))
@@ -196,9 +195,9 @@ fn from_store(tools: &Tools<'_>, key: &str, dir: &Path) -> Result<bool> {
     Ok(true)
 }
 
-fn installed_spirv_tools(engine: &Engine) -> Result<(String, Vec<PathBuf>)> {
+fn installed_spirv_tools(context: &Context) -> Result<(String, Vec<PathBuf>)> {
     let find = |name: &str| {
-        process::find(engine, name).ok_or_else(|| {
+        process::find(context, name).ok_or_else(|| {
             Error::new(
                 ErrorKind::Backend,
                 format!("`spirv-tools` is `installed`, but `{name}` is not on PATH"),
@@ -208,8 +207,8 @@ fn installed_spirv_tools(engine: &Engine) -> Result<(String, Vec<PathBuf>)> {
     };
     let programs = vec![find("spirv-opt")?, find("spirv-val")?];
     let version = process::stdout(
-        engine,
-        Environment::new(engine)
+        context,
+        Environment::new(context)
             .command(&programs[0])
             .arg("--version"),
     )?;
@@ -221,10 +220,10 @@ fn installed_spirv_tools(engine: &Engine) -> Result<(String, Vec<PathBuf>)> {
 
 /// Has the compiler load the library, as it does to print its version.
 fn test_load(tools: &Tools<'_>, library: &Path) -> Result<()> {
-    let mut rustc = Environment::new(tools.engine).command(&tools.toolchain.rustc());
+    let mut rustc = Environment::new(tools.context).command(&tools.toolchain.rustc());
     tools.toolchain.unlock_nightly_features(&mut rustc);
     process::stdout(
-        tools.engine,
+        tools.context,
         rustc
             .arg(format!("-Zcodegen-backend={}", library.display()))
             .arg("-vV"),

@@ -3,15 +3,14 @@
 //! Its flags and target description change from release to release. Recording them, rather than
 //! keeping a table, lets a newer rust-gpu work with no newer gpu-kiln.
 
-use super::workshop::{Product, Workshop};
+use super::helper_build::{HelperBuild, Product};
 use super::{Tools, library_name};
-use crate::cache::lock::Lock;
 use crate::cache::{Area, Entry};
 use crate::cargo::Environment;
-use crate::process::{self, executable};
 use crate::shim::{Call, program};
-use crate::snapshot::size_and_time;
-use crate::{Error, ErrorKind, Result, files, hash};
+use crate::util::files::size_and_time;
+use crate::util::process::executable;
+use crate::util::{Error, ErrorKind, Lock, Result, files, hash, process};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -34,9 +33,9 @@ pub(crate) struct Recipe {
 impl Recipe {
     /// The recipe for the plan's target and profile, and the value for cargo's `--target`.
     pub(super) fn get(tools: &Tools<'_>) -> Result<(Self, PathBuf, Lock)> {
-        let (engine, settings) = (tools.engine, &tools.plan.settings);
+        let (context, settings) = (tools.context, &tools.plan.settings);
         let entry = entry(tools);
-        let lease = entry.lease(engine)?;
+        let lease = entry.lease(context)?;
         let profile = if settings.profile == "dev" {
             "dev"
         } else {
@@ -50,9 +49,9 @@ impl Recipe {
             None => {
                 let what = format!(
                     "the recipe of rust-gpu {} for Rust {}",
-                    tools.release.facts.version, tools.toolchain.version
+                    tools.release.info.version, tools.toolchain.version
                 );
-                let _lock = entry.lock_for_writing(engine, &what)?;
+                let _lock = entry.lock_for_writing(context, &what)?;
                 entry.describe(&what)?;
                 let record = || {
                     record(tools, &entry.dir, profile)
@@ -87,15 +86,16 @@ impl Recipe {
 
 /// Where the recipes of this release and compiler are.
 pub(super) fn entry(tools: &Tools<'_>) -> Entry {
-    tools.engine.cache.entry(
+    Entry::new(
+        tools.context,
         Area::Recipes,
-        &hash::key(&(&tools.release.facts.builder_id, &tools.toolchain.id)),
+        &hash::key(&(&tools.release.info.builder_id, &tools.toolchain.id)),
     )
 }
 
 fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
     let Tools {
-        engine,
+        context,
         toolchain,
         shim,
         ..
@@ -112,7 +112,7 @@ fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
     let backend = scratch.join(library_name());
     files::write_atomic(&backend, b"")?;
 
-    let mut environment = Environment::new(engine);
+    let mut environment = Environment::new(context);
     environment.remove_prefixed("RUSTGPU_");
     let path =
         environment.path_with(&[&shim.recorder_dir(), &toolchain.root.join("bin"), &scratch]);
@@ -133,7 +133,7 @@ fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
         &scratch.join("call"),
         &environment,
     )?;
-    let output = process::output(engine, &mut command)?;
+    let output = process::output(context, &mut command)?;
     let mut call = Call::read(&scratch.join("call")).ok_or_else(|| {
         process::failure(
             &command,
@@ -184,14 +184,14 @@ fn probe(tools: &Tools<'_>, dir: &Path) -> Result<PathBuf> {
     if path.exists() && files::read_sealed(&seal) == Some(size_and_time(&path)) {
         return Ok(path);
     }
-    let (engine, release) = (tools.engine, tools.release);
-    let step = format!("spirv-builder v{}", release.facts.version);
-    engine.emit(crate::Event::Slow(
+    let (context, release) = (tools.context, tools.release);
+    let step = format!("spirv-builder v{}", release.info.version);
+    context.emit(crate::util::Event::Slow(
         "Building",
         &format!("{step}, to learn how it runs the compiler"),
     ));
-    let workshop = Workshop::open(tools, Product::Probe)?;
-    let built = workshop
+    let helper = HelperBuild::open(tools, Product::Probe)?;
+    let built = helper
         .build(&step, &[], || ())?
         .into_iter()
         .rev()
@@ -200,7 +200,7 @@ fn probe(tools: &Tools<'_>, dir: &Path) -> Result<PathBuf> {
     files::Staged::copy(built.as_std_path(), &path)?.commit()?;
     files::write_sealed(&seal, &size_and_time(&path))?;
     if tools.plan.settings.clear_target {
-        workshop.entry.discard()?;
+        helper.remove()?;
     }
     Ok(path)
 }

@@ -2,12 +2,14 @@
 
 use super::profiles;
 use crate::cache::Area;
-use crate::cache::lock::Lock;
+use crate::cache::Entry;
+use crate::cargo;
 use crate::cargo::helper::Helper;
-use crate::resolve::{RustGpu, Source};
-use crate::snapshot::{Input, Snapshot};
+use crate::fingerprint::{Input, Snapshot};
+use crate::resolve::{Plan, RustGpu, Source};
 use crate::toolchain::Pin;
-use crate::{Engine, Error, ErrorKind, Event, Plan, Result, cargo, files, hash, shim};
+use crate::util::TOOL_ID;
+use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, files, hash};
 use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -21,12 +23,12 @@ const BUILDER: &str = "spirv-builder";
 #[derive(Debug)]
 pub(crate) struct Release {
     dir: PathBuf,
-    pub facts: Facts,
+    pub info: ReleaseInfo,
     _lease: Lock,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Facts {
+pub(crate) struct ReleaseInfo {
     pub pin: Pin,
     /// The backend's version.
     pub version: String,
@@ -39,38 +41,38 @@ pub(crate) struct Facts {
     pub local_packages: BTreeMap<String, String>,
     /// For a path source: its files.
     pub sources: Snapshot,
-    /// The helper workspaces' own files, by which damage shows.
+    /// The hashes of the helper workspaces' own files, to detect damage.
     written: BTreeMap<String, String>,
 }
 
 impl Release {
     /// Finds the release in the cache, or has cargo download it. It compiles nothing.
-    pub(crate) fn get(engine: &Engine, plan: &Plan) -> Result<Self> {
+    pub(crate) fn get(context: &Context, plan: &Plan) -> Result<Self> {
         let rust_gpu = &plan.rust_gpu;
-        let key = hash::key(&(shim::TOOL_ID, rust_gpu));
-        let entry = engine.cache.entry(Area::Releases, &key);
-        let lease = entry.lease(engine)?;
+        let key = hash::key(&(TOOL_ID, rust_gpu));
+        let entry = Entry::new(context, Area::Releases, &key);
+
         let read = |dir: &Path| {
-            let facts: Facts = files::read_sealed(&dir.join("release.json"))?;
-            (facts.sources.changed(engine).is_none() && facts.written == written_in(dir))
-                .then_some(facts)
+            let info: ReleaseInfo = files::read_sealed(&dir.join("release.json"))?;
+            (info.sources.changed(context).is_none() && info.written == written_in(dir))
+                .then_some(info)
         };
         let make = |dir: &Path| {
-            engine.emit(Event::Status("Fetching", &format!("rust-gpu {rust_gpu}")));
-            let facts = Fetch {
-                engine,
+            context.emit(Event::Status("Fetching", &format!("rust-gpu {rust_gpu}")));
+            let info = Fetch {
+                context,
                 plan,
                 dir,
                 key: &key,
-                host: cargo::host_triple(engine)?,
+                host: cargo::host_triple(context)?,
             }
             .run()?;
-            files::write_sealed(&dir.join("release.json"), &facts)?;
-            Ok(facts)
+            files::write_sealed(&dir.join("release.json"), &info)?;
+            Ok(info)
         };
-        let facts = entry
+        let (info, lease) = entry
             .get_or_make(
-                engine,
+                context,
                 &format!("the sources of rust-gpu {rust_gpu}"),
                 read,
                 make,
@@ -83,7 +85,7 @@ impl Release {
             })?;
         Ok(Self {
             dir: entry.dir,
-            facts,
+            info,
             _lease: lease,
         })
     }
@@ -118,7 +120,7 @@ fn written_in(dir: &Path) -> BTreeMap<String, String> {
 }
 
 struct Fetch<'a> {
-    engine: &'a Engine,
+    context: &'a Context,
     plan: &'a Plan,
     dir: &'a Path,
     key: &'a str,
@@ -126,7 +128,7 @@ struct Fetch<'a> {
 }
 
 impl Fetch<'_> {
-    fn run(&self) -> Result<Facts> {
+    fn run(&self) -> Result<ReleaseInfo> {
         let began = SystemTime::now();
         let rust_gpu = &self.plan.rust_gpu;
         let builder_dir = match &rust_gpu.source {
@@ -221,8 +223,8 @@ impl Fetch<'_> {
             for local in graph.packages.iter().filter(|package| {
                 package.source.is_none() && !dir_of(package).starts_with(self.dir)
             }) {
-                let tree = Input::Tree(dir_of(local).to_owned());
-                let digest = hash::key(&Snapshot::take(self.engine, [tree.clone()]));
+                let tree = Input::Package(dir_of(local).to_owned());
+                let digest = hash::key(&Snapshot::take(self.context, [tree.clone()]));
                 local_packages.insert(local.name.to_string(), digest.clone());
                 parts.push(digest);
                 inputs.push(tree);
@@ -241,8 +243,8 @@ impl Fetch<'_> {
             identify(&backend_graph, BACKEND)?,
             identify(&probe_graph, BUILDER)?,
         );
-        let sources = Snapshot::since(self.engine, began, inputs);
-        Ok(Facts {
+        let sources = Snapshot::since(self.context, began, inputs);
+        Ok(ReleaseInfo {
             pin,
             version,
             backend_id,
@@ -344,10 +346,10 @@ impl Fetch<'_> {
 
     fn resolve(&self, helper: &str) -> Result<Metadata> {
         let manifest = self.dir.join(helper).join("Cargo.toml");
-        let cargo = || cargo::host(self.engine);
+        let cargo = || cargo::host(self.context);
         let filter = format!("--filter-platform={}", self.host);
         Ok(Helper::resolve(
-            self.engine,
+            self.context,
             &self.plan.config_dir,
             &cargo,
             &manifest,
@@ -359,12 +361,11 @@ impl Fetch<'_> {
 
 /// The package `name` in the rust-gpu checkout that holds `spirv_std`.
 fn sibling(spirv_std: &Path, name: &str) -> Result<PathBuf> {
-    let is_named = |dir: &PathBuf| {
-        let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
-        files::toml_at(&manifest, &["package", "name"]).and_then(toml::Value::as_str) == Some(name)
-    };
     let parent = files::parent(spirv_std);
-    files::list(parent).into_iter().find(is_named).ok_or_else(|| {
+    let found = crate::resolve::checkout_packages(spirv_std)
+        .into_iter()
+        .find(|(other, _)| other == name);
+    found.map(|(_, dir)| dir).ok_or_else(|| {
         Error::new(ErrorKind::Backend, format!("`spirv-std` is a path dependency, but there is no `{name}` beside it in `{}`", parent.display()))
             .with_help("point at a whole rust-gpu checkout, or take the backend from the registry with `--spirv-builder-version`")
     })

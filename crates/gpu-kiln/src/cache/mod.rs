@@ -3,21 +3,11 @@
 //! Invariant: an entry appears by one rename, and goes by one rename. Whoever uses it holds a
 //! shared lock, and whoever deletes it holds that lock exclusively.
 
-pub(crate) mod lock;
-pub(crate) mod upkeep;
+pub(crate) mod gc;
 
-use crate::snapshot::Snapshot;
-use crate::{Engine, Event, Result, env, files, hash};
-use lock::Lock;
-use serde::de::DeserializeOwned;
+use crate::util::{Context, Lock, Result, Variables, env, files};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-
-/// The cache's folder. Its name carries the format version.
-#[derive(Clone, Debug)]
-pub(crate) struct Cache {
-    root: PathBuf,
-}
 
 /// A folder of entries. Which input feeds which key:
 ///
@@ -69,74 +59,31 @@ impl Area {
     }
 }
 
-/// The folder of [`remember`].
-const MEMOS: &str = "memos";
+/// The folder of small remembered values.
+pub(crate) const MEMOS: &str = "memos";
 const DESCRIPTION: &str = "description";
 
-impl Cache {
-    /// The cache in `dir`, or in the default place.
-    pub(crate) fn at(dir: Option<PathBuf>, variable: &dyn Fn(&str) -> Option<String>) -> Self {
-        let default = || {
-            let name = if cfg!(windows) {
-                env::LOCALAPPDATA
-            } else {
-                env::XDG_CACHE_HOME
-            };
-            let in_home = if cfg!(target_os = "macos") {
-                "Library/Caches"
-            } else {
-                ".cache"
-            };
-            let given = variable(name)
-                .map(PathBuf::from)
-                .filter(|dir| dir.is_absolute());
-            let system = given.or_else(|| Some(std::env::home_dir()?.join(in_home)));
-            system
-                .unwrap_or_else(std::env::temp_dir)
-                .join("rust-gpu")
-                .join("kiln-v1")
-        };
-        Self {
-            root: dir.unwrap_or_else(default),
-        }
-    }
-
-    pub(crate) fn root(&self) -> &Path {
-        &self.root
-    }
-
-    pub(crate) fn entry(&self, area: Area, key: &str) -> Entry {
-        Entry {
-            dir: self.root.join(area.name()).join(key),
-            lock: self
-                .root
-                .join("locks")
-                .join(format!("{}-{key}", area.name())),
-        }
-    }
-}
-
-/// The value that `compute` last gave for `key`, if none of its inputs has changed since. A cache
-/// that cannot be written only makes this slower.
-pub(crate) fn remember<T: Serialize + DeserializeOwned>(
-    engine: &Engine,
-    key: &impl Serialize,
-    compute: impl FnOnce() -> Result<(T, Snapshot)>,
-) -> Result<T> {
-    let path = engine
-        .cache
-        .root
-        .join(MEMOS)
-        .join(hash::key(&(crate::shim::TOOL_ID, key)));
-    if let Some((value, inputs)) = files::read_sealed::<(T, Snapshot)>(&path) {
-        match inputs.changed(engine) {
-            None => return Ok(value),
-            Some(input) => engine.emit(Event::Detail("Changed", &input.to_string())),
-        }
-    }
-    let memo = compute()?;
-    let _ = files::write_sealed(&path, &memo);
-    Ok(memo.0)
+/// The cache's folder, unless the user names another. Its name carries the format version.
+pub(crate) fn default_dir(variables: &Variables) -> PathBuf {
+    let name = if cfg!(windows) {
+        env::LOCALAPPDATA
+    } else {
+        env::XDG_CACHE_HOME
+    };
+    let in_home = if cfg!(target_os = "macos") {
+        "Library/Caches"
+    } else {
+        ".cache"
+    };
+    let given = variables
+        .get(name)
+        .map(PathBuf::from)
+        .filter(|dir| dir.is_absolute());
+    let system = given.or_else(|| Some(std::env::home_dir()?.join(in_home)));
+    system
+        .unwrap_or_else(std::env::temp_dir)
+        .join("rust-gpu")
+        .join("kiln-v1")
 }
 
 /// A place in the cache, which may be empty.
@@ -147,34 +94,49 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    pub(crate) fn new(context: &Context, area: Area, key: &str) -> Self {
+        let (root, area) = (&context.cache_dir, area.name());
+        Self {
+            dir: root.join(area).join(key),
+            lock: root.join("locks").join(format!("{area}-{key}")),
+        }
+    }
+
     /// Marks the entry as used now, and keeps it from being deleted while the lock lives.
-    pub(crate) fn lease(&self, engine: &Engine) -> Result<Lock> {
-        Lock::shared(engine, &self.lock)
+    pub(crate) fn lease(&self, context: &Context) -> Result<Lock> {
+        Lock::shared(context, &self.lock)
     }
 
     /// Keeps others from writing the entry. They are told that they wait for `what`.
-    pub(crate) fn lock_for_writing(&self, engine: &Engine, what: &str) -> Result<Lock> {
-        Lock::exclusive(
-            engine,
-            &self.lock.with_extension("write"),
-            &format!("building {what}"),
-        )
+    pub(crate) fn lock_for_writing(&self, context: &Context, what: &str) -> Result<Lock> {
+        Lock::exclusive(context, &self.write_lock(), &format!("building {what}"))
     }
 
-    /// Returns what `read` finds in the entry. If it finds nothing, one process fills a fresh
-    /// folder with `make`, which then replaces the entry. Hold a [`lease`](Self::lease).
+    fn write_lock(&self) -> PathBuf {
+        self.lock.with_extension("write")
+    }
+
+    /// Returns what `read` finds in the entry, and a lease on it.
+    ///
+    /// If `read` finds nothing, one process fills a new folder with `make`. That folder replaces the
+    /// entry as soon as no other process holds a lease on the old one.
     pub(crate) fn get_or_make<T>(
         &self,
-        engine: &Engine,
+        context: &Context,
         what: &str,
         read: impl Fn(&Path) -> Option<T>,
         make: impl FnOnce(&Path) -> Result<T>,
-    ) -> Result<T> {
-        if let Some(found) = read(&self.dir) {
+    ) -> Result<(T, Lock)> {
+        let leased = || -> Result<Option<(T, Lock)>> {
+            let lease = self.lease(context)?;
+            Ok(read(&self.dir).map(|found| (found, lease)))
+        };
+        if let Some(found) = leased()? {
             return Ok(found);
         }
-        let _lock = self.lock_for_writing(engine, what)?;
-        if let Some(found) = read(&self.dir) {
+        // No lease is held while waiting here, or the writer could never replace the entry.
+        let _writing = self.lock_for_writing(context, what)?;
+        if let Some(found) = leased()? {
             return Ok(found);
         }
         let staging = self.dir.with_extension("new");
@@ -182,9 +144,12 @@ impl Entry {
         fs_err::create_dir_all(&staging)?;
         let made = make(&staging).inspect_err(|_| drop(files::remove(&staging)))?;
         fs_err::write(staging.join(DESCRIPTION), what)?;
-        self.discard()?;
+        if self.dir.exists() {
+            let _unused = Lock::exclusive(context, &self.lock, &format!("using {what}"))?;
+            self.discard()?;
+        }
         fs_err::rename(&staging, &self.dir)?;
-        Ok(made)
+        Ok((made, self.lease(context)?))
     }
 
     /// Creates an entry that is filled piece by piece, and says what it is for `cache list`.
@@ -192,8 +157,21 @@ impl Entry {
         files::write_if_changed(&self.dir.join(DESCRIPTION), what.as_bytes())
     }
 
-    /// Removes the entry, so that no part of it is ever seen under its name.
-    pub(crate) fn discard(&self) -> Result<()> {
+    /// Removes the entry unless it is in use or being written, and returns whether it did.
+    pub(crate) fn try_remove(&self) -> Result<bool> {
+        let Some(_writing) = Lock::try_exclusive(&self.write_lock())? else {
+            return Ok(false);
+        };
+        let Some(_unused) = Lock::try_exclusive(&self.lock)? else {
+            return Ok(false);
+        };
+        self.discard()?;
+        files::remove(&self.dir.with_extension("new"))?;
+        Ok(true)
+    }
+
+    /// Renames the entry before deleting it, so that no half-deleted entry is ever read.
+    fn discard(&self) -> Result<()> {
         let old = self.dir.with_extension("old");
         files::remove(&old)?;
         if self.dir.exists() {
@@ -201,14 +179,7 @@ impl Entry {
         }
         Ok(files::remove(&old)?)
     }
-
-    /// Removes the entry unless it is in use, and tells whether it did.
-    pub(crate) fn try_remove(&self) -> Result<bool> {
-        let Some(_lock) = Lock::try_exclusive(&self.lock)? else {
-            return Ok(false);
-        };
-        self.discard()?;
-        files::remove(&self.dir.with_extension("new"))?;
-        Ok(true)
-    }
 }
+
+#[cfg(test)]
+mod tests;

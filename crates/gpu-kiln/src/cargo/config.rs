@@ -1,6 +1,9 @@
 //! The few parts of `.cargo/config.toml` that the engine must know itself.
+//!
+//! `cargo-config2` does not serve here: the engine needs the list of files, absent ones included,
+//! and the raw tables, in order to pass a filtered copy to cargo.
 
-use crate::{Engine, env, files};
+use crate::util::{Context, env, files};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
@@ -26,8 +29,8 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub(crate) fn load(engine: &Engine, dir: &Path) -> Self {
-        let home = engine.home_of(env::CARGO_HOME, ".cargo");
+    pub(crate) fn load(context: &Context, dir: &Path) -> Self {
+        let home = context.home_of(env::CARGO_HOME, ".cargo");
         let mut config = Self::default();
         config.home = config.read_dir(&home);
         for ancestor in dir
@@ -113,7 +116,7 @@ impl Config {
         let filter = |table: &Table| {
             let mut table = table.clone();
             if let Some(Value::Table(variables)) = table.get_mut("env") {
-                variables.retain(|name, _| !super::Environment::describes_a_build(name));
+                variables.retain(|name, _| !super::Environment::is_set_for_build_scripts(name));
             }
             table
         };

@@ -1,12 +1,12 @@
 //! The environment of every nested cargo, rustc and rustup. It is built here and nowhere else.
 
-use crate::Engine;
+use crate::util::Context;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
-/// This process's variables, less those that shape the build around it.
+/// This process's variables, without those that configure an outer build.
 #[derive(Debug)]
 pub(crate) struct Environment(BTreeMap<OsString, OsString>);
 
@@ -39,7 +39,7 @@ const DROPPED_PREFIXES: &[&str] = &[
 
 const DROPPED: &[&str] = &[
     "CARGO",
-    crate::env::CARGO_RESOLVER_LOCKFILE_PATH,
+    crate::util::env::CARGO_RESOLVER_LOCKFILE_PATH,
     "RUSTC",
     "RUSTDOC",
     "RUSTFLAGS",
@@ -60,9 +60,9 @@ const BUILD_SCRIPT_INPUTS: &[&str] = &[
 ];
 
 impl Environment {
-    pub(crate) fn new(engine: &Engine) -> Self {
+    pub(crate) fn new(context: &Context) -> Self {
         let mut variables: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
-        for (name, value) in &engine.request.variables {
+        for (name, value) in &context.variables.0 {
             match value {
                 Some(value) => variables.insert(name.into(), value.into()),
                 None => variables.remove(OsStr::new(name)),
@@ -76,11 +76,13 @@ impl Environment {
             let is_input = BUILD_SCRIPT_INPUTS.contains(&&*name) || name.starts_with("DEP_");
             !(Self::drops(&name) || (in_build_script && is_input))
         });
-        if variables.contains_key(OsStr::new(crate::env::CARGO_HOME)) {
+        if variables.contains_key(OsStr::new(crate::util::env::CARGO_HOME)) {
             // Nested commands run in other folders.
             variables.insert(
-                crate::env::CARGO_HOME.into(),
-                engine.home_of(crate::env::CARGO_HOME, ".cargo").into(),
+                crate::util::env::CARGO_HOME.into(),
+                context
+                    .home_of(crate::util::env::CARGO_HOME, ".cargo")
+                    .into(),
             );
         }
         // A toolchain is installed only after the user agreed.
@@ -93,14 +95,14 @@ impl Environment {
         DROPPED.contains(&name) || (starts(DROPPED_PREFIXES) && !starts(KEPT_CARGO_PREFIXES))
     }
 
-    /// Whether a build script would take this variable for cargo's or clippy's word on its build.
-    pub(crate) fn describes_a_build(name: &str) -> bool {
+    /// Whether cargo or clippy sets this variable for build scripts.
+    pub(crate) fn is_set_for_build_scripts(name: &str) -> bool {
         ["CARGO_FEATURE_", "CARGO_CFG_", "CLIPPY_ARGS"]
             .iter()
             .any(|prefix| name.starts_with(prefix))
     }
 
-    /// Whether the value that a nested build sees for `name` is never the user's.
+    /// Whether gpu-kiln or cargo decides the value of `name` in a nested build, and not the user.
     pub(crate) fn controls(name: &str) -> bool {
         Self::drops(name) || ["OUT_DIR", "CARGO_MAKEFLAGS"].contains(&name)
     }

@@ -4,7 +4,7 @@
 //! how to reach registries, and how to link for the host.
 
 use super::config::{Config, registry_part};
-use crate::{Engine, Result, env};
+use crate::util::{Context, Result, env};
 use cargo_metadata::Metadata;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,28 +16,34 @@ const INESCAPABLE: &[&str] = &["unstable", "resolver", "profile", "patch", "path
 pub(crate) struct Helper {
     /// A stand-in for cargo's home, if the real one's configuration would shape the build.
     home: Option<PathBuf>,
-    /// The project's registry settings. They may quote a token, so only the user can read them.
-    project: Option<tempfile::TempPath>,
+    /// A file with the project's registry settings.
+    project: Option<PathBuf>,
 }
 
 impl Helper {
     /// Resolves `manifest` with the sources of the project in `dir`. A vendored project rarely
     /// holds the backend, so this falls back on the user's own sources.
     pub(crate) fn resolve(
-        engine: &Engine,
+        context: &Context,
         dir: &Path,
         cargo: &dyn Fn() -> Result<Command>,
         manifest: &Path,
         flags: &[&str],
     ) -> Result<(Self, Metadata)> {
-        let config = Config::load(engine, dir);
+        let config = Config::load(context, dir);
         let attempt = |project: &toml::Table| -> Result<(Self, Metadata)> {
             let helper = Self {
-                home: stand_in_home(engine, &config)?,
-                project: private_file(project)?,
+                home: stand_in_home(context, &config)?,
+                project: (!project.is_empty())
+                    .then(|| super::home::config_file(context, project))
+                    .transpose()?,
             };
-            let metadata =
-                super::metadata(engine, helper.configure(engine, cargo()?), manifest, flags)?;
+            let metadata = super::metadata(
+                context,
+                helper.configure(context, cargo()?),
+                manifest,
+                flags,
+            )?;
             Ok((helper, metadata))
         };
         let mut project = registry_part(&config.project);
@@ -57,9 +63,9 @@ impl Helper {
     }
 
     /// Applies this configuration to `cargo`, before its subcommand is added.
-    pub(crate) fn configure(&self, engine: &Engine, mut cargo: Command) -> Command {
+    pub(crate) fn configure(&self, context: &Context, mut cargo: Command) -> Command {
         cargo
-            .current_dir(super::neutral_dir(engine))
+            .current_dir(super::neutral_dir(context))
             .envs(self.home.iter().map(|home| (env::CARGO_HOME, home)));
         // A release without a lockfile needs dependencies as old as its compiler.
         cargo.env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
@@ -70,20 +76,8 @@ impl Helper {
     }
 }
 
-fn private_file(table: &toml::Table) -> Result<Option<tempfile::TempPath>> {
-    if table.is_empty() {
-        return Ok(None);
-    }
-    let path = tempfile::Builder::new()
-        .suffix(".toml")
-        .tempfile()?
-        .into_temp_path();
-    fs_err::write(&path, table.to_string())?;
-    Ok(Some(path))
-}
-
 /// A cargo home with none of the real one's build settings, if it has any.
-fn stand_in_home(engine: &Engine, config: &Config) -> Result<Option<PathBuf>> {
+fn stand_in_home(context: &Context, config: &Config) -> Result<Option<PathBuf>> {
     if !INESCAPABLE
         .iter()
         .any(|table| config.home.contains_key(*table))
@@ -97,5 +91,5 @@ fn stand_in_home(engine: &Engine, config: &Config) -> Result<Option<PathBuf>> {
             .get("target")
             .map(|target| ("target".to_owned(), target.clone())),
     );
-    super::home::with_config(engine, &kept).map(Some)
+    super::home::with_config(context, &kept).map(Some)
 }

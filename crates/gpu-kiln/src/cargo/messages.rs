@@ -1,7 +1,7 @@
 //! Runs a cargo build and reads its JSON messages.
 
-use crate::process::{self, Line};
-use crate::{Engine, Result, text};
+use crate::util::process::Line;
+use crate::util::{Context, Result, process, text};
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{Artifact, BuildScript, Message};
 use std::process::{Command, ExitStatus};
@@ -17,8 +17,8 @@ pub(crate) struct Report {
     pub stderr: String,
 }
 
-/// One thing that cargo said.
-pub(crate) enum Said<'a> {
+/// A line of cargo's output.
+pub(crate) enum CargoLine<'a> {
     /// A JSON message, and the diagnostic in it if it is one.
     Json(&'a str, Option<&'a Diagnostic>),
     Text(&'a str),
@@ -26,12 +26,12 @@ pub(crate) enum Said<'a> {
 
 /// Runs `cargo`, which must have been given a JSON `--message-format`.
 pub(crate) fn run(
-    engine: &Engine,
+    context: &Context,
     cargo: &mut Command,
-    mut observe: impl FnMut(Said<'_>, &Report),
+    mut observe: impl FnMut(CargoLine<'_>, &Report),
 ) -> Result<Report> {
     let mut report = Report::default();
-    report.status = process::stream(engine, cargo, |line| match line {
+    report.status = process::stream(context, cargo, |line| match line {
         Line::Out(line) if line.starts_with('{') => {
             let mut diagnostic = None;
             match serde_json::from_str(&line) {
@@ -40,14 +40,14 @@ pub(crate) fn run(
                 Ok(Message::CompilerMessage(message)) => diagnostic = Some(message.message),
                 _ => {}
             }
-            observe(Said::Json(&line, diagnostic.as_ref()), &report);
+            observe(CargoLine::Json(&line, diagnostic.as_ref()), &report);
             report.diagnostics.extend(diagnostic);
         }
         Line::Out(line) | Line::Err(line) => {
             let line = text::redact(&line);
             report.stderr += &text::strip_colour(&line);
             report.stderr.push('\n');
-            observe(Said::Text(&line), &report);
+            observe(CargoLine::Text(&line), &report);
         }
     })?;
     Ok(report)

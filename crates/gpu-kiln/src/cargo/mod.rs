@@ -1,4 +1,4 @@
-//! Running cargo, free of whatever shapes the build around us.
+//! Runs cargo, isolated from the variables and flags of any outer build.
 
 pub(crate) mod config;
 mod environment;
@@ -9,36 +9,36 @@ pub(crate) mod messages;
 
 pub(crate) use environment::Environment;
 
-use crate::process::{self, executable};
-use crate::{Engine, Error, ErrorKind, Result, env, files, text};
+use crate::util::process::executable;
+use crate::util::{Context, Error, ErrorKind, Result, env, files, process, text};
 use cargo_metadata::{Metadata, MetadataCommand};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// A cargo that can resolve manifests, on any Rust release.
-pub(crate) fn host(engine: &Engine) -> Result<Command> {
-    let cargo = match engine.host_cargo.get() {
+pub(crate) fn host(context: &Context) -> Result<Command> {
+    let cargo = match context.host_cargo.get() {
         Some(known) => known,
         None => {
-            let found = find_host(engine)?;
-            engine.host_cargo.get_or_init(|| found)
+            let found = find_host(context)?;
+            context.host_cargo.get_or_init(|| found)
         }
     };
     let beside = Some(cargo.with_file_name(executable("rustc"))).filter(|rustc| rustc.is_file());
     let rustc = beside
-        .or_else(|| process::find(engine, "rustc"))
+        .or_else(|| process::find(context, "rustc"))
         .unwrap_or_else(|| "rustc".into());
-    Ok(Environment::new(engine).cargo(cargo, &rustc))
+    Ok(Environment::new(context).cargo(cargo, &rustc))
 }
 
-fn find_host(engine: &Engine) -> Result<PathBuf> {
-    let outer = engine
+fn find_host(context: &Context) -> Result<PathBuf> {
+    let outer = context
         .variable(env::CARGO)
         .map(PathBuf::from)
         .filter(|path| path.is_file());
     let Some(cargo) = outer
-        .or_else(|| process::find(engine, "cargo"))
-        .or_else(|| crate::toolchain::any_cargo(engine))
+        .or_else(|| process::find(context, "cargo"))
+        .or_else(|| (context.fallback_cargo)(context))
     else {
         return Err(Error::new(ErrorKind::Resolve, "cargo was not found")
             .with_help("put cargo on PATH, or name a sysroot with `--toolchain`"));
@@ -46,11 +46,11 @@ fn find_host(engine: &Engine) -> Result<PathBuf> {
     // Rustup's proxy would follow a `rust-toolchain.toml` to a toolchain that may not exist.
     let rustup = cargo.with_file_name(executable("rustup"));
     if rustup.is_file() {
-        let mut which = Environment::new(engine).command(&rustup);
+        let mut which = Environment::new(context).command(&rustup);
         which
             .args(["which", "cargo"])
-            .current_dir(neutral_dir(engine));
-        if let Ok(path) = process::stdout(engine, &mut which) {
+            .current_dir(neutral_dir(context));
+        if let Ok(path) = process::stdout(context, &mut which) {
             return Ok(path.trim().into());
         }
     }
@@ -58,18 +58,17 @@ fn find_host(engine: &Engine) -> Result<PathBuf> {
 }
 
 /// A folder that no project's configuration applies to.
-pub(crate) fn neutral_dir(engine: &Engine) -> &Path {
-    engine
-        .cache
-        .root()
+pub(crate) fn neutral_dir(context: &Context) -> &Path {
+    context
+        .cache_dir
         .ancestors()
         .last()
-        .unwrap_or(engine.cache.root())
+        .unwrap_or(&context.cache_dir)
 }
 
 /// Runs `cargo metadata` with `extra` flags. `cargo` has its folder and configuration set.
 pub(crate) fn metadata(
-    engine: &Engine,
+    context: &Context,
     mut cargo: Command,
     manifest: &Path,
     extra: &[&str],
@@ -83,8 +82,8 @@ pub(crate) fn metadata(
         ])
         .arg(manifest)
         .args(extra);
-    cargo.args(engine.request.offline.then_some("--offline"));
-    let output = process::output(engine, &mut cargo)?;
+    cargo.args(context.options.offline.then_some("--offline"));
+    let output = process::output(context, &mut cargo)?;
     if !output.status.success() {
         let stderr = text::redact(&String::from_utf8_lossy(&output.stderr));
         let cause = stderr
@@ -100,20 +99,32 @@ pub(crate) fn metadata(
             ErrorKind::Resolve,
             format!("could not read the output of `cargo metadata`: {error}"),
         )
+        .with_source(error)
     })
 }
 
-/// Adds the flags that every nested build takes from the request.
-pub(crate) fn add_common_flags(engine: &Engine, cargo: &mut Command) {
-    let request = &engine.request;
-    cargo.args(request.offline.then_some("--offline"));
-    cargo.args(request.jobs.map(|jobs| format!("--jobs={jobs}")));
-    cargo.args((0..request.verbosity).map(|_| "-v"));
-    cargo.arg(if request.colour {
+/// Adds the flags that every nested build takes from the options.
+pub(crate) fn add_common_flags(context: &Context, cargo: &mut Command) {
+    let options = &context.options;
+    cargo.args(options.offline.then_some("--offline"));
+    cargo.args(options.jobs.map(|jobs| format!("--jobs={jobs}")));
+    cargo.args((0..options.verbosity).map(|_| "-v"));
+    cargo.arg(if options.colour {
         "--color=always"
     } else {
         "--color=never"
     });
+}
+
+/// Creates cargo's target directory with a `CACHEDIR.TAG`, as cargo does.
+pub(crate) fn create_target_dir(dir: &Path) -> Result<()> {
+    if dir.exists() {
+        return Ok(());
+    }
+    files::write_atomic(
+        &dir.join("CACHEDIR.TAG"),
+        b"Signature: 8a477f597d28d172789f06886806bc55\n",
+    )
 }
 
 /// Sends all of cargo's files to `dir`, whatever its configuration says.
@@ -148,10 +159,10 @@ pub(crate) fn patches_of(manifest: &toml::Table, root: &Path) -> toml::Table {
 }
 
 /// The target that [`host`]'s compiler runs on.
-pub(crate) fn host_triple(engine: &Engine) -> Result<String> {
+pub(crate) fn host_triple(context: &Context) -> Result<String> {
     let version = process::stdout(
-        engine,
-        host(engine)?.arg("-vV").current_dir(neutral_dir(engine)),
+        context,
+        host(context)?.arg("-vV").current_dir(neutral_dir(context)),
     )?;
     let host = version
         .lines()

@@ -1,14 +1,20 @@
 //! An installed toolchain and backend, and the cargo command that uses them.
 
 use super::flags::{codegen_flag, link_arguments};
-use super::ledger::Ledger;
+use super::vendored;
 use crate::backend::{Backend, Release, Tools};
+use crate::cache::gc;
 use crate::cargo::{self, Environment};
+use crate::config::settings::Manifest;
+use crate::fingerprint::Input;
+use crate::fingerprint::reads::Ignored;
+use crate::resolve::Plan;
 use crate::resolve::shadow::{Shadow, Subject, Template};
-use crate::settings::Manifest;
-use crate::shim::Shim;
-use crate::snapshot::{Input, size_and_time};
-use crate::{BuiltWith, Engine, Plan, Result, Toolchain, files, hash, shim, toolchain, vendor};
+use crate::shim::{Shim, program};
+use crate::toolchain::{self, Toolchain};
+use crate::util::files::size_and_time;
+use crate::util::{Context, Result, env, files, hash};
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::PoisonError;
@@ -18,36 +24,43 @@ const RUSTC_STACK: usize = 32 << 20;
 
 /// The toolchain and backend for one [`Plan`]. While it lives, the cache keeps them.
 pub struct Compiler {
-    pub(super) engine: Engine,
-    pub(super) plan: Plan,
+    pub(crate) context: Context,
+    pub(crate) plan: Plan,
     pub(crate) toolchain: Toolchain,
     pub(crate) release: Release,
     pub(crate) backend: Backend,
     shim: Shim,
     /// Whether cargo's flags leave out the capabilities and extensions, for the last call to add.
-    pub(super) defers_features: bool,
+    pub(crate) defers_features: bool,
 }
 
-impl Engine {
-    /// Gets the plan's toolchain and backend, installing and building what is missing.
-    pub fn install(&self, plan: &Plan) -> Result<Compiler> {
-        Compiler::install(self, plan, &[])
-    }
+/// The versions of the tools that made a module.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BuiltWith {
+    /// gpu-kiln.
+    pub tool: String,
+    /// The output of `rustc --version`.
+    pub compiler: String,
+    /// `rustc_codegen_spirv`.
+    pub backend: String,
+    /// The installed SPIRV-Tools, where the backend does not use its own.
+    pub spirv_tools: Option<String>,
 }
 
 impl Compiler {
-    pub(super) fn install(engine: &Engine, plan: &Plan, components: &[&str]) -> Result<Self> {
-        let mut rebuilt = engine
+    pub(crate) fn install(context: &Context, plan: &Plan, components: &[&str]) -> Result<Self> {
+        let mut rebuilt = context
             .installing
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        let release = Release::get(engine, plan)?;
-        let toolchain = toolchain::choose(engine, plan, &release.facts.pin, components)?;
-        let shim = Shim::get(engine, &toolchain)?;
-        let rebuild = plan.settings.rebuild_codegen && !rebuilt.contains(&release.facts.backend_id);
+        let release = Release::get(context, plan)?;
+        let toolchain = toolchain::choose(context, plan, &release.info.pin, components)?;
+        let shim = Shim::get(context, &toolchain)?;
+        let rebuild = plan.settings.rebuild_codegen && !rebuilt.contains(&release.info.backend_id);
         let backend = Backend::get(
             &Tools {
-                engine,
+                context,
                 plan,
                 toolchain: &toolchain,
                 release: &release,
@@ -55,10 +68,10 @@ impl Compiler {
             },
             rebuild,
         )?;
-        rebuilt.extend(rebuild.then(|| release.facts.backend_id.clone()));
-        engine.collect_garbage_if_due();
+        rebuilt.extend(rebuild.then(|| release.info.backend_id.clone()));
+        gc::collect_garbage_if_due(context);
         Ok(Self {
-            engine: engine.clone(),
+            context: context.clone(),
             plan: plan.clone(),
             toolchain,
             release,
@@ -68,9 +81,9 @@ impl Compiler {
         })
     }
 
-    /// One for `cargo rustc`, which can give the last crate flags of its own.
-    pub(super) fn for_modules(engine: &Engine, plan: &Plan) -> Result<Self> {
-        let mut compiler = Self::install(engine, plan, &[])?;
+    /// A compiler for `cargo rustc`, which can give the last crate flags of its own.
+    pub(crate) fn for_modules(context: &Context, plan: &Plan) -> Result<Self> {
+        let mut compiler = Self::install(context, plan, &[])?;
         compiler.defers_features = super::features::are_for_last_crate(&compiler);
         Ok(compiler)
     }
@@ -91,22 +104,33 @@ impl Compiler {
     /// own. Add your own arguments and run it. A subcommand that compiles nothing, such as `tree`,
     /// gets those flags that it accepts.
     pub fn command(&self, subcommand: &str) -> Result<Command> {
-        let ledger = Ledger::open(self)?;
-        let mut cargo = self.cargo(subcommand, &ledger)?;
+        // Nothing records what this command reads, so no other build may reuse what it compiles.
+        let generation = hash::nonce();
+        let local = self.plan.local_packages.iter();
+        cargo::create_target_dir(&self.plan.target_dir)?;
+        let mut cargo = self.cargo(
+            subcommand,
+            local.map(|package| (&*package.name, &*generation)),
+        )?;
         let mut rustflags = self.rustflags();
         rustflags.extend(
             codegen_flag(&link_arguments(&self.plan.settings)).filter(|_| subcommand == "build"),
         );
         cargo
             .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
-            .args(self.engine.request.offline.then_some("--offline"));
+            .args(self.context.options.offline.then_some("--offline"));
         Ok(cargo)
     }
 
-    pub(super) fn cargo(&self, subcommand: &str, ledger: &Ledger) -> Result<Command> {
-        let (plan, recipe, request) = (&self.plan, &self.backend.recipe, &self.engine.request);
+    /// `generations` has the name and generation of each package that has one.
+    pub(crate) fn cargo<'a>(
+        &self,
+        subcommand: &str,
+        generations: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Command> {
+        let (plan, recipe, options) = (&self.plan, &self.backend.recipe, &self.context.options);
         let settings = &plan.settings;
-        let environment = Environment::new(&self.engine);
+        let environment = Environment::new(&self.context);
         // Cargo would find rustup's `cargo-clippy` proxy first.
         let mut cargo = self.toolchain.cargo_command(
             &environment,
@@ -116,7 +140,7 @@ impl Compiler {
                 "cargo"
             },
         );
-        cargo::home::enter(&self.engine, cargo.arg(subcommand), &plan.config_dir)?;
+        cargo::home::enter(&self.context, cargo.arg(subcommand), &plan.config_dir)?;
         cargo::set_target_dir(&mut cargo, &self.cargo_dir());
 
         let profile = settings.profile.to_uppercase().replace('-', "_");
@@ -137,9 +161,17 @@ impl Compiler {
                 "CARGO_ENCODED_RUSTDOCFLAGS",
                 self.rustdocflags().join("\x1f"),
             );
-        cargo
-            .env("RUSTC_WRAPPER", self.shim.rustc_wrapper())
-            .envs(ledger.variables(settings.deny_warnings));
+        cargo.env("RUSTC_WRAPPER", self.shim.rustc_wrapper()).envs(
+            settings
+                .deny_warnings
+                .then_some(("GPU_KILN_SHIM_DENY_WARNINGS", "1")),
+        );
+        for (name, generation) in generations {
+            cargo.env(
+                program::source_variable(name),
+                format!("{generation}-{}", settings.deny_warnings),
+            );
+        }
         if environment.get("RUST_MIN_STACK").is_none() {
             cargo.env("RUST_MIN_STACK", RUSTC_STACK.to_string());
         }
@@ -152,13 +184,13 @@ impl Compiler {
         );
         if let Some(shadow) = &shadow {
             cargo::lockfile::keep_beside(
-                &self.engine,
+                &self.context,
                 &mut cargo,
                 &plan.config_dir,
                 &shadow.manifest(),
             );
         }
-        cargo.args((request.locked && shadow.is_none()).then_some("--locked"));
+        cargo.args((options.locked && shadow.is_none()).then_some("--locked"));
         let compiles = ![
             "clean", "fetch", "fmt", "metadata", "pkgid", "tree", "update", "vendor",
         ]
@@ -183,7 +215,7 @@ impl Compiler {
                 cargo.args(settings.all_features.then_some("--all-features"));
                 cargo.args((!settings.default_features).then_some("--no-default-features"));
             }
-            cargo.args(vendor::overlay(self)?);
+            cargo.args(vendored::overlay(self)?);
         }
         if compiles {
             cargo
@@ -229,7 +261,7 @@ impl Compiler {
             .as_ref()
             .map_or_else(|| self.plan.lockfile.clone(), Shadow::lockfile);
         Shadow::write(
-            &self.engine,
+            &self.context,
             &self.plan.target_dir,
             &subject,
             &Template {
@@ -241,8 +273,8 @@ impl Compiler {
         .map(Some)
     }
 
-    /// Identifies the compiler and backend as cargo sees them: by place and time.
-    pub(super) fn key(&self) -> String {
+    /// Identifies the compiler, the backend and the shim. Paths and times count, as they do for cargo.
+    pub(crate) fn key(&self) -> String {
         let backend = &self.backend;
         hash::key(&(
             &self.toolchain.id,
@@ -250,6 +282,7 @@ impl Compiler {
             &backend.library,
             &backend.hash,
             size_and_time(&backend.library),
+            Shim::source_hash(),
         ))
     }
 
@@ -258,8 +291,8 @@ impl Compiler {
         self.plan.build_dir().join(&self.key()[..10])
     }
 
-    /// All whose change means that the compiler must be found again.
-    pub(super) fn inputs(&self) -> Vec<Input> {
+    /// The inputs whose change means that the compiler must be chosen again.
+    pub(crate) fn inputs(&self) -> Vec<Input> {
         let mut inputs = self.toolchain.files();
         let spirv_tools = self
             .backend
@@ -273,7 +306,7 @@ impl Compiler {
         );
         inputs.extend(
             [
-                toolchain::list_path(&self.engine),
+                toolchain::list_path(&self.context),
                 self.backend.target.clone(),
             ]
             .into_iter()
@@ -289,11 +322,11 @@ impl Compiler {
         inputs
     }
 
-    pub(super) fn built_with(&self) -> BuiltWith {
+    pub(crate) fn built_with(&self) -> BuiltWith {
         BuiltWith {
-            tool: shim::TOOL_ID.to_owned(),
+            tool: env!("CARGO_PKG_VERSION").to_owned(),
             compiler: self.toolchain.description.clone(),
-            backend: self.release.facts.version.clone(),
+            backend: self.release.info.version.clone(),
             spirv_tools: self
                 .backend
                 .spirv_tools
@@ -303,15 +336,24 @@ impl Compiler {
     }
 
     /// The folder that rustc's relative paths start from.
-    pub(super) fn source_root(&self) -> PathBuf {
+    pub(crate) fn source_root(&self) -> PathBuf {
         files::real(&self.plan.workspace_root)
     }
 
-    pub(crate) fn engine(&self) -> &Engine {
-        &self.engine
-    }
-
-    pub(crate) fn plan(&self) -> &Plan {
-        &self.plan
+    /// The places whose files are not inputs of a compile.
+    pub(crate) fn ignored(&self) -> Ignored {
+        let home = self.context.home_of(env::CARGO_HOME, ".cargo");
+        let packages = self
+            .plan
+            .dependencies
+            .iter()
+            .map(|package| package.dir.clone());
+        Ignored {
+            generated: self.cargo_dir(),
+            tools: vec![self.toolchain.sysroot.clone(), self.backend.library.clone()],
+            downloads: packages
+                .chain([home.join("registry"), home.join("git")])
+                .collect(),
+        }
     }
 }

@@ -8,9 +8,10 @@
 use super::Compiler;
 use super::flags::feature_flag;
 use crate::cargo::Environment;
-use crate::resolve::Source;
-use crate::snapshot::Snapshot;
-use crate::{Plan, Result, cache, files, process};
+use crate::fingerprint;
+use crate::fingerprint::Snapshot;
+use crate::resolve::{Plan, Source};
+use crate::util::{Result, files, process};
 use std::path::Path;
 
 /// The published backends whose code generation is known not to look at the features. That of
@@ -22,15 +23,16 @@ pub(super) fn are_for_last_crate(compiler: &Compiler) -> bool {
     let plan = &compiler.plan;
     let is_known = compiler.backend.entry.is_some()
         && plan.rust_gpu.source == Source::Registry { index: None }
-        && ONLY_DECLARING.contains(&compiler.release.facts.version.as_str());
+        && ONLY_DECLARING.contains(&compiler.release.info.version.as_str());
     is_known
-        && !compiler.engine.request.no_fast_path
+        && !compiler.context.options.no_fast_path
         && feature_flag(&plan.settings).is_some()
         && !may_read_flags(plan)
         && matches!(show_in_cfg(compiler), Ok(false))
 }
 
-/// Cargo tells build scripts the flags. That of a path package may change at any time.
+/// Whether a build script may read the flags, which cargo passes to it. A path package's script
+/// may start to do so at any time.
 fn may_read_flags(plan: &Plan) -> bool {
     let is_path_script = |dir: &Path| {
         let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
@@ -44,20 +46,20 @@ fn may_read_flags(plan: &Plan) -> bool {
         || (plan.dependencies.iter()).any(|package| names_the_flag(&package.dir))
 }
 
-/// Whether `cfg(target_feature)` can tell. Rust 1.99 sets it only for features that rustc knows.
+/// Whether the features show in `cfg(target_feature)`. Rust 1.99 sets it only for features that rustc knows.
 fn show_in_cfg(compiler: &Compiler) -> Result<bool> {
-    let (engine, backend) = (&compiler.engine, &compiler.backend);
+    let (context, backend) = (&compiler.context, &compiler.backend);
     let flag = feature_flag(&compiler.plan.settings);
     let key = ("cfg", compiler.key(), &backend.target, &flag);
-    cache::remember(engine, &key, || {
-        let mut rustc = Environment::new(engine).command(&compiler.toolchain.rustc());
+    fingerprint::remember(context, &key, || {
+        let mut rustc = Environment::new(context).command(&compiler.toolchain.rustc());
         compiler.toolchain.unlock_nightly_features(&mut rustc);
         rustc
             .arg(format!("-Zcodegen-backend={}", backend.library.display()))
             .args(["-Zunstable-options", "--print=cfg", "--target"])
             .arg(&backend.target)
             .args(&flag);
-        let shows = process::stdout(engine, &mut rustc)?.contains("target_feature");
+        let shows = process::stdout(context, &mut rustc)?.contains("target_feature");
         Ok((shows, Snapshot::default()))
     })
 }

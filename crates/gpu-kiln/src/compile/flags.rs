@@ -1,9 +1,9 @@
 //! Turns settings into rustc's flags: those of every crate, and those of the last one alone.
 
 use super::Compiler;
-use crate::settings::Settings;
+use crate::config::settings::Settings;
 
-/// Backend arguments that only its linker reads. Given to the last crate alone, they cost no
+/// Backend arguments that only its linker reads. SetValue to the last crate alone, they cost no
 /// rebuild of `core`. Any other goes to every crate, as with `spirv-builder`.
 const LINK_ONLY_PREFIXES: &[&str] = &[
     "--module-output=",
@@ -27,7 +27,7 @@ const LINK_SWITCHES: &[&str] = &[
 
 impl Compiler {
     /// The flags of every crate that is compiled to SPIR-V.
-    pub(super) fn rustflags(&self) -> Vec<String> {
+    pub(crate) fn rustflags(&self) -> Vec<String> {
         let settings = &self.plan.settings;
         let mut flags = self.backend.recipe.rustflags(&self.backend.library);
         let for_all: Vec<String> = settings
@@ -38,12 +38,29 @@ impl Compiler {
             .collect();
         flags.extend(codegen_flag(&for_all));
         flags.extend(feature_flag(settings).filter(|_| !self.defers_features));
+        flags.extend(
+            self.drops_small_entry_points()
+                .then(|| "-Zcross-crate-inline-threshold=never".to_owned()),
+        );
         flags.extend(settings.rustflags.iter().cloned());
         flags
     }
 
+    /// Since 1.75, rustc leaves a small function to be compiled by its callers. Before 0.11, the
+    /// backend let it do that to an entry point, which has no caller, and so was silently lost.
+    fn drops_small_entry_points(&self) -> bool {
+        let version = self
+            .release
+            .info
+            .version
+            .parse::<cargo_metadata::semver::Version>();
+        self.toolchain.version.minor >= 76
+            && version.is_ok_and(|version| (version.major, version.minor) < (0, 11))
+            && !self.context.options.as_first_release
+    }
+
     /// Rustdoc generates no code, and a distribution's may be unable to load the backend.
-    pub(super) fn rustdocflags(&self) -> Vec<String> {
+    pub(crate) fn rustdocflags(&self) -> Vec<String> {
         let mut flags = self.rustflags();
         let has_dummy = self.toolchain.version.minor >= 94;
         for flag in flags
@@ -57,13 +74,13 @@ impl Compiler {
 }
 
 /// The flag that enables the capabilities and extensions.
-pub(super) fn feature_flag(settings: &Settings) -> Option<String> {
+pub(crate) fn feature_flag(settings: &Settings) -> Option<String> {
     let features = settings.target_features();
     (!features.is_empty()).then(|| format!("-Ctarget-feature=+{}", features.join(",+")))
 }
 
 /// The backend's arguments for the last crate alone.
-pub(super) fn link_arguments(settings: &Settings) -> Vec<String> {
+pub(crate) fn link_arguments(settings: &Settings) -> Vec<String> {
     let mut arguments = Vec::new();
     arguments.extend(
         settings
@@ -103,10 +120,10 @@ fn extra_args_are_link_only(settings: &Settings) -> bool {
 }
 
 /// The settings that reach the last crate alone, or no compiler at all.
-pub(super) fn is_link_setting(name: &str) -> bool {
+pub(crate) fn is_link_setting(name: &str) -> bool {
     LINK_SWITCHES.contains(&name) || ["multimodule", "spirv-metadata", "emit"].contains(&name)
 }
 
-pub(super) fn codegen_flag(arguments: &[String]) -> Option<String> {
+pub(crate) fn codegen_flag(arguments: &[String]) -> Option<String> {
     (!arguments.is_empty()).then(|| format!("-Cllvm-args={}", arguments.join(" ")))
 }

@@ -1,35 +1,40 @@
 //! The first half of a compile: cargo builds the dependencies, and the last call is recorded.
 
-use super::run::{self, Run};
-use super::{Compiler, State};
+use super::run::Run;
+use super::{BuiltWith, Compiler, StateDir, run};
 use crate::cache::Entry;
 use crate::cargo::config::Config;
 use crate::cargo::{Environment, messages};
+use crate::fingerprint::InputSet;
+use crate::fingerprint::dep_info::DepInfo;
+use crate::fingerprint::reads::{Ignored, PackageReads};
+use crate::fingerprint::{Input, LockedPackage, Snapshot};
+use crate::resolve::Plan;
 use crate::shim::Call;
-use crate::snapshot::{Input, Snapshot};
-use crate::{BuiltWith, Error, ErrorKind, LockedPackage, Result, files, hash};
+use crate::util::{Context, TOOL_ID};
+use crate::util::{Error, ErrorKind, Result, files, hash};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// All that is needed to compile the last crate again without cargo.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Prepared {
+pub(crate) struct Prepared {
     /// Differs for each cargo run.
     pub id: String,
+    /// The build of gpu-kiln that made it.
+    pub tool: String,
     pub manifests_digest: String,
-    /// The compiler, the backend, and the libraries that cargo made.
+    /// The compiler, the backend, the libraries that cargo made, and what decides the call's variables.
     pub tools: Snapshot,
-    /// What the path dependencies and build scripts read.
-    pub sources: Snapshot,
-    pub variables: BTreeSet<String>,
+    /// The inputs of every package that cargo built.
+    pub inputs: Snapshot,
     pub packages: BTreeSet<LockedPackage>,
     pub libraries: Vec<PathBuf>,
     pub call: Call,
-    pub cargo_dir: PathBuf,
+
     pub source_root: PathBuf,
-    /// The sysroot and the backend.
-    pub tool_paths: Vec<PathBuf>,
+    pub ignored: Ignored,
     pub library_dir: PathBuf,
     pub built_with: BuiltWith,
     /// The cache entries that the call needs.
@@ -38,8 +43,34 @@ pub(super) struct Prepared {
     pub warnings: Vec<String>,
 }
 
+impl Prepared {
+    /// The inputs of one replay of the call, from its dep-info.
+    pub(crate) fn call_inputs(
+        &self,
+        context: &Context,
+        plan: &Plan,
+        dep_info: Option<DepInfo>,
+    ) -> InputSet {
+        let reads = PackageReads {
+            name: &plan.package.name,
+            dir: &plan.package.dir,
+            is_local: !plan.is_pinned(),
+            rustc_dir: &self.call.dir,
+            ignored: &self.ignored,
+        };
+        let configured = Config::load(context, &plan.config_dir).variable_names();
+        let is_set_by_cargo = |name: &str| {
+            self.call.variables.iter().any(|(set, _)| set == name)
+                && !configured.iter().any(|own| own == name)
+        };
+        reads.of_rustc(dep_info, |name| {
+            Environment::controls(name) || is_set_by_cargo(name)
+        })
+    }
+}
+
 /// Has cargo build everything but the last crate.
-pub(super) fn deferred(compiler: &Compiler, state: &State) -> Result<Prepared> {
+pub(crate) fn deferred(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
     let run = cargo_rustc(compiler, state, None)?;
     if !state.call().exists() {
         return Err(Error::new(
@@ -52,19 +83,19 @@ pub(super) fn deferred(compiler: &Compiler, state: &State) -> Result<Prepared> {
 }
 
 /// Runs `cargo rustc`. With `link_arguments`, cargo compiles the last crate too.
-pub(super) fn cargo_rustc(
+pub(crate) fn cargo_rustc(
     compiler: &Compiler,
-    state: &State,
+    state: &StateDir,
     link_arguments: Option<&[String]>,
 ) -> Result<Run> {
     run::run(compiler, "rustc", |cargo| {
-        Call::expect(cargo, &state.call(), &Environment::new(&compiler.engine))?;
+        Call::expect(cargo, &state.call(), &Environment::new(&compiler.context))?;
         cargo.args(["--crate-type", &compiler.backend.recipe.crate_type]);
         match link_arguments {
             Some(arguments) => cargo.arg("--").args(super::flags::codegen_flag(arguments)),
-            // An argument of its own keeps cargo from taking the other route's result for this one's.
+            // The empty argument makes this another unit than the plain route's, so it is never fresh.
             None => cargo
-                .env("GPU_KILN_SHIM_DEFER", "1")
+                .env(super::units::DEFER, "1")
                 .args(["--", "-Cllvm-args="]),
         };
         let features = super::flags::feature_flag(&compiler.plan.settings);
@@ -73,44 +104,30 @@ pub(super) fn cargo_rustc(
     })
 }
 
-pub(super) fn describe(compiler: &Compiler, state: &State, run: &Run) -> Prepared {
-    let (engine, plan, units) = (&compiler.engine, &compiler.plan, &run.units);
+pub(crate) fn describe(compiler: &Compiler, state: &StateDir, run: &Run) -> Prepared {
+    let (context, plan, units) = (&compiler.context, &compiler.plan, &run.units);
     let mut tools = compiler.inputs();
     tools.extend(units.artifacts.iter().cloned().map(Input::Artifact));
-    let mut sources = run.sources.clone();
-    sources.merge(compiler.release.facts.sources.clone());
     // Whether cargo sets a variable of `[env]` depends on whether it is set already.
-    let variables = units
-        .variables
-        .iter()
-        .cloned()
-        .chain(Config::load(engine, &plan.config_dir).variable_names());
-    let extra = plan
-        .settings
-        .prebuilt
-        .extra_inputs
-        .iter()
-        .cloned()
-        .map(Input::at);
-    sources.merge(Snapshot::take(
-        engine,
-        variables.map(Input::Variable).chain(extra),
-    ));
+    let configured = Config::load(context, &plan.config_dir).variable_names();
+    tools.extend(configured.into_iter().map(Input::Variable));
+    let mut inputs = run.inputs.clone();
+    inputs.merge(compiler.release.info.sources.clone());
+    // The shim records only variables that differ from the inherited ones, which may change.
+    let mut call = Call::read(&state.call()).unwrap_or_default();
+    call.variables
+        .extend(units.script_variables.iter().cloned());
     Prepared {
         id: hash::nonce(),
+        tool: TOOL_ID.to_owned(),
         manifests_digest: plan.manifests_digest.clone(),
-        tools: Snapshot::take(engine, tools),
-        sources,
-        variables: units.variables.clone(),
+        tools: Snapshot::take(context, tools),
+        inputs,
         packages: units.packages.clone(),
         libraries: units.libraries.clone(),
-        call: Call::read(&state.call()).unwrap_or_default(),
-        cargo_dir: compiler.cargo_dir(),
+        call,
         source_root: compiler.source_root(),
-        tool_paths: vec![
-            compiler.toolchain.sysroot.clone(),
-            compiler.backend.library.clone(),
-        ],
+        ignored: compiler.ignored(),
         library_dir: files::real(&compiler.toolchain.library_dir()),
         built_with: compiler.built_with(),
         entries: compiler

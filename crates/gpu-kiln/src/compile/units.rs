@@ -1,81 +1,123 @@
-//! Sorts what a cargo build made by where it came from, and finds what each part read.
+//! Sorts the units of a cargo build by package, and finds the records of what each read.
 
 use super::Compiler;
-use super::dep_info::DepInfo;
+use super::shared_units::{STD, owner_name, unit_hash};
 use crate::cargo::Environment;
 use crate::cargo::messages::Report;
-use crate::snapshot::Input;
-use crate::{LockedPackage, files};
+use crate::fingerprint::dep_info::DepInfo;
+use crate::fingerprint::reads::PackageReads;
+use crate::fingerprint::{Input, InputSet, LockedPackage};
+use crate::resolve::Dependency;
+use crate::util::files;
 use cargo_metadata::{Artifact, BuildScript, PackageId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The variable that makes the shim record the shader crate's call without running it.
+pub(super) const DEFER: &str = "GPU_KILN_SHIM_DEFER";
 
 /// What a cargo build read and made.
 #[derive(Default)]
-pub(super) struct Units {
-    /// What each path package read, by name. The last crate is not among them.
-    pub sources: BTreeMap<String, BTreeSet<Input>>,
-    pub variables: BTreeSet<String>,
+pub(crate) struct Units {
+    /// Each package's input set, by its name. `core` and its dependencies have none.
+    pub inputs: BTreeMap<String, InputSet>,
     pub packages: BTreeSet<LockedPackage>,
-    /// The files that cargo made, which the last crate is linked from.
+    /// The files that cargo made, which the shader crate is linked from.
     pub artifacts: Vec<PathBuf>,
     /// The SPIR-V libraries that may hold entry points.
     pub libraries: Vec<PathBuf>,
-    /// The units that any project could use: their owner in the pool, and one of their files.
+    /// The units that any project could use: their owner in the shared cache, and one of their files.
     pub shareable: Vec<(String, PathBuf)>,
-    /// The description that the backend wrote of the last crate's modules.
+    /// The variables that the shader crate's build script set for it.
+    pub script_variables: Vec<(String, String)>,
+    /// The backend's description of the modules, if cargo compiled the shader crate too.
     pub result: Option<PathBuf>,
 }
 
-/// The pool's owner of `core` and its dependencies.
-pub(super) const STD: &str = "std";
+/// The package that a unit belongs to.
+struct Owner<'a> {
+    name: String,
+    dir: PathBuf,
+    kind: Kind<'a>,
+    is_shader: bool,
+}
 
-enum Owner<'a> {
+enum Kind<'a> {
     Std,
-    Downloaded(&'a crate::resolve::Dependency),
-    Local(String, PathBuf),
+    /// The plan may not know of it.
+    Downloaded(Option<&'a Dependency>),
+    Local,
 }
 
 impl Units {
-    pub(super) fn of(compiler: &Compiler, report: &Report) -> Self {
-        let mut units = Self::default();
+    /// Reads the `report` of the command `cargo`.
+    pub(super) fn of(compiler: &Compiler, report: &Report, cargo: &Command) -> Self {
+        let is_deferred = cargo.get_envs().any(|(name, _)| name == DEFER);
+        let spirv_dir = compiler.cargo_dir().join(&compiler.plan.settings.target);
+        let (ignored, source_root) = (compiler.ignored(), compiler.source_root());
         let mut owners: BTreeMap<&PackageId, Owner<'_>> = BTreeMap::new();
-        let target_dir = compiler.cargo_dir().join(&compiler.plan.settings.target);
         for artifact in &report.artifacts {
-            let owner = owners
+            owners
                 .entry(&artifact.package_id)
-                .or_insert_with(|| owner_of(compiler, artifact));
-            let paths: Vec<PathBuf> = artifact.filenames.iter().cloned().map(Into::into).collect();
-            let is_for_spirv = paths.iter().any(|path| path.starts_with(&target_dir));
-            let is_shader = files::parent(artifact.manifest_path.as_std_path())
-                == compiler.plan.package.dir
-                || artifact.package_id.repr == compiler.plan.package.id;
-            let result = paths
-                .iter()
-                .find(|path| files::name(path).ends_with(".spv.json"));
-            // Where its call was only recorded, cargo finds no file to report.
-            if is_shader && (result.is_some() || !paths.iter().any(|path| path.exists())) {
-                units.result = result.cloned();
-                continue;
+                .or_insert_with(|| Owner::of(compiler, artifact));
+        }
+        let reads = |id: &PackageId| {
+            let owner = &owners[id];
+            let is_local = matches!(owner.kind, Kind::Local);
+            let rustc_dir = if is_local { &source_root } else { &owner.dir };
+            PackageReads {
+                name: &owner.name,
+                dir: &owner.dir,
+                is_local,
+                rustc_dir,
+                ignored: &ignored,
             }
-            let read = paths
-                .first()
-                .and_then(|path| dep_info(path, &artifact.target.name));
-            units.add(
-                compiler,
-                owner,
-                read.map(|info| {
-                    (
-                        info.files
-                            .into_iter()
-                            .map(|file| compiler.source_root().join(file))
-                            .collect(),
-                        info.variables,
-                    )
-                }),
-                paths.first(),
-            );
-            if is_for_spirv && !matches!(owner, Owner::Std) {
+        };
+        let script_variables = |id: &PackageId| -> Vec<(String, String)> {
+            let own = report
+                .scripts
+                .iter()
+                .filter(|script| script.package_id == *id);
+            own.flat_map(|script| script.env.clone()).collect()
+        };
+
+        let mut units = Self::default();
+        for artifact in &report.artifacts {
+            let (id, owner) = (&artifact.package_id, &owners[&artifact.package_id]);
+            let paths: Vec<PathBuf> = artifact.filenames.iter().cloned().map(Into::into).collect();
+            let is_for_spirv = paths.iter().any(|path| path.starts_with(&spirv_dir));
+            if owner.is_shader && is_for_spirv {
+                units.script_variables = script_variables(id);
+                if is_deferred {
+                    continue;
+                }
+                units.result = paths
+                    .iter()
+                    .find(|path| files::name(path).ends_with(".spv.json"))
+                    .cloned();
+            }
+            units.add(compiler, owner, paths.first(), || {
+                // Rustdoc leaves no dep-info.
+                if paths
+                    .iter()
+                    .all(|path| files::name(path).ends_with(".html"))
+                {
+                    return reads(id).of_script(Some(b""), |_| false);
+                }
+                let from_script = if artifact.target.is_custom_build() {
+                    Vec::new()
+                } else {
+                    script_variables(id)
+                };
+                let dep_info = paths
+                    .iter()
+                    .find_map(|path| dep_info(path, &artifact.target.name));
+                reads(id).of_rustc(dep_info, |name| {
+                    Environment::controls(name) || from_script.iter().any(|(set, _)| set == name)
+                })
+            });
+            if is_for_spirv && !matches!(owner.kind, Kind::Std) {
                 units.libraries.extend(
                     paths
                         .iter()
@@ -90,143 +132,193 @@ impl Units {
                 units.add(
                     compiler,
                     owner,
-                    script_inputs(script, owner),
                     Some(&script.out_dir.clone().into()),
+                    || {
+                        reads(&script.package_id)
+                            .of_script(script_stdout(script).as_deref(), Environment::controls)
+                    },
                 );
             }
         }
-        let set_by_scripts: BTreeSet<&String> = report
-            .scripts
-            .iter()
-            .flat_map(|script| &script.env)
-            .map(|(name, _)| name)
-            .collect();
-        units
-            .variables
-            .retain(|name| !Environment::controls(name) && !set_by_scripts.contains(name));
+
+        // A downloaded package that reads this project's files is not the same in another project,
+        // and neither is any that depends on it.
+        let reads_files = |owner: &Owner<'_>| {
+            let mut inputs = units.inputs.get(&owner.name).into_iter().flatten();
+            matches!(owner.kind, Kind::Downloaded(_))
+                && inputs.any(|input| !matches!(input, Input::Variable(_)))
+        };
+        if owners.values().any(reads_files) {
+            units.shareable.retain(|(owner, _)| owner == STD);
+        }
         units
     }
 
-    /// `read` is the files and variables that a unit read. Without it, its whole package counts.
+    /// Adds a unit, of which `file` is any output.
     fn add(
         &mut self,
         compiler: &Compiler,
         owner: &Owner<'_>,
-        read: Option<(Vec<PathBuf>, Vec<String>)>,
         file: Option<&PathBuf>,
+        inputs: impl FnOnce() -> InputSet,
     ) {
-        let (paths, variables) = read.unzip();
-        match owner {
-            Owner::Std => self
-                .shareable
-                .extend(file.map(|file| (STD.to_owned(), file.clone()))),
-            Owner::Downloaded(dependency) => {
+        let shared_as = match owner.kind {
+            Kind::Std => Some(STD.to_owned()),
+            Kind::Downloaded(Some(dependency)) => {
                 self.packages.insert(dependency.locked.clone());
-                self.shareable.extend(
-                    file.zip(super::pool::owner_name(compiler, dependency))
-                        .map(|(file, owner)| (owner, file.clone())),
-                );
+                owner_name(compiler, dependency)
             }
-            Owner::Local(name, dir) => {
-                let paths = paths.unwrap_or_else(|| vec![dir.clone()]);
-                self.sources.entry(name.clone()).or_default().extend(
-                    paths
-                        .into_iter()
-                        .filter_map(|path| classify(compiler, &path)),
-                );
-            }
-        }
-        if !matches!(owner, Owner::Std) {
-            self.variables.extend(variables.into_iter().flatten());
+            Kind::Downloaded(None) | Kind::Local => None,
+        };
+        self.shareable.extend(shared_as.zip(file.cloned()));
+        if !matches!(owner.kind, Kind::Std) {
+            self.inputs
+                .entry(owner.name.clone())
+                .or_default()
+                .extend(inputs());
         }
     }
 }
 
-fn classify(compiler: &Compiler, path: &Path) -> Option<Input> {
-    let tools = [
-        compiler.toolchain.sysroot.clone(),
-        compiler.backend.library.clone(),
-    ];
-    source_input(path, &compiler.cargo_dir(), &tools)
-}
-
-/// The input for a path that was read, unless it is a tool's or was generated in `cargo_dir`.
-/// Those follow from other inputs.
-pub(super) fn source_input(path: &Path, cargo_dir: &Path, tools: &[PathBuf]) -> Option<Input> {
-    let path = files::absolute(cargo_dir, path);
-    let is_library = path.extension().is_some_and(|extension| {
-        ["rlib", "rmeta", std::env::consts::DLL_EXTENSION]
+impl<'a> Owner<'a> {
+    fn of(compiler: &'a Compiler, artifact: &Artifact) -> Self {
+        let (plan, id) = (&compiler.plan, &artifact.package_id.repr);
+        let dir = files::parent(artifact.manifest_path.as_std_path());
+        let downloaded = plan
+            .dependencies
             .iter()
-            .any(|known| extension == *known)
-    });
-    let is_under =
-        |dir: &Path| path.starts_with(dir) || (is_library && path.starts_with(files::real(dir)));
-    // A sysroot such as `/usr` may hold the user's sources too.
-    let is_tool = is_library && tools.iter().any(|tool| is_under(tool));
-    (!is_tool && !is_under(cargo_dir)).then(|| Input::at(path))
+            .find(|package| package.id == *id || package.dir == dir);
+        let local = plan
+            .local_packages
+            .iter()
+            .find(|package| package.dir == dir);
+        let (name, kind) = match (downloaded, local) {
+            (Some(package), _) => (package.locked.name.clone(), Kind::Downloaded(Some(package))),
+            (None, Some(package)) => (package.name.clone(), Kind::Local),
+            (None, None) => Self::unplanned(compiler, id, dir),
+        };
+        let is_shader = dir == plan.package.dir || *id == plan.package.id;
+        Self {
+            name,
+            dir: dir.to_owned(),
+            kind,
+            is_shader,
+        }
+    }
+
+    /// The name and kind of a package that the plan lacks, as it does `core` and its dependencies.
+    fn unplanned(compiler: &Compiler, id: &str, dir: &Path) -> (String, Kind<'a>) {
+        let library = compiler.toolchain.library_dir();
+        if files::real(dir).starts_with(files::real(&library)) {
+            return (String::new(), Kind::Std);
+        }
+        let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
+        let name = files::toml_at(&manifest, &["package", "name"])
+            .and_then(toml::Value::as_str)
+            .unwrap_or_default();
+        let for_core = crate::cargo::lockfile::packages(&library.join("Cargo.lock"));
+        let kind = if id.contains("path+") {
+            Kind::Local
+        } else if for_core.is_empty() || for_core.iter().any(|package| package.name == name) {
+            // Older toolchains keep that lockfile elsewhere.
+            Kind::Std
+        } else {
+            Kind::Downloaded(None)
+        };
+        (name.to_owned(), kind)
+    }
 }
 
-fn owner_of<'a>(compiler: &'a Compiler, artifact: &Artifact) -> Owner<'a> {
-    let (plan, id) = (&compiler.plan, &artifact.package_id.repr);
-    let dir = files::parent(artifact.manifest_path.as_std_path());
-    let is_meant =
-        |dependency: &&crate::resolve::Dependency| dependency.id == *id || dependency.dir == dir;
-    if let Some(dependency) = plan.dependencies.iter().find(is_meant) {
-        return Owner::Downloaded(dependency);
-    }
-    if let Some(package) = plan
-        .local_packages
-        .iter()
-        .find(|package| package.dir == dir)
-    {
-        return Owner::Local(package.name.clone(), package.dir.clone());
-    }
-    let in_library = files::real(dir).starts_with(files::real(&compiler.toolchain.library_dir()));
-    if in_library || !id.contains("path+") {
-        Owner::Std
-    } else {
-        Owner::Local(String::new(), dir.to_owned())
-    }
-}
-
-/// The dep-info of the unit that made `artifact`.
+/// The dep-info of the rustc call that made `artifact`. rustc writes it beside its outputs, in every
+/// layout of cargo's. But cargo reports a dylib by a copy in a folder above.
 fn dep_info(artifact: &Path, target: &str) -> Option<DepInfo> {
-    let suffix = super::pool::unit_hash(artifact)
-        .map(|hash| format!("-{hash}"))
-        .unwrap_or_default();
-    let name = format!("{}{suffix}.d", target.replace('-', "_"));
-    // A dylib is reported by its copy one folder up.
-    let dir = files::parent(artifact);
-    let text = [dir.join("deps").join(&name), dir.join(&name)]
-        .iter()
-        .find_map(|path| std::fs::read_to_string(path).ok())?;
-    Some(DepInfo::parse(&text))
+    let name = target.replace('-', "_");
+    let beside = |output: &Path| {
+        let hashed = unit_hash(output).map(|hash| format!("{name}-{hash}.d"));
+        (hashed.into_iter().chain([format!("{name}.d")]))
+            .filter_map(|name| std::fs::read_to_string(output.with_file_name(name)).ok())
+            .map(|text| DepInfo::parse(&text))
+            // Cargo writes a `.d` file of its own beside the copy, without a rule for each file.
+            .find(|dep_info| !dep_info.files.is_empty())
+    };
+    beside(artifact).or_else(|| {
+        let state = files::size_and_time(artifact)?;
+        let mut originals = files::walk(files::parent(artifact), &|_| true)
+            .into_iter()
+            .filter(|path| {
+                files::name(path).contains(&name)
+                    && files::size_and_time(path).as_ref() == Some(&state)
+            });
+        originals.find_map(|path| beside(&path))
+    })
 }
 
-/// What a build script declared that it reads. If nothing, cargo takes its whole package.
-fn script_inputs(script: &BuildScript, owner: &Owner<'_>) -> Option<(Vec<PathBuf>, Vec<String>)> {
+/// What a build script printed, from cargo's old or new layout.
+fn script_stdout(script: &BuildScript) -> Option<Vec<u8>> {
     let unit = files::parent(script.out_dir.as_std_path());
-    let output = ["output", "run/stdout"]
+    ["output", "run/stdout"]
         .iter()
-        .find_map(|name| std::fs::read(unit.join(name)).ok())?;
-    let output = String::from_utf8_lossy(&output);
-    let declared = |key: &'static str| {
-        output.lines().filter_map(move |line| {
-            line.trim()
-                .strip_prefix("cargo:")?
-                .trim_start_matches(':')
-                .strip_prefix(key)
-        })
-    };
-    let base = match owner {
-        Owner::Local(_, dir) => dir,
-        _ => Path::new(""),
-    };
-    let paths: Vec<PathBuf> = declared("rerun-if-changed=")
-        .map(|path| base.join(path))
-        .collect();
-    let variables: Vec<String> = declared("rerun-if-env-changed=")
-        .map(str::to_owned)
-        .collect();
-    (!paths.is_empty() || !variables.is_empty()).then_some((paths, variables))
+        .find_map(|name| std::fs::read(unit.join(name)).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::util::files;
+
+    #[test]
+    fn dep_info_is_found_in_both_layouts() {
+        const HASH: &str = "0123456789abcdef";
+        // The target, the file that cargo reports, the one that it is a copy of, and the dep-info.
+        for (target, reported, original, dep_info) in [
+            ("a-b", "deps/liba_b-HASH.rlib", None, "deps/a_b-HASH.d"),
+            (
+                "a",
+                "build/a/HASH/out/liba-HASH.rlib",
+                None,
+                "build/a/HASH/out/a-HASH.d",
+            ),
+            (
+                "build-script-build",
+                "build/a-HASH/build-script-build",
+                None,
+                "build/a-HASH/build_script_build-HASH.d",
+            ),
+            (
+                "build-script-build",
+                "build/a/HASH/out/build_script_build",
+                None,
+                "build/a/HASH/out/build_script_build.d",
+            ),
+            ("a", "liba.rlib", Some("deps/liba.rlib"), "deps/a.d"),
+            (
+                "a",
+                "liba.rlib",
+                Some("build/a/HASH/out/liba.rlib"),
+                "build/a/HASH/out/a.d",
+            ),
+        ] {
+            let dir = tempfile::tempdir().unwrap();
+            let write = |name: &str, text: &str| {
+                let path = dir.path().join(name.replace("HASH", HASH));
+                files::write_atomic(&path, text.as_bytes()).unwrap();
+                path
+            };
+            let artifact = write(reported, "code");
+            write("a.d", "liba.rlib: wrong.rs\n");
+            write("build/a/fedcba9876543210/out/liba.rlib", "other code");
+            write("build/a/fedcba9876543210/out/a.d", "wrong.rs:\n");
+            if let Some(original) = original {
+                let copy = files::Staged::copy(&artifact, &write(original, ""));
+                copy.unwrap().commit().unwrap();
+            }
+            assert_eq!(super::dep_info(&artifact, target), None, "{reported}");
+            write(dep_info, "right.rs:\n");
+            let found = super::dep_info(&artifact, target).unwrap();
+            assert_eq!(
+                found.files,
+                [std::path::Path::new("right.rs")],
+                "{reported}"
+            );
+        }
+    }
 }

@@ -3,7 +3,7 @@
 //! `cargo metadata` unifies features over the whole workspace and cannot filter for SPIR-V, so
 //! this follows features and `cfg`s itself, and takes only the versions from cargo.
 
-use crate::settings::Settings;
+use crate::config::settings::Settings;
 use cargo_metadata::cargo_platform::{Cfg, Platform};
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
@@ -296,3 +296,6 @@ fn target_cfgs(settings: &Settings, features: &[String]) -> Vec<Cfg> {
         .filter_map(|cfg| cfg.parse().ok())
         .collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,10 +10,14 @@ mod workspace;
 
 pub use plan::Plan;
 pub(crate) use plan::{Dependency, RustGpu, Source};
+pub(crate) use rust_gpu::checkout_packages;
 
-use crate::settings::{self, Layer, Settings};
-use crate::snapshot::{Input, Snapshot};
-use crate::{Engine, Error, ErrorKind, Event, Result, cache, env, prebuilt};
+use crate::config::settings;
+use crate::config::settings::{Layer, Settings};
+use crate::config::{self, Request};
+use crate::fingerprint;
+use crate::fingerprint::{Input, Snapshot};
+use crate::util::{Context, Error, ErrorKind, Event, Result, env};
 use planner::Planner;
 use std::path::Path;
 use std::time::SystemTime;
@@ -23,15 +27,14 @@ use workspace::Workspace;
 type Resolution = (Vec<Plan>, Vec<String>);
 
 /// Resolves the request. While no manifest changes, this starts no process.
-pub(crate) fn plans(engine: &Engine) -> Result<Vec<Plan>> {
-    let request = &engine.request;
-    let overrides = settings::overrides(engine)?;
-    let start = workspace::find_start(engine)?;
-    let compute = || resolve(engine, &start, &overrides);
-    // Remembered plans lie in a file, and a store's URL may hold a token.
+pub(crate) fn plans(context: &Context, request: &Request) -> Result<Vec<Plan>> {
+    let overrides = settings::overrides(context, request)?;
+    let start = workspace::find_start(request)?;
+    let compute = || resolve(context, request, &start, &overrides);
+    // Remembered plans are saved in a file, and a store's URL may hold a token.
     let has_secret = overrides
         .get("store")
-        .is_some_and(|given| prebuilt::hide_secrets(&given.value) != given.value);
+        .is_some_and(|given| config::hide_secrets(&given.value) != given.value);
     let (plans, warnings) = if request.no_fast_path || has_secret {
         compute()?.0
     } else {
@@ -44,37 +47,41 @@ pub(crate) fn plans(engine: &Engine) -> Result<Vec<Plan>> {
         );
         let places = (
             &request.target_dir,
-            engine.home_of(env::CARGO_HOME, ".cargo"),
+            context.home_of(env::CARGO_HOME, ".cargo"),
         );
-        cache::remember(
-            engine,
+        fingerprint::remember(
+            context,
             &("plans", selection, places, request.locked, &overrides),
             compute,
         )?
     };
     warnings
         .iter()
-        .for_each(|warning| engine.emit(Event::Warning(warning)));
+        .for_each(|warning| context.emit(Event::Warning(warning)));
     Ok(plans)
 }
 
-fn resolve(engine: &Engine, start: &Path, overrides: &Layer) -> Result<(Resolution, Snapshot)> {
-    let request = &engine.request;
+fn resolve(
+    context: &Context,
+    request: &Request,
+    start: &Path,
+    overrides: &Layer,
+) -> Result<(Resolution, Snapshot)> {
     let began = SystemTime::now();
-    let mut workspace = Workspace::load(engine, start)?;
-    let mut inputs = workspace.inputs(engine);
+    let mut workspace = Workspace::load(context, request, start)?;
+    let mut inputs = workspace.inputs(context);
     let mut specs = request.packages.clone();
     if specs.is_empty() && !request.workspace && request.manifest_path.is_none() {
-        let defaults = default_selection(engine, &workspace)?;
+        let defaults = default_selection(context, &workspace)?;
         specs.extend(defaults.package);
         if let Some(dir) = defaults.shader_crate.filter(|_| specs.is_empty()) {
-            workspace = Workspace::load(engine, &dir.join("Cargo.toml"))?;
-            inputs.extend(workspace.inputs(engine));
+            workspace = Workspace::load(context, request, &dir.join("Cargo.toml"))?;
+            inputs.extend(workspace.inputs(context));
         }
     }
 
     let selection = select::select(&workspace, request, &specs)?;
-    let mut planner = Planner::new(engine, &workspace, overrides, selection.is_many)?;
+    let mut planner = Planner::new(context, &workspace, overrides, selection.is_many)?;
     let mut plans = Vec::new();
     for (package, is_named) in selection.packages {
         plans.extend(planner.plan(package, is_named)?);
@@ -100,19 +107,19 @@ fn resolve(engine: &Engine, start: &Path, overrides: &Layer) -> Result<(Resoluti
             .map(Input::File),
     );
     inputs.retain(|input| !written.contains(input));
-    let mut snapshot = Snapshot::since(engine, began, inputs);
-    snapshot.merge(Snapshot::take(engine, written));
+    let mut snapshot = Snapshot::since(context, began, inputs);
+    snapshot.merge(Snapshot::take(context, written));
     Ok(((plans, planner.warnings), snapshot))
 }
 
 /// The settings where the request starts, which may point at another package.
-fn default_selection(engine: &Engine, workspace: &Workspace) -> Result<Settings> {
+fn default_selection(context: &Context, workspace: &Workspace) -> Result<Settings> {
     let own = settings::Manifest::read(&workspace.start)?;
-    let is_downloaded = workspace::is_downloaded(engine, own.dir());
-    let package = own.settings(engine, "package", is_downloaded, &mut Vec::new())?;
+    let is_downloaded = workspace::is_downloaded(context, own.dir());
+    let package = own.settings(context, "package", is_downloaded, &mut Vec::new())?;
     let at_root = own.path == workspace.root.path;
     let shared = if at_root {
-        own.settings(engine, "workspace", is_downloaded, &mut Vec::new())?
+        own.settings(context, "workspace", is_downloaded, &mut Vec::new())?
     } else {
         Layer::new()
     };

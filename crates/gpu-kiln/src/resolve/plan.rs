@@ -1,8 +1,10 @@
 //! The result of resolving: plain data.
 
 use super::shadow::Shadow;
-use crate::settings::{self, Settings};
-use crate::{LockedPackage, files, text};
+use crate::config::settings;
+use crate::config::settings::Settings;
+use crate::fingerprint::LockedPackage;
+use crate::util::{files, text};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -122,6 +124,11 @@ impl Plan {
     /// The folder for all that is compiled.
     pub(crate) fn build_dir(&self) -> PathBuf {
         files::absolute(&self.target_dir, &self.settings.target_dir_path)
+    }
+
+    /// Whether the shader's own package comes from a registry or from git.
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.package.source.is_some()
     }
 
     /// `name v1.0.0`, as cargo prints it.

@@ -1,20 +1,21 @@
 //! Makes the plan for one package.
 
 use super::graph::{Graph, Reach, requested_features, shader_library};
-use super::plan::{self, Dependency, LocalPackage, Plan};
+use super::plan;
+use super::plan::{Dependency, LocalPackage, Plan};
 use super::rust_gpu::{backend_source, find_spirv_std};
 use super::shadow::{Shadow, Subject, Template};
 use super::workspace::{Workspace, is_downloaded};
 use crate::cargo::config::Config;
-use crate::settings::{Layer, Manifest, Settings};
-use crate::snapshot::{Digests, Input, Snapshot};
-use crate::{Engine, Error, ErrorKind, LockedPackage, Result, files, hash, text};
+use crate::config::settings::{Layer, Manifest, Settings};
+use crate::fingerprint::{Digests, Input, LockedPackage, Snapshot};
+use crate::util::{Context, Error, ErrorKind, Result, files, hash, text};
 use cargo_metadata::Package;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 pub(super) struct Planner<'a> {
-    engine: &'a Engine,
+    context: &'a Context,
     workspace: &'a Workspace,
     overrides: &'a Layer,
     shared: Layer,
@@ -30,20 +31,20 @@ pub(super) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(super) fn new(
-        engine: &'a Engine,
+        context: &'a Context,
         workspace: &'a Workspace,
         overrides: &'a Layer,
         is_many: bool,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
         let shared = workspace.root.settings(
-            engine,
+            context,
             "workspace",
-            is_downloaded(engine, workspace.root.dir()),
+            is_downloaded(context, workspace.root.dir()),
             &mut warnings,
         )?;
         Ok(Self {
-            engine,
+            context,
             workspace,
             overrides,
             shared,
@@ -57,11 +58,11 @@ impl<'a> Planner<'a> {
 
     /// The package's plan. One that was not named has none unless it may be a shader crate.
     pub(super) fn plan(&mut self, package: &'a Package, is_named: bool) -> Result<Option<Plan>> {
-        let (engine, workspace) = (self.engine, self.workspace);
+        let (context, workspace) = (self.context, self.workspace);
         let manifest = Manifest::read(package.manifest_path.as_std_path())?;
         let dir = manifest.dir();
-        let is_downloaded = package.source.is_some() || is_downloaded(engine, dir);
-        let own = manifest.settings(engine, "package", is_downloaded, &mut self.warnings)?;
+        let is_downloaded = package.source.is_some() || is_downloaded(context, dir);
+        let own = manifest.settings(context, "package", is_downloaded, &mut self.warnings)?;
         let mut settings = Settings::merge(&[self.overrides, &own, &self.shared])?;
         let is_required = is_named || settings.shader == Some(true);
         if !is_required && (settings.shader == Some(false) || !self.looks_like_a_shader(package)) {
@@ -106,11 +107,11 @@ impl<'a> Planner<'a> {
         };
         let shadow_graph = shadow
             .as_ref()
-            .map(|shadow| shadow.resolve(engine, config_dir))
+            .map(|shadow| shadow.resolve(context, config_dir))
             .transpose()?;
         let mut graph = shadow_graph.as_ref().unwrap_or(&workspace.graph);
         if is_member && graph.reach(package, &settings).is_incomplete {
-            graph = workspace.with_all_features(engine)?;
+            graph = workspace.with_all_features(context)?;
         }
         let root = graph.counterpart(package).ok_or_else(|| {
             Error::new(
@@ -128,12 +129,12 @@ impl<'a> Planner<'a> {
         };
 
         let (local_packages, dependencies) = self.split(graph, &reach);
-        if shadow.is_some() && engine.request.locked {
+        if shadow.is_some() && context.options.locked {
             check_locked(&workspace.lockfile, &dependencies)?;
         }
         let mut manifests = vec![workspace.root.path.clone(), workspace.lockfile.clone()];
         manifests.extend(shadow.as_ref().map(Shadow::lockfile));
-        manifests.extend(Config::load(engine, config_dir).files);
+        manifests.extend(Config::load(context, config_dir).files);
         manifests.extend(
             local_packages
                 .iter()
@@ -152,7 +153,7 @@ impl<'a> Planner<'a> {
             .map(|local| Input::Exists(local.dir.join("build.rs")))
             .collect();
         let state = Snapshot::take_once(
-            engine,
+            context,
             manifests
                 .iter()
                 .cloned()
@@ -196,7 +197,7 @@ impl<'a> Planner<'a> {
         shader_library(package).is_some_and(|library| {
             let input = Input::SaysNoStd(library.src_path.clone().into());
             self.inputs.push(input);
-            crate::snapshot::says_no_std(library.src_path.as_std_path())
+            crate::fingerprint::says_no_std(library.src_path.as_std_path())
         })
     }
 
@@ -214,7 +215,12 @@ impl<'a> Planner<'a> {
             lockfile: &self.workspace.lockfile,
             for_old_cargo: false,
         };
-        Shadow::write(self.engine, &self.workspace.target_dir, &subject, &template)
+        Shadow::write(
+            self.context,
+            &self.workspace.target_dir,
+            &subject,
+            &template,
+        )
     }
 
     /// The reached packages: those at a path, and the others.
@@ -248,7 +254,7 @@ impl<'a> Planner<'a> {
     }
 
     fn root_of(&mut self, dir: &Path) -> Option<PathBuf> {
-        if is_downloaded(self.engine, dir) {
+        if is_downloaded(self.context, dir) {
             return None;
         }
         let mut is_root = |dir: &&Path| {
@@ -278,14 +284,11 @@ fn has_feature(package: &Package, feature: &str) -> bool {
 
 /// Cargo prunes a shadow's lockfile, so `--locked` cannot be left to it.
 fn check_locked(lockfile: &Path, dependencies: &[Dependency]) -> Result<()> {
-    let locked = std::fs::read_to_string(lockfile)
-        .unwrap_or_default()
-        .replace('\r', "");
+    let locked = crate::cargo::lockfile::packages(lockfile);
     let is_missing = |package: &&LockedPackage| {
-        !locked.contains(&format!(
-            "name = \"{}\"\nversion = \"{}\"\n",
-            package.name, package.version
-        ))
+        !locked
+            .iter()
+            .any(|locked| locked.name == package.name && locked.version == package.version)
     };
     match dependencies
         .iter()

@@ -2,9 +2,10 @@
 
 use super::graph::{Graph, Reach};
 use super::plan::{RustGpu, Source};
-use crate::settings::Settings;
-use crate::{Error, ErrorKind, Result, files};
+use crate::config::settings::Settings;
+use crate::util::{Error, ErrorKind, Result, files};
 use cargo_metadata::Package;
+use std::path::{Path, PathBuf};
 
 const SPIRV_STD: &str = "spirv-std";
 
@@ -90,4 +91,17 @@ pub(super) fn backend_source(spirv_std: &RustGpu, settings: &Settings) -> Result
         (Some(_), None) => Err(Error::new(ErrorKind::Settings, "`spirv-builder-source` is given without a revision")
             .with_help("add `spirv-builder-version` with a commit, tag or branch")),
     }
+}
+
+/// The name and folder of each package beside `spirv_std`, in a checkout of rust-gpu.
+pub(crate) fn checkout_packages(spirv_std: &Path) -> Vec<(String, PathBuf)> {
+    let named = |dir: PathBuf| {
+        let manifest = files::read_toml(&dir.join("Cargo.toml")).ok()?;
+        let name = files::toml_at(&manifest, &["package", "name"])?.as_str()?;
+        Some((name.to_owned(), dir))
+    };
+    files::list(files::parent(spirv_std))
+        .into_iter()
+        .filter_map(named)
+        .collect()
 }

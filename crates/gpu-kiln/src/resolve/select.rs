@@ -1,12 +1,13 @@
 //! Which packages a request means.
 
 use super::workspace::Workspace;
-use crate::{Error, ErrorKind, Request, Result, files, text};
+use crate::config::Request;
+use crate::util::{Error, ErrorKind, Result, files, text};
 use cargo_metadata::Package;
 
 /// The selected packages.
 pub(super) struct Selection<'a> {
-    /// Each package, and whether it was named rather than swept up with others.
+    /// Each package, and whether it was named, as opposed to selected by a glob or `--workspace`.
     pub packages: Vec<(&'a Package, bool)>,
     pub is_many: bool,
 }
@@ -25,7 +26,7 @@ pub(super) fn select<'a>(
         packages.extend(graph.members().map(|package| (package, false)));
     } else if !specs.is_empty() {
         for spec in specs {
-            if spec.contains(['*', '?']) {
+            if spec.contains(['*', '?', '[']) {
                 packages.extend(
                     graph
                         .members()
@@ -110,30 +111,28 @@ fn find<'a>(workspace: &'a Workspace, spec: &str) -> Result<&'a Package> {
     }
 }
 
-/// Whether `name` fits a pattern with `*` and `?`.
+/// Whether `name` matches a glob. An invalid pattern matches nothing.
 fn matches(pattern: &str, name: &str) -> bool {
-    let name: Vec<char> = name.chars().collect();
-    // Which prefixes of the name, by length, fit the part of the pattern seen so far.
-    let mut fits: Vec<bool> = (0..=name.len()).map(|length| length == 0).collect();
-    for symbol in pattern.chars() {
-        let step = |length: usize| match symbol {
-            '*' => fits[..=length].contains(&true),
-            _ => length > 0 && fits[length - 1] && (symbol == '?' || name[length - 1] == symbol),
-        };
-        fits = (0..=name.len()).map(step).collect();
-    }
-    fits[name.len()]
+    glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn globs() {
-        let fitting = ["blur-shader", "*", "*-shader", "blur*", "b?ur-*r", "*u*h*"];
+        let fitting = [
+            "blur-shader",
+            "*",
+            "*-shader",
+            "blur*",
+            "b?ur-*r",
+            "*u*h*",
+            "[a-c]lur-*",
+        ];
         let others = ["blur", "*-shaders", "?", "blur-shader?", ""];
         assert_eq!(
             fitting.map(|pattern| super::matches(pattern, "blur-shader")),
-            [true; 6]
+            [true; 7]
         );
         assert_eq!(
             others.map(|pattern| super::matches(pattern, "blur-shader")),

@@ -6,9 +6,10 @@
 
 use super::graph::Graph;
 use super::plan::Source;
-use crate::cache::lock::Lock;
-use crate::settings::Manifest;
-use crate::{Engine, Result, cargo, files, hash};
+use crate::cargo;
+use crate::config::settings::Manifest;
+use crate::util::text::percent_decoded;
+use crate::util::{Context, Lock, Result, files, hash};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -39,7 +40,7 @@ pub(crate) struct Template<'a> {
 impl Shadow {
     /// Writes the shadow under `target_dir`. One that is up to date is left alone.
     pub(crate) fn write(
-        engine: &Engine,
+        context: &Context,
         target_dir: &Path,
         subject: &Subject<'_>,
         template: &Template<'_>,
@@ -55,14 +56,14 @@ impl Shadow {
             subject.name,
             hash::key(&(&manifest, template.for_old_cargo))
         );
-        crate::compile::create_target_dir(target_dir)?;
+        crate::cargo::create_target_dir(target_dir)?;
         let shadow = Self {
             dir: target_dir.join("gpu-kiln").join("shadows").join(name),
         };
 
         let manifest = format!("# Made by gpu-kiln from lockfile {seed}.\n{manifest}");
         let _lock = Lock::exclusive(
-            engine,
+            context,
             &shadow.dir.join("write.lock"),
             "preparing the same package",
         )?;
@@ -85,15 +86,15 @@ impl Shadow {
         self.dir.join("Cargo.lock")
     }
 
-    pub(super) fn resolve(&self, engine: &Engine, config_dir: &Path) -> Result<Graph> {
-        let mut cargo = cargo::host(engine)?;
+    pub(super) fn resolve(&self, context: &Context, config_dir: &Path) -> Result<Graph> {
+        let mut cargo = cargo::host(context)?;
         cargo::lockfile::keep_beside(
-            engine,
+            context,
             cargo.current_dir(config_dir),
             config_dir,
             &self.manifest(),
         );
-        cargo::metadata(engine, cargo, &self.manifest(), &[]).map(Graph::new)
+        cargo::metadata(context, cargo, &self.manifest(), &[]).map(Graph::new)
     }
 }
 
@@ -149,21 +150,6 @@ fn to_version_3(lockfile: &str) -> String {
         _ => line.to_owned(),
     };
     lockfile.lines().map(|line| convert(line) + "\n").collect()
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part
-            .get(..2)
-            .and_then(|hex| u8::from_str_radix(hex, 16).ok())
-        {
-            Some(byte) => bytes.extend([byte].iter().chain(&part.as_bytes()[2..])),
-            None => bytes.extend(b"%".iter().chain(part.as_bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]

@@ -2,10 +2,12 @@
 
 use super::graph::Graph;
 use super::shadow::{Shadow, Subject, Template};
+use crate::cargo;
 use crate::cargo::config::Config;
-use crate::settings::Manifest;
-use crate::snapshot::Input;
-use crate::{Engine, Error, ErrorKind, Result, cargo, env, files};
+use crate::config::Request;
+use crate::config::settings::Manifest;
+use crate::fingerprint::Input;
+use crate::util::{Context, Error, ErrorKind, Result, env, files};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
@@ -33,12 +35,12 @@ const RECOVERABLE: &[&str] = &[
 ];
 
 impl Workspace {
-    pub(super) fn load(engine: &Engine, start: &Path) -> Result<Self> {
+    pub(super) fn load(context: &Context, request: &Request, start: &Path) -> Result<Self> {
         let dir = files::parent(start);
-        if is_downloaded(engine, dir) {
-            return Self::around_download(engine, start);
+        if is_downloaded(context, dir) {
+            return Self::around_download(context, request, start);
         }
-        let (graph, is_resolved) = match metadata(engine, start, &[]) {
+        let (graph, is_resolved) = match metadata(context, start, &[]) {
             Ok(graph) => (graph, true),
             Err(error)
                 if RECOVERABLE
@@ -46,7 +48,7 @@ impl Workspace {
                     .any(|text| error.to_string().contains(text)) =>
             {
                 (
-                    metadata(engine, start, &["--no-deps"]).map_err(|_| error)?,
+                    metadata(context, start, &["--no-deps"]).map_err(|_| error)?,
                     false,
                 )
             }
@@ -56,16 +58,15 @@ impl Workspace {
         };
         let root_dir = graph.metadata.workspace_root.as_std_path();
         let root = Manifest::read(&root_dir.join("Cargo.toml"))?;
-        let moved = cargo::lockfile::configured(engine, dir);
+        let moved = cargo::lockfile::configured(context, dir);
         let lockfile = match &moved {
-            Some(path) if cargo::lockfile::is_honoured(engine)? => path.clone(),
+            Some(path) if cargo::lockfile::is_honoured(context)? => path.clone(),
             _ => root_dir.join("Cargo.lock"),
         };
         Ok(Self {
             start: start.to_owned(),
             lockfile,
-            target_dir: engine
-                .request
+            target_dir: request
                 .target_dir
                 .clone()
                 .unwrap_or_else(|| graph.metadata.target_directory.clone().into()),
@@ -80,7 +81,7 @@ impl Workspace {
     /// Cargo would write into a downloaded package's folder, so it is resolved from a shadow.
     /// Where the target directory belongs to a workspace that uses the package, as in a build
     /// script, that workspace's lockfile and settings apply.
-    fn around_download(engine: &Engine, start: &Path) -> Result<Self> {
+    fn around_download(context: &Context, request: &Request, start: &Path) -> Result<Self> {
         let own = Manifest::read(start)?;
         let field = |name: &str| {
             files::toml_at(&own.table, &["package", name])
@@ -93,22 +94,25 @@ impl Workspace {
                 .parse()
                 .unwrap_or(cargo_metadata::semver::Version::new(0, 0, 0)),
         );
-        let request = &engine.request;
+
         let in_download = request.dir.starts_with(own.dir());
         let target_dir = request.target_dir.clone().unwrap_or_else(|| {
             if in_download {
                 std::env::temp_dir().join(format!(
                     "gpu-kiln-{}",
-                    crate::hash::key(&(engine.cache_dir(), start))
+                    crate::util::hash::key(&(&context.cache_dir, start))
                 ))
             } else {
                 request.dir.join("target")
             }
         });
         let uses_it = |dir: &&Path| {
-            let entry = format!("name = \"{name}\"\nversion = \"{version}\"\nsource");
-            std::fs::read_to_string(dir.join("Cargo.lock"))
-                .is_ok_and(|lock| lock.replace('\r', "").contains(&entry))
+            let locked = cargo::lockfile::packages(&dir.join("Cargo.lock"));
+            locked.iter().any(|package| {
+                package.name == name
+                    && package.version == version.to_string()
+                    && package.source.is_some()
+            })
         };
         let user = target_dir
             .ancestors()
@@ -136,8 +140,8 @@ impl Workspace {
             lockfile: &lockfile,
             for_old_cargo: false,
         };
-        let graph = Shadow::write(engine, &target_dir, &subject, &template)?
-            .resolve(engine, &config_dir)?;
+        let graph = Shadow::write(context, &target_dir, &subject, &template)?
+            .resolve(context, &config_dir)?;
         Ok(Self {
             start: start.to_owned(),
             root,
@@ -151,17 +155,17 @@ impl Workspace {
     }
 
     /// The graph with the optional dependencies that no member enables by default.
-    pub(super) fn with_all_features(&self, engine: &Engine) -> Result<&Graph> {
+    pub(super) fn with_all_features(&self, context: &Context) -> Result<&Graph> {
         if let Some(graph) = self.with_all_features.get() {
             return Ok(graph);
         }
-        let graph = metadata(engine, &self.start, &["--all-features"])?;
+        let graph = metadata(context, &self.start, &["--all-features"])?;
         Ok(self.with_all_features.get_or_init(|| graph))
     }
 
     /// All that decides which packages exist and how they resolve, apart from the lockfile.
-    pub(super) fn inputs(&self, engine: &Engine) -> Vec<Input> {
-        let mut inputs: Vec<Input> = Config::load(engine, &self.config_dir)
+    pub(super) fn inputs(&self, context: &Context) -> Vec<Input> {
+        let mut inputs: Vec<Input> = Config::load(context, &self.config_dir)
             .files
             .into_iter()
             .map(Input::File)
@@ -205,7 +209,7 @@ impl Workspace {
                 .filter(|_| pattern.contains(['*', '?', '[']))
             {
                 if part.contains(['*', '?', '[']) {
-                    inputs.extend(dirs.iter().cloned().map(Input::Packages));
+                    inputs.extend(dirs.iter().cloned().map(Input::Members));
                     dirs = dirs
                         .iter()
                         .flat_map(|dir| files::list(dir))
@@ -222,8 +226,7 @@ impl Workspace {
 }
 
 /// The manifest that the request names, or the nearest above its folder.
-pub(super) fn find_start(engine: &Engine) -> Result<PathBuf> {
-    let request = &engine.request;
+pub(super) fn find_start(request: &Request) -> Result<PathBuf> {
     let found = match &request.manifest_path {
         Some(path) if path.is_dir() => Some(path.join("Cargo.toml")),
         Some(path) => Some(path.clone()),
@@ -242,29 +245,29 @@ pub(super) fn find_start(engine: &Engine) -> Result<PathBuf> {
 }
 
 /// Whether cargo unpacked or vendored the package in `dir`.
-pub(super) fn is_downloaded(engine: &Engine, dir: &Path) -> bool {
+pub(super) fn is_downloaded(context: &Context, dir: &Path) -> bool {
     let in_home = dir.starts_with(files::real(
-        &engine.home_of(env::CARGO_HOME, ".cargo").join("registry"),
+        &context.home_of(env::CARGO_HOME, ".cargo").join("registry"),
     ));
     let in_checkout = dir.starts_with(files::real(
-        &engine.home_of(env::CARGO_HOME, ".cargo").join("git"),
+        &context.home_of(env::CARGO_HOME, ".cargo").join("git"),
     ));
     in_home || in_checkout || dir.join(".cargo-checksum.json").exists()
 }
 
-fn metadata(engine: &Engine, manifest: &Path, flags: &[&str]) -> Result<Graph> {
-    let mut cargo = cargo::host(engine)?;
+fn metadata(context: &Context, manifest: &Path, flags: &[&str]) -> Result<Graph> {
+    let mut cargo = cargo::host(context)?;
     let dir = files::parent(manifest);
-    let moved = cargo::lockfile::configured(engine, dir);
+    let moved = cargo::lockfile::configured(context, dir);
     cargo
         .current_dir(dir)
         .envs(moved.map(|path| (env::CARGO_RESOLVER_LOCKFILE_PATH, path)));
     let flags: Vec<&str> = flags
         .iter()
         .copied()
-        .chain(engine.request.locked.then_some("--locked"))
+        .chain(context.options.locked.then_some("--locked"))
         .collect();
-    cargo::metadata(engine, cargo, manifest, &flags).map(Graph::new)
+    cargo::metadata(context, cargo, manifest, &flags).map(Graph::new)
 }
 
 /// Resolver 1 turns on the host's `std` features for SPIR-V too.

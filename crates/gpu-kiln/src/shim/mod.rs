@@ -8,13 +8,12 @@
 pub(crate) mod program;
 
 use crate::cache::Area;
-use crate::cache::lock::Lock;
-use crate::process::executable;
-use crate::{Engine, ErrorKind, Result, Toolchain, cargo, files, hash, process};
+use crate::cache::Entry;
+use crate::cargo;
+use crate::toolchain::Toolchain;
+use crate::util::process::executable;
+use crate::util::{Context, ErrorKind, Lock, Result, files, hash, process};
 use std::path::{Path, PathBuf};
-
-/// Part of every stamp and memo, so that another release of gpu-kiln never reads them.
-pub(crate) const TOOL_ID: &str = env!("CARGO_PKG_VERSION");
 
 const SOURCES: [(&str, &str); 3] = [
     ("main.rs", include_str!("program/mod.rs")),
@@ -22,7 +21,7 @@ const SOURCES: [(&str, &str); 3] = [
     ("rustc.rs", include_str!("program/rustc.rs")),
 ];
 
-/// The names that the shim answers to. `cargo` has a folder to itself, which goes on `PATH`.
+/// The names that the shim is run under. `cargo` has a folder to itself, which goes on `PATH`.
 const NAMES: [&str; 3] = ["kiln-rustc", "kiln-cxx", "recorder/cargo"];
 
 /// The compiled shim.
@@ -34,22 +33,21 @@ pub(crate) struct Shim {
 
 impl Shim {
     /// Compiles the shim, once for each compiler. Optimising would take four times as long.
-    pub(crate) fn get(engine: &Engine, toolchain: &Toolchain) -> Result<Self> {
-        Self::compiled_with(engine, toolchain, "-Copt-level=0")
+    pub(crate) fn get(context: &Context, toolchain: &Toolchain) -> Result<Self> {
+        Self::compiled_with(context, toolchain, "-Copt-level=0")
     }
 
     /// The same for the C++ compiler's place, where each call scans megabytes of source.
-    pub(crate) fn optimised(engine: &Engine, toolchain: &Toolchain) -> Result<Self> {
-        Self::compiled_with(engine, toolchain, "-Copt-level=1")
+    pub(crate) fn optimised(context: &Context, toolchain: &Toolchain) -> Result<Self> {
+        Self::compiled_with(context, toolchain, "-Copt-level=1")
     }
 
-    fn compiled_with(engine: &Engine, toolchain: &Toolchain, level: &str) -> Result<Self> {
+    fn compiled_with(context: &Context, toolchain: &Toolchain, level: &str) -> Result<Self> {
         let key = hash::key(&(SOURCES, level, &toolchain.id));
-        let entry = engine.cache.entry(Area::Shims, &key);
-        let lease = entry.lease(engine)?;
-        let state = |dir: &Path| {
-            NAMES.map(|name| crate::snapshot::size_and_time(&dir.join(executable(name))))
-        };
+        let entry = Entry::new(context, Area::Shims, &key);
+
+        let state =
+            |dir: &Path| NAMES.map(|name| files::size_and_time(&dir.join(executable(name))));
         let read = |dir: &Path| {
             (files::read_sealed(&dir.join("shim.json")) == Some(state(dir))).then_some(())
         };
@@ -58,7 +56,7 @@ impl Shim {
                 fs_err::write(dir.join(name), text)?;
             }
             let first = dir.join(executable(NAMES[0]));
-            let mut rustc = cargo::Environment::new(engine).command(&toolchain.rustc());
+            let mut rustc = cargo::Environment::new(context).command(&toolchain.rustc());
             rustc.args([
                 "--edition=2021",
                 "--cap-lints=allow",
@@ -66,7 +64,7 @@ impl Shim {
                 "-Cstrip=symbols",
                 "-o",
             ]);
-            process::stdout(engine, rustc.arg(&first).arg(dir.join("main.rs")))?;
+            process::stdout(context, rustc.arg(&first).arg(dir.join("main.rs")))?;
             fs_err::create_dir(dir.join("recorder"))?;
             for name in &NAMES[1..] {
                 let path = dir.join(executable(name));
@@ -75,9 +73,9 @@ impl Shim {
             }
             files::write_sealed(&dir.join("shim.json"), &state(dir))
         };
-        entry
+        let ((), lease) = entry
             .get_or_make(
-                engine,
+                context,
                 &format!("the compiler wrapper for Rust {}", toolchain.version),
                 read,
                 make,
@@ -89,6 +87,11 @@ impl Shim {
             dir: entry.dir,
             _lease: lease,
         })
+    }
+
+    /// A hash of the shim's source, which decides what it adds to cargo's fingerprints.
+    pub(crate) fn source_hash() -> String {
+        hash::key(&SOURCES)
     }
 
     pub(crate) fn rustc_wrapper(&self) -> PathBuf {

@@ -2,14 +2,20 @@
 
 use super::known::List;
 use super::{Pin, Toolchain, rustup};
-use crate::cargo::{self, Environment};
+use crate::cargo;
+use crate::cargo::Environment;
 use crate::resolve::Plan;
-use crate::{Engine, Error, ErrorKind, Event, Result, process};
+use crate::util::{Context, Error, ErrorKind, Event, Result, process};
 use std::path::{Path, PathBuf};
 
 /// The toolchain to build with, which rustup installs if it may. `extra` lists components that
 /// this command needs beyond the pinned ones.
-pub(crate) fn choose(engine: &Engine, plan: &Plan, pin: &Pin, extra: &[&str]) -> Result<Toolchain> {
+pub(crate) fn choose(
+    context: &Context,
+    plan: &Plan,
+    pin: &Pin,
+    extra: &[&str],
+) -> Result<Toolchain> {
     let components: Vec<&str> = pin
         .components
         .iter()
@@ -18,18 +24,18 @@ pub(crate) fn choose(engine: &Engine, plan: &Plan, pin: &Pin, extra: &[&str]) ->
         .collect();
     let is_pinned = |toolchain: &Toolchain| {
         plan.settings.toolchain.is_none()
-            && rustup::installed(engine, &pin.channel).as_ref() == Some(&toolchain.root)
+            && rustup::installed(context, &pin.channel).as_ref() == Some(&toolchain.root)
     };
-    let toolchain = match find(engine, plan, pin)? {
+    let toolchain = match find(context, plan, pin)? {
         Some(found)
             if !is_pinned(&found) || rustup::missing(&found.root, &components).is_empty() =>
         {
             found
         }
         _ => {
-            let root = rustup::install(engine, plan, &pin.channel, &components)
+            let root = rustup::install(context, plan, &pin.channel, &components)
                 .map_err(|error| with_other_routes(error, pin))?;
-            Toolchain::at(engine, &root)?
+            Toolchain::at(context, &root)?
         }
     };
     let lacks = |what: &str| {
@@ -48,11 +54,11 @@ pub(crate) fn choose(engine: &Engine, plan: &Plan, pin: &Pin, extra: &[&str]) ->
     Ok(toolchain)
 }
 
-/// The toolchain that is at hand: the one named by a setting, one that was added, rustup's
+/// An available toolchain: the one named by a setting, one that was added, rustup's
 /// pinned nightly, or the one on `PATH`, in that order. It installs nothing.
-pub(crate) fn find(engine: &Engine, plan: &Plan, pin: &Pin) -> Result<Option<Toolchain>> {
+pub(crate) fn find(context: &Context, plan: &Plan, pin: &Pin) -> Result<Option<Toolchain>> {
     if let Some(given) = &plan.settings.toolchain {
-        let toolchain = named(engine, given)?;
+        let toolchain = named(context, given)?;
         if pin
             .stable_minor()
             .is_some_and(|minor| minor != toolchain.version.minor)
@@ -72,27 +78,27 @@ pub(crate) fn find(engine: &Engine, plan: &Plan, pin: &Pin) -> Result<Option<Too
         pin.commit.as_ref() == Some(&toolchain.commit)
             || (toolchain.is_stable() && pin.stable_minor() == Some(toolchain.version.minor))
     };
-    for root in List::read(engine).added {
-        match Toolchain::at(engine, &root) {
+    for root in List::read(context).added {
+        match Toolchain::at(context, &root) {
             Ok(toolchain) if fits(&toolchain) => return Ok(Some(toolchain)),
             Ok(_) => {}
-            Err(error) => engine.emit(Event::Warning(&format!(
+            Err(error) => context.emit(Event::Warning(&format!(
                 "skipping an added toolchain: {error}"
             ))),
         }
     }
-    if let Some(root) = rustup::installed(engine, &pin.channel) {
+    if let Some(root) = rustup::installed(context, &pin.channel) {
         // A broken one is installed again.
-        return Ok(Toolchain::at(engine, &root).ok());
+        return Ok(Toolchain::at(context, &root).ok());
     }
-    Ok(on_path(engine).filter(|toolchain| fits(toolchain) && toolchain.has_compiler_crates()))
+    Ok(on_path(context).filter(|toolchain| fits(toolchain) && toolchain.has_compiler_crates()))
 }
 
 /// The toolchain with this rustup name or at this path.
-pub(super) fn named(engine: &Engine, given: &str) -> Result<Toolchain> {
-    let path = engine.request.dir.join(given);
+pub(super) fn named(context: &Context, given: &str) -> Result<Toolchain> {
+    let path = context.dir.join(given);
     let by_rustup = (!Path::new(given).is_absolute())
-        .then(|| rustup::installed(engine, given))
+        .then(|| rustup::installed(context, given))
         .flatten();
     let root = by_rustup
         .or_else(|| path.exists().then_some(path))
@@ -103,31 +109,33 @@ pub(super) fn named(engine: &Engine, given: &str) -> Result<Toolchain> {
             )
             .with_help("`cargo gpu toolchain list` and `rustup toolchain list` show what there is")
         })?;
-    Toolchain::at(engine, &crate::files::absolute(&engine.request.dir, root))
+    Toolchain::at(context, &crate::util::files::absolute(&context.dir, root))
 }
 
-fn on_path(engine: &Engine) -> Option<Toolchain> {
-    let rustc = process::find(engine, "rustc")?;
-    let mut command = Environment::new(engine).command(&rustc);
+fn on_path(context: &Context) -> Option<Toolchain> {
+    let rustc = process::find(context, "rustc")?;
+    let mut command = Environment::new(context).command(&rustc);
     let sysroot = process::stdout(
-        engine,
+        context,
         command
             .arg("--print=sysroot")
-            .current_dir(cargo::neutral_dir(engine)),
+            .current_dir(cargo::neutral_dir(context)),
     )
     .ok()?;
-    Toolchain::at(engine, Path::new(sysroot.trim())).ok()
+    Toolchain::at(context, Path::new(sysroot.trim())).ok()
 }
 
 /// Some cargo, for a machine that has none on `PATH`.
-pub(crate) fn any_cargo(engine: &Engine) -> Option<PathBuf> {
-    let given = crate::settings::overrides(engine).ok()?.remove("toolchain");
-    let given = given.and_then(|given| named(engine, given.value.as_str()?).ok());
+pub(crate) fn any_cargo(context: &Context, request: &crate::config::Request) -> Option<PathBuf> {
+    let given = crate::config::settings::overrides(context, request)
+        .ok()?
+        .remove("toolchain");
+    let given = given.and_then(|given| named(context, given.value.as_str()?).ok());
     let toolchain = given.or_else(|| {
-        List::read(engine)
+        List::read(context)
             .added
             .iter()
-            .find_map(|root| Toolchain::at(engine, root).ok())
+            .find_map(|root| Toolchain::at(context, root).ok())
     });
     toolchain.map(|toolchain| toolchain.cargo())
 }

@@ -1,7 +1,7 @@
 //! Compilers that can host a backend. However one was got, it is a folder with `bin/rustc`.
 
 mod choose;
-mod known;
+pub(crate) mod known;
 mod pin;
 pub(crate) mod rustup;
 
@@ -11,9 +11,10 @@ pub(crate) use known::list_path;
 pub(crate) use pin::Pin;
 
 use crate::cargo::Environment;
-use crate::process::{self, executable};
-use crate::snapshot::{Input, Snapshot};
-use crate::{Engine, Error, ErrorKind, Result, cache, env, files, hash};
+use crate::fingerprint;
+use crate::fingerprint::{Input, Snapshot};
+use crate::util::process::executable;
+use crate::util::{Context, Error, ErrorKind, Result, env, files, hash, process};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -61,7 +62,7 @@ impl Toolchain {
     }
 
     /// Looks at the toolchain in `root`. While its files stay the same, this starts no process.
-    pub(crate) fn at(engine: &Engine, root: &Path) -> Result<Self> {
+    pub(crate) fn at(context: &Context, root: &Path) -> Result<Self> {
         let is_sysroot = |dir: &Path| dir.join("bin").join(executable("rustc")).is_file();
         // People also name the `bin` folder, the compiler itself, or the parent of `usr`.
         let mut candidates = [root.to_owned(), root.join("usr")].into_iter().chain(
@@ -80,20 +81,20 @@ impl Toolchain {
                 ),
             ));
         };
-        cache::remember(engine, &("toolchain", &root), || {
-            let toolchain = Self::inspect(engine, &root).map_err(|error| {
+        fingerprint::remember(context, &("toolchain", &root), || {
+            let toolchain = Self::inspect(context, &root).map_err(|error| {
                 error.context(ErrorKind::Toolchain, "the compiler does not work")
             })?;
-            let inputs = Snapshot::take(engine, toolchain.files());
+            let inputs = Snapshot::take(context, toolchain.files());
             Ok((toolchain, inputs))
         })
     }
 
-    fn inspect(engine: &Engine, root: &Path) -> Result<Self> {
+    fn inspect(context: &Context, root: &Path) -> Result<Self> {
         let ask = |flag: &str| {
             process::stdout(
-                engine,
-                Environment::new(engine)
+                context,
+                Environment::new(context)
                     .command(&root.join("bin").join(executable("rustc")))
                     .arg(flag),
             )

@@ -2,16 +2,17 @@
 
 use super::Toolchain;
 use super::known::List;
-use crate::cache::lock::Lock;
-use crate::cargo::{self, Environment};
-use crate::process::{self, Line};
-use crate::{Engine, Error, ErrorKind, Event, Plan, Result, env, files, text};
+use crate::cargo;
+use crate::cargo::Environment;
+use crate::resolve::Plan;
+use crate::util::process::Line;
+use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, env, files, process, text};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The folder of the installed toolchain `name`. It is found without running rustup, so that a
 /// warm cache works where rustup is not on `PATH`.
-pub(crate) fn installed(engine: &Engine, name: &str) -> Option<PathBuf> {
+pub(crate) fn installed(context: &Context, name: &str) -> Option<PathBuf> {
     let is_meant = |dir: &PathBuf| {
         let host = files::name(dir).strip_prefix(name);
         host.is_some_and(|host| {
@@ -19,7 +20,7 @@ pub(crate) fn installed(engine: &Engine, name: &str) -> Option<PathBuf> {
         })
     };
     files::list(
-        &engine
+        &context
             .home_of(env::RUSTUP_HOME, ".rustup")
             .join("toolchains"),
     )
@@ -46,12 +47,13 @@ pub(crate) fn missing<'a>(root: &Path, components: &[&'a str]) -> Vec<&'a str> {
 
 /// Installs the toolchain or its missing components, if the user agrees, and returns its folder.
 pub(super) fn install(
-    engine: &Engine,
+    context: &Context,
     plan: &Plan,
     channel: &str,
     components: &[&str],
 ) -> Result<PathBuf> {
-    let working = || installed(engine, channel).filter(|root| Toolchain::at(engine, root).is_ok());
+    let working =
+        || installed(context, channel).filter(|root| Toolchain::at(context, root).is_ok());
     let (what, args) = match working() {
         Some(root) => {
             let lacking = missing(&root, components);
@@ -81,12 +83,12 @@ pub(super) fn install(
     let needed = format!("rust-gpu {} needs {what}", plan.rust_gpu.version);
     let refused = |why: &str| Error::new(ErrorKind::Toolchain, format!("{needed}, {why}"));
     let by_hand = format!("install it with: rustup {}", args.join(" "));
-    let mut rustup = command(engine).ok_or_else(|| refused("and rustup is not on PATH"))?;
-    if engine.request.offline {
+    let mut rustup = command(context).ok_or_else(|| refused("and rustup is not on PATH"))?;
+    if context.options.offline {
         return Err(refused("which cannot be installed offline").with_help(by_hand));
     }
     if !plan.settings.auto_install_rust_toolchain {
-        match engine.ask(&format!("{needed}. Install it with rustup?")) {
+        match context.ask(&format!("{needed}. Install it with rustup?")) {
             Some(true) => {}
             Some(false) => return Err(refused("and installing it was declined").with_help(by_hand)),
             None => {
@@ -99,32 +101,32 @@ pub(super) fn install(
 
     // Rustup does not lock its own files.
     let _lock = Lock::exclusive(
-        engine,
-        &engine.cache_dir().join("locks/rustup"),
+        context,
+        &context.cache_dir.join("locks/rustup"),
         "installing a toolchain",
     )?;
-    let is_new = installed(engine, channel).is_none();
+    let is_new = installed(context, channel).is_none();
     match working() {
         Some(root) if missing(&root, components).is_empty() => return Ok(root),
         None if !is_new
-            && List::read(engine)
+            && List::read(context)
                 .installed
-                .contains(&installed(engine, channel).unwrap_or_default()) =>
+                .contains(&installed(context, channel).unwrap_or_default()) =>
         {
-            uninstall(engine, channel)?
+            uninstall(context, channel)?
         }
         _ => {}
     }
-    engine.emit(Event::Slow("Installing", &format!("{what} with rustup")));
-    let had_default = run(engine, &["default"]).is_ok();
+    context.emit(Event::Slow("Installing", &format!("{what} with rustup")));
+    let had_default = run(context, &["default"]).is_ok();
     let mut output = String::new();
     let status = process::stream(
-        engine,
+        context,
         rustup.args(&args),
         |(Line::Out(line) | Line::Err(line))| {
             let line = text::redact(&line);
             if !line.trim().is_empty() && !line.starts_with("error") {
-                engine.emit(Event::ToolOutput(&line));
+                context.emit(Event::ToolOutput(&line));
             } else {
                 output += &format!("{line}\n");
             }
@@ -132,7 +134,7 @@ pub(super) fn install(
     )?;
     if !had_default {
         // Rustup makes the first toolchain that it installs the default.
-        run(engine, &["default", "none"])?;
+        run(context, &["default", "none"])?;
     }
     if !status.success() {
         return Err(process::failure(&rustup, status, output.trim()).context(
@@ -146,26 +148,26 @@ pub(super) fn install(
         ))
     })?;
     if is_new {
-        List::update(engine, |list| list.installed.push(root.clone()))?;
+        List::update(context, |list| list.installed.push(root.clone()))?;
     }
     Ok(root)
 }
 
-pub(super) fn uninstall(engine: &Engine, name: &str) -> Result<()> {
-    run(engine, &["toolchain", "uninstall", name])
+pub(super) fn uninstall(context: &Context, name: &str) -> Result<()> {
+    run(context, &["toolchain", "uninstall", name])
 }
 
-fn run(engine: &Engine, args: &[&str]) -> Result<()> {
-    let mut rustup =
-        command(engine).ok_or_else(|| Error::new(ErrorKind::Toolchain, "rustup is not on PATH"))?;
-    process::stdout(engine, rustup.args(args)).map(drop)
+fn run(context: &Context, args: &[&str]) -> Result<()> {
+    let mut rustup = command(context)
+        .ok_or_else(|| Error::new(ErrorKind::Toolchain, "rustup is not on PATH"))?;
+    process::stdout(context, rustup.args(args)).map(drop)
 }
 
-pub(crate) fn command(engine: &Engine) -> Option<Command> {
-    let program = process::find(engine, "rustup")?;
-    let mut rustup = Environment::new(engine).command(&program);
+pub(crate) fn command(context: &Context) -> Option<Command> {
+    let program = process::find(context, "rustup")?;
+    let mut rustup = Environment::new(context).command(&program);
     rustup
-        .current_dir(cargo::neutral_dir(engine))
-        .env("RUSTUP_HOME", engine.home_of(env::RUSTUP_HOME, ".rustup"));
+        .current_dir(cargo::neutral_dir(context))
+        .env("RUSTUP_HOME", context.home_of(env::RUSTUP_HOME, ".rustup"));
     Some(rustup)
 }

@@ -73,7 +73,7 @@ pub fn short_hash(bytes: &[u8]) -> String {
     format!("{hash:016X}")
 }
 
-/// The variable whose value changes whenever the sources of the local package `name` do.
+/// The variable that holds the generation of the package `name`.
 pub fn source_variable(name: &str) -> String {
     format!("GPU_KILN_SHIM_SOURCE_{}", short_hash(name.as_bytes()))
 }

@@ -40,13 +40,12 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
 
     remove_outputs(out_dir, &stem);
     let code = status(&mut command)?;
-    if let Some(generation) = generation {
-        // Cargo compares modification times only. Claiming that the crate read this variable
-        // makes it notice every change of content as well.
-        let dep_info = out_dir.join(format!("{stem}.d"));
-        if let Ok(mut file) = fs::OpenOptions::new().append(true).open(dep_info) {
-            writeln!(file, "\n# env-dep:{source}={generation}")?;
-        }
+    // Cargo rebuilds a unit when a variable in its dep-info changes, which is how a new generation
+    // takes effect. A package without one may get one later, so the unset variable is listed too.
+    let dep_info = out_dir.join(format!("{stem}.d"));
+    if let Ok(mut file) = fs::OpenOptions::new().append(true).open(dep_info) {
+        let value = generation.map(|generation| format!("={generation}"));
+        writeln!(file, "\n# env-dep:{source}{}", value.unwrap_or_default())?;
     }
     Ok(code)
 }

@@ -1,0 +1,19 @@
+//! Source keys, bundles, and the check that a bundle was made from this source.
+
+mod discovered;
+mod file;
+mod lookup;
+pub(crate) mod revision;
+mod source;
+#[cfg(test)]
+mod tests;
+mod verify;
+
+pub(crate) use discovered::Discovered;
+pub use file::Bundle;
+#[cfg(fuzzing)]
+pub(crate) use file::fuzz;
+pub use lookup::Fetched;
+pub(crate) use lookup::{Lookup, fetch, find};
+pub(crate) use source::Local;
+pub(crate) use verify::{compare_with_rebuilt, verify};

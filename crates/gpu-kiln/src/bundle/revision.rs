@@ -1,0 +1,78 @@
+//! The commit that a source is checked out from.
+
+use super::Bundle;
+use super::source::{Local, shown};
+use crate::resolve::Plan;
+use crate::store::{error, git_command};
+use crate::util::{Context, Error, ErrorKind, Result, files, process};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// The commit of the plan's workspace.
+pub(crate) fn head(context: &Context, plan: &Plan) -> Result<String> {
+    let commit = git(
+        context,
+        &plan.workspace_root,
+        &["rev-parse", "--verify", "HEAD"],
+    );
+    let commit = commit.map_err(|cause| match cause.kind() {
+        ErrorKind::Cancelled => cause,
+        _ => error("the source is not a git checkout with a commit"),
+    })?;
+    full_commit(commit.trim())
+}
+
+/// That commit, if a fresh checkout of it has the source that `bundle` was made from.
+pub(crate) fn clean_head(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<String> {
+    let commit = head(context, plan)?;
+    let root = git(
+        context,
+        &plan.workspace_root,
+        &["rev-parse", "--show-toplevel"],
+    )?;
+    let root = files::real(Path::new(root.trim_end_matches('\n')));
+    let dirty = |path: &Path, how: &str| {
+        error(format!(
+            "the tree is dirty: `{}` {how}",
+            shown(context, path)
+        ))
+    };
+
+    let status = ["status", "--porcelain", "-z", "--untracked-files=no"];
+    if let Some(line) = git(context, &root, &status)?.split_terminator('\0').next() {
+        let path = root.join(line.get(3..).unwrap_or_default());
+        return Err(dirty(&path, "has uncommitted changes"));
+    }
+    // Untracked files matter only where the shader is made from them, ignored or not.
+    let listed = git(context, &root, &["ls-files", "-z", "--recurse-submodules"])?;
+    let tracked: BTreeSet<PathBuf> = listed.split('\0').map(|name| root.join(name)).collect();
+    let read = bundle.manifest.discovered.paths(plan);
+    for path in Local::read(context, plan)?.paths.into_values().chain(read) {
+        let real = files::real(&path);
+        if real.starts_with(&root) && real.exists() && !tracked.contains(&real) {
+            return Err(dirty(&path, "is not committed"));
+        }
+    }
+    Ok(commit)
+}
+
+/// A commit as it is spelt in a store.
+pub(crate) fn full_commit(commit: &str) -> Result<String> {
+    if ![40, 64].contains(&commit.len()) || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let message = format!(
+            "`{}` is not a full commit hash",
+            crate::util::text::printable(commit)
+        );
+        return Err(Error::new(ErrorKind::Settings, message)
+            .with_help("give all of its digits, as `git rev-parse` prints them"));
+    }
+    Ok(commit.to_ascii_lowercase())
+}
+
+fn git(context: &Context, dir: &Path, args: &[&str]) -> Result<String> {
+    // Otherwise `status` takes the index's lock, which would outlive a killed process.
+    process::stdout(
+        context,
+        git_command(dir).arg("--no-optional-locks").args(args),
+    )
+}

@@ -1,0 +1,115 @@
+//! Turns a failed cargo or rustc run into an error.
+
+use super::Compiler;
+use crate::cargo::messages::{self, Report};
+use crate::util::{Error, ErrorKind, disk};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use std::path::Path;
+
+pub(super) fn of_cargo(compiler: &Compiler, report: &Report) -> Error {
+    let own = report.stderr.lines().find_map(|line| {
+        line.strip_prefix("error: ")
+            .filter(|rest| rest.starts_with("could not compile"))
+    });
+    let message = own.map_or_else(
+        || format!("could not compile `{}`", compiler.plan.package.name),
+        str::to_owned,
+    );
+    let failure = Failure {
+        compiler: &compiler.toolchain.description,
+        rust_gpu: &compiler.release.info.version,
+        root: &compiler.source_root(),
+    };
+    let mut error = failure.explain(message, &report.diagnostics, &report.stderr);
+    let failed = own.and_then(|line| line.split('`').nth(1));
+    if let Some(name) = failed.filter(|name| *name != compiler.plan.package.name)
+        && error.kind() == ErrorKind::NoEntryPoints
+    {
+        let message =
+            format!("the dependency `{name}` is linked as a shader, but has no entry point");
+        error = Error::new(ErrorKind::Compile, message)
+        .with_diagnostics(&messages::rendered(&report.diagnostics))
+        .with_help(format!("remove `dylib` and `cdylib` from the `crate-type` of `{name}`: gpu-kiln needs neither, even for a shader crate"));
+    }
+    if report.stderr.contains("no matching package") && report.stderr.contains("directory source") {
+        error = error.with_help(
+            "the vendored sources lack the dependencies of `core`; `cargo gpu vendor` adds them",
+        );
+    }
+    error
+}
+
+/// What is needed to explain a failed compile.
+pub(crate) struct Failure<'a> {
+    pub compiler: &'a str,
+    pub rust_gpu: &'a str,
+    /// The folder that the paths in diagnostics start from.
+    pub root: &'a Path,
+}
+
+impl Failure<'_> {
+    /// `output` is whatever was printed that is no diagnostic.
+    pub(crate) fn explain(
+        &self,
+        message: String,
+        diagnostics: &[Diagnostic],
+        output: &str,
+    ) -> Error {
+        const TOO_OLD: &[&str] = &[
+            "requires rustc",
+            "is not supported by the following package",
+            "is required\n",
+            "requires the Cargo feature",
+            "lock file version",
+            "failed to parse the `edition` key",
+        ];
+        let mut rendered = messages::rendered(diagnostics);
+        let everything = rendered.concat() + output;
+        if rendered.is_empty() {
+            rendered.push(
+                output
+                    .find("error")
+                    .map_or(output, |start| &output[start..])
+                    .to_owned(),
+            );
+        }
+        let is_unstable = |diagnostic: &Diagnostic| {
+            diagnostic
+                .code
+                .as_ref()
+                .is_some_and(|code| code.code == "E0658")
+        };
+        let mentioned = diagnostics
+            .iter()
+            .flat_map(|diagnostic| &diagnostic.spans)
+            .map(|span| crate::util::files::absolute(self.root, &span.file_name));
+        // A crate that never names `spirv_std` gets no panic handler from it, and has no `#[spirv]`.
+        let errors = diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.level == DiagnosticLevel::Error);
+        let never_uses_it =
+            errors.count() == 1 && everything.contains("`#[panic_handler]` function required");
+        let kind = if never_uses_it || everything.contains("No OpEntryPoint instruction was found")
+        {
+            ErrorKind::NoEntryPoints
+        } else {
+            ErrorKind::Compile
+        };
+        let mut error = Error::new(kind, message)
+            .with_diagnostics(&rendered)
+            .with_files(mentioned);
+        if disk::is_reported_full(&everything) {
+            error = error.with_help(disk::FULL);
+        }
+        if diagnostics.iter().any(is_unstable) || TOO_OLD.iter().any(|sign| output.contains(sign)) {
+            let Self {
+                compiler, rust_gpu, ..
+            } = self;
+            error = error.with_help(format!(
+                "the shader's compiler is older than this code needs: rust-gpu {rust_gpu} pins it to {compiler}, whatever builds the host; \
+                 avoid the newer feature, lock an older version of the dependency, or move to a newer `spirv-std`"
+            ));
+        }
+        error
+    }
+}

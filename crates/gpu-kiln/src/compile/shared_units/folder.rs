@@ -1,0 +1,154 @@
+//! Moves the files of cargo's units between the cache and a target directory.
+//!
+//! Invariant: every unit in the cache was built against the cache's copies of its dependencies. So
+//! a target directory whose copy of any unit differs gets no units, and adds none.
+
+use crate::util::files::size_and_time;
+use crate::util::{Result, files};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// The files of one unit, relative to the target directory, each with its size and time.
+type Listing = BTreeMap<PathBuf, Option<String>>;
+
+const LISTING: &str = "unit.json";
+
+/// A cache entry of units, and a target directory. A unit's name ends in `-` and cargo's hash.
+pub(super) struct UnitFolder {
+    pub dir: PathBuf,
+    pub target_dir: PathBuf,
+}
+
+/// The outcome of [`UnitFolder::seed`].
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Seeded {
+    All,
+    /// Nothing was added, because the target directory has its own version of this file.
+    Differs(PathBuf),
+    /// Nothing was added, because a unit in the cache is damaged.
+    Damaged,
+}
+
+impl UnitFolder {
+    pub(super) fn names(&self) -> Vec<String> {
+        files::list(&self.dir.join("units"))
+            .iter()
+            .map(|unit| files::name(unit).to_owned())
+            .collect()
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.unit(name).exists()
+    }
+
+    fn unit(&self, name: &str) -> PathBuf {
+        self.dir.join("units").join(name)
+    }
+
+    /// Puts the wanted units into the target directory.
+    pub(super) fn seed(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Seeded> {
+        let mut missing = Vec::new();
+        for name in self.names().iter().filter(|name| is_wanted(name)) {
+            let unit = self.unit(name);
+            let Some(listing) = files::read_sealed::<Listing>(&unit.join(LISTING)) else {
+                return Ok(Seeded::Damaged);
+            };
+            if !matches(&listing, &unit) {
+                // This project's files may be links to the damaged ones.
+                listing
+                    .keys()
+                    .try_for_each(|path| files::remove(&self.target_dir.join(path)))?;
+                return Ok(Seeded::Damaged);
+            }
+            for (path, state) in listing {
+                let own = self.target_dir.join(&path);
+                match size_and_time(&own) {
+                    None => missing.push((unit.join(&path), own)),
+                    same if same == state => {}
+                    Some(_) => return Ok(Seeded::Differs(own)),
+                }
+            }
+        }
+        // Fingerprints go last, because cargo takes a unit that has one for finished.
+        missing.sort_by_key(|(_, path)| {
+            path.iter()
+                .any(|part| part.to_string_lossy().ends_with("fingerprint"))
+        });
+        missing.iter().try_for_each(|(from, to)| place(from, to))?;
+        Ok(Seeded::All)
+    }
+
+    /// Adds the target directory's units of these names, which are in the order built. So an
+    /// interruption leaves no unit without its dependencies. The caller keeps other writers out.
+    pub(super) fn publish(&self, names: &[String]) -> Result<()> {
+        let is_the_same = |name: &String| {
+            files::read_sealed(&self.unit(name).join(LISTING))
+                .is_some_and(|listing| matches(&listing, &self.target_dir))
+        };
+        if !names.iter().filter(|name| self.has(name)).all(is_the_same) {
+            return Ok(());
+        }
+        let all = files::walk(&self.target_dir, &|_| true);
+        // Each library holds a copy of its object files.
+        let relative: Vec<&Path> = (all.iter())
+            .filter(|path| !files::name(path).ends_with(".rcgu.o"))
+            .filter_map(|path| path.strip_prefix(&self.target_dir).ok())
+            .collect();
+        for name in names.iter().filter(|name| !self.has(name)) {
+            let (staging, hash) = (self.dir.join("staging"), name.rsplit('-').next());
+            files::remove(&staging)?;
+            let mut listing = Listing::new();
+            for path in relative.iter().filter(|path| unit_hash(path) == hash) {
+                place(&self.target_dir.join(path), &staging.join(path))?;
+                listing.insert(path.to_path_buf(), size_and_time(&staging.join(path)));
+            }
+            files::write_sealed(&staging.join(LISTING), &listing)?;
+            fs_err::create_dir_all(self.dir.join("units"))?;
+            fs_err::rename(&staging, self.unit(name))?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `dir` has every file of `listing`, with the listed size and time.
+fn matches(listing: &Listing, dir: &Path) -> bool {
+    listing
+        .iter()
+        .all(|(path, state)| size_and_time(&dir.join(path)) == *state)
+}
+
+/// The hash that cargo puts in the names of a unit's files and folders.
+pub(crate) fn unit_hash(path: &Path) -> Option<&str> {
+    let is_hash =
+        |word: &&str| word.len() == 16 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let depth = path.components().count();
+    // In an absolute path, a folder above the target directory could look like a hash too.
+    let parts = path.components().skip(if path.is_absolute() {
+        depth.saturating_sub(3)
+    } else {
+        0
+    });
+    parts
+        .filter_map(|part| part.as_os_str().to_str())
+        .flat_map(|part| part.split(['-', '.']))
+        .find(is_hash)
+}
+
+/// Links what rustc wrote, which is large and which the shim unlinks before any rewrite. Copies
+/// the rest, which cargo and build scripts overwrite in place.
+fn place(from: &Path, to: &Path) -> Result<()> {
+    let name = files::name(from);
+    let is_library = [".rlib", ".rmeta", std::env::consts::DLL_SUFFIX]
+        .iter()
+        .any(|suffix| name.ends_with(suffix));
+    let is_program = name.replace('_', "-").starts_with("build-script-")
+        && !name.contains('.')
+        && from.metadata()?.len() > 4096;
+    let in_script_output =
+        files::parent(from).ends_with("out") && unit_hash(Path::new(name)).is_none();
+    fs_err::create_dir_all(files::parent(to))?;
+    if (is_library || is_program) && !in_script_output && std::fs::hard_link(from, to).is_ok() {
+        return Ok(());
+    }
+    files::Staged::copy(from, to)?.commit()
+}

@@ -1,0 +1,287 @@
+//! Settings, merged from flags, variables, the package and the workspace, in that order.
+
+pub(crate) mod keys;
+mod manifest;
+pub(crate) mod reference;
+mod value;
+
+pub(crate) use manifest::Manifest;
+
+use super::Request;
+use crate::util::{Context, Error, ErrorKind, Result, env, text};
+use gpu_kiln_interface::BindingOptions;
+use keys::{KEYS, Key, Role};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// The settings of one shader package. [`KEYS`] says what each means.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Settings {
+    pub shader: Option<bool>,
+    pub output_dir: Option<PathBuf>,
+    pub manifest_file: String,
+    pub watch: bool,
+    pub target: String,
+    pub emit: Vec<String>,
+    pub profile: String,
+    pub features: Vec<String>,
+    pub default_features: bool,
+    pub all_features: bool,
+    pub capabilities: Vec<String>,
+    pub extensions: Vec<String>,
+    pub deny_warnings: bool,
+    pub multimodule: bool,
+    pub spirv_metadata: String,
+    pub shader_panic_strategy: String,
+    pub extra_args: Vec<String>,
+    pub rustflags: Vec<String>,
+    pub cargo_flags: Vec<String>,
+    pub target_dir_path: PathBuf,
+    pub toolchain: Option<String>,
+    pub backend: Option<PathBuf>,
+    pub auto_install_rust_toolchain: bool,
+    pub spirv_tools: String,
+    pub spirv_builder_source: Option<String>,
+    pub spirv_builder_version: Option<String>,
+    pub rebuild_codegen: bool,
+    pub clear_target: bool,
+    pub package: Option<String>,
+    pub shader_crate: Option<PathBuf>,
+    pub prebuilt: PrebuiltSettings,
+    pub interface: Option<PathBuf>,
+    pub bindings: BindingOptions,
+    /// The values that are not defaults. All else is derived from these.
+    #[serde(skip)]
+    pub given: Layer,
+}
+
+/// The `prebuilt` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct PrebuiltSettings {
+    pub store: Vec<String>,
+    pub mode: Mode,
+    pub optional: bool,
+    pub public_keys: Vec<String>,
+    pub backend_keys: Vec<String>,
+    pub extra_inputs: Vec<PathBuf>,
+    pub token_variable: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Mode {
+    Auto,
+    Compile,
+    Prebuilt,
+    Skip,
+}
+
+/// Checked values by key name. A key of [`BindingOptions`] starts with [`BINDINGS`].
+pub(crate) type Layer = BTreeMap<String, SetValue>;
+
+const BINDINGS: &str = "bindings.";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SetValue {
+    pub value: Value,
+    /// Where it was given: `flag`, a variable's name, or a file and line.
+    pub origin: String,
+}
+
+impl Settings {
+    /// Merges `layers`, the strongest first.
+    pub(crate) fn merge(layers: &[&Layer]) -> Result<Self> {
+        let given: Layer = layers
+            .iter()
+            .rev()
+            .flat_map(|layer| (*layer).clone())
+            .collect();
+        let mut all = serde_json::json!({ "prebuilt": {}, "bindings": {} });
+        for key in KEYS {
+            let table = if key.table == "prebuilt" {
+                &mut all["prebuilt"]
+            } else {
+                &mut all
+            };
+            table[key.name] = value_in(&given, key);
+        }
+        for (name, entry) in &given {
+            if let Some(name) = name.strip_prefix(BINDINGS) {
+                all["bindings"][name] = entry.value.clone();
+            }
+        }
+        let settings = Self::deserialize(&all).map_err(|error| {
+            Error::new(ErrorKind::Settings, format!("invalid settings: {error}"))
+        })?;
+        Ok(Self { given, ..settings })
+    }
+
+    /// The value of the key `name`.
+    pub(crate) fn value(&self, name: &str) -> Value {
+        Key::find(name).map_or(Value::Null, |key| value_in(&self.given, key))
+    }
+
+    /// The settings that can change the modules and differ from their defaults. Leaving out the
+    /// defaults keeps source keys the same when a later release adds a setting.
+    pub(crate) fn output_fingerprint(&self) -> BTreeMap<String, String> {
+        let values = KEYS
+            .iter()
+            .filter(|key| key.role == Role::Output)
+            .map(|key| (key, value_in(&self.given, key).to_string()));
+        values
+            .filter(|(key, value)| value != key.default)
+            .map(|(key, value)| (key.name.to_owned(), text::redact(&value)))
+            .collect()
+    }
+
+    /// The capabilities and extensions, as rustc names them.
+    pub(crate) fn target_features(&self) -> Vec<String> {
+        let printf = (self.shader_panic_strategy.starts_with("debug-printf"))
+            .then_some("ext:SPV_KHR_non_semantic_info".to_owned());
+        let extensions = self.extensions.iter().map(|name| format!("ext:{name}"));
+        (printf.into_iter())
+            .chain(self.capabilities.iter().cloned())
+            .chain(extensions)
+            .collect()
+    }
+
+    /// Whether the user set `spirv-metadata = "none"`, as opposed to leaving it at that default.
+    pub(crate) fn strips_debug_info(&self) -> bool {
+        self.spirv_metadata == "none" && self.given.contains_key("spirv-metadata")
+    }
+
+    pub(crate) fn emits(&self, format: &str) -> bool {
+        self.emit.iter().any(|emitted| emitted == format)
+    }
+
+    /// Whether the backend itself writes WGSL instead of SPIR-V.
+    pub(crate) fn targets_wgsl(&self) -> bool {
+        self.target.ends_with("naga-wgsl")
+    }
+}
+
+/// Serialises only the values that were set. The defaults are filled in again on reading.
+pub(crate) mod as_given {
+    use super::{Layer, Settings};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(
+        settings: &Settings,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        settings.given.serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Settings, D::Error> {
+        Settings::merge(&[&Layer::deserialize(deserializer)?]).map_err(serde::de::Error::custom)
+    }
+}
+
+fn value_in(layer: &Layer, key: &Key) -> Value {
+    layer.get(key.name).map_or_else(
+        || serde_json::from_str(key.default).unwrap_or_default(),
+        |given| given.value.clone(),
+    )
+}
+
+/// The names of the variables that feed [`overrides`].
+pub(crate) fn variables() -> impl Iterator<Item = &'static str> {
+    KEYS.iter()
+        .filter_map(|key| key.variable)
+        .chain([env::DOCS_RS])
+}
+
+/// The settings of the request and of variables. They override every manifest.
+pub(crate) fn overrides(context: &Context, request: &Request) -> Result<Layer> {
+    let dir = &context.dir;
+    let invalid = |origin: &str, problem: Problem| problem.into_error(&format!(" ({origin})"));
+    let mut layer = Layer::new();
+    if context.variable(env::DOCS_RS).is_some() {
+        insert(&mut layer, "mode", "skip".into(), env::DOCS_RS, dir)
+            .map_err(|problem| invalid(env::DOCS_RS, problem))?;
+    }
+    for (key, name) in KEYS.iter().filter_map(|key| Some((key, key.variable?))) {
+        // An empty list of arguments is a value: it replaces the manifest's.
+        let is_set =
+            |value: &String| !value.is_empty() || matches!(key.kind, keys::Kind::Arguments);
+        if let Some(value) = context.variable(name).filter(is_set) {
+            insert(&mut layer, key.name, value.into(), name, dir)
+                .map_err(|problem| invalid(&format!("from {name}"), problem))?;
+        }
+    }
+    for (name, value) in &request.settings {
+        insert(&mut layer, name, value.clone(), "flag", dir)
+            .map_err(|problem| problem.into_error(""))?;
+    }
+    Ok(layer)
+}
+
+/// What is wrong with a key or value.
+pub(crate) struct Problem {
+    message: String,
+    help: Option<String>,
+}
+
+impl Problem {
+    fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let help = text::nearest(name, known).map(|nearest| format!("did you mean `{nearest}`?"));
+        Self {
+            message: format!("unknown {what} `{name}`"),
+            help,
+        }
+    }
+
+    fn into_error(self, place: &str) -> Error {
+        let error = Error::new(ErrorKind::Settings, self.message + place);
+        self.help.into_iter().fold(error, Error::with_help)
+    }
+}
+
+/// Checks one value and adds it to `layer`. Paths are relative to `base`.
+fn insert(
+    layer: &mut Layer,
+    name: &str,
+    value: Value,
+    origin: &str,
+    base: &Path,
+) -> Result<(), Problem> {
+    let origin = origin.to_owned();
+    if let Some(option) = name
+        .strip_prefix(BINDINGS)
+        .filter(|option| *option != "interface")
+    {
+        let option = option.replace('_', "-");
+        let known = BindingOptions::KEYS.iter().map(|(key, _)| *key);
+        if !known.clone().any(|key| key == option) {
+            return Err(Problem::unknown("key", &option, known.chain(["interface"])));
+        }
+        BindingOptions::deserialize(&serde_json::json!({ &option: value })).map_err(|error| {
+            Problem {
+                message: format!("invalid value for `{option}`: {error}"),
+                help: None,
+            }
+        })?;
+        layer.insert(format!("{BINDINGS}{option}"), SetValue { value, origin });
+        return Ok(());
+    }
+    let name = name.trim_start_matches(BINDINGS);
+    let key = Key::find(name)
+        .ok_or_else(|| Problem::unknown("key", name, KEYS.iter().map(|key| key.name)))?;
+    let value = value::check(key, &value, base)?;
+    if key.name == "release" {
+        let profile = if value == true { "release" } else { "dev" };
+        layer.entry("profile".to_owned()).or_insert(SetValue {
+            value: profile.into(),
+            origin,
+        });
+    } else {
+        layer.insert(key.name.to_owned(), SetValue { value, origin });
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! Generates the Rust bindings of a shader crate.
+
+use super::Engine;
+use super::overwrite;
+use crate::fingerprint::generated;
+use crate::link::{Module, Shaders};
+use crate::resolve::Plan;
+use crate::util::{Error, ErrorKind, Event, Result, files};
+use gpu_kiln_interface::{Interface, ModuleCode, limits};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+const REFRESH: &str = "run `cargo gpu bindings` in the shader's folder, and commit the file";
+
+impl Engine {
+    /// The files that a project may commit: the bindings, if `rust` gives them a path, and the
+    /// JSON that the `interface` setting names. It writes nothing.
+    pub fn binding_files(
+        &self,
+        plan: &Plan,
+        shaders: &Shaders,
+        rust: Option<&Path>,
+    ) -> Result<Vec<GeneratedFile>> {
+        let mut generated = Vec::new();
+        if let Some(path) = rust {
+            generated.push(GeneratedFile {
+                path: files::absolute(&self.context.dir, path),
+                content: source(plan, &shaders.interface, &shaders.modules)?,
+                is_generated: generated::is_bindings,
+            });
+        }
+        // A downloaded package's folder is never written to.
+        generated.extend(interface_file(plan, shaders).filter(|_| !plan.package.is_downloaded));
+        Ok(generated)
+    }
+}
+
+/// The path and content of a generated file.
+#[derive(Clone, Debug)]
+pub struct GeneratedFile {
+    path: PathBuf,
+    content: String,
+    /// Whether some content is a version of this file.
+    is_generated: fn(&[u8]) -> bool,
+}
+
+impl GeneratedFile {
+    /// Where it belongs.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the file on disk is up to date, ignoring line endings.
+    pub fn is_current(&self) -> bool {
+        fs_err::read_to_string(&self.path).is_ok_and(|text| text.lines().eq(self.content.lines()))
+    }
+
+    /// Writes it, unless something that was not generated is in its place.
+    pub fn write(&self) -> Result<()> {
+        let path = overwrite::check(&self.path, "choose another path", |old| {
+            (self.is_generated)(old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(old))
+        })?;
+        files::write_if_changed(&path, self.content.as_bytes())
+    }
+}
+
+/// Whether this is an interface's JSON, even one that a merge conflict has made invalid.
+fn is_interface(content: &[u8]) -> bool {
+    let text: String = String::from_utf8_lossy(content)
+        .split_whitespace()
+        .collect();
+    text.starts_with(r#"{"format":"#) && text.contains(r#""entry_points":["#)
+}
+
+/// Writes `<lib_name>.rs`, and the interface that hot reload compares with, to `out_dir`. Without
+/// shaders, they are made from the committed interface.
+pub(crate) fn write_for_build_script(
+    engine: &Engine,
+    plan: &Plan,
+    shaders: Option<&Shaders>,
+    out_dir: &Path,
+) -> Result<()> {
+    let [rust, json] = ["rs", "interface.json"]
+        .map(|extension| out_dir.join(format!("{}.{extension}", plan.lib_name())));
+    let committed;
+    let (interface, modules) = match (shaders, &plan.settings.interface) {
+        (Some(shaders), _) => (&shaders.interface, &shaders.modules[..]),
+        (None, Some(path)) => {
+            let doing = format!("cannot use the committed interface `{}`", path.display());
+            committed = read_interface(path).map_err(|error| {
+                error
+                    .context(ErrorKind::Interface, doing)
+                    .with_help(REFRESH)
+            })?;
+            (&committed, &[][..])
+        }
+        // The bindings of an earlier run are outdated.
+        (None, None) if generated::is_bindings(&files::head(&rust, generated::HEAD_BYTES)) => {
+            return Ok(files::remove(&rust).and(files::remove(&json))?);
+        }
+        (None, None) => return Ok(()),
+    };
+    let stale = shaders
+        .and_then(|shaders| interface_file(plan, shaders))
+        .filter(|file| !file.is_current());
+    if let Some(file) = stale.filter(|_| !plan.package.is_downloaded) {
+        engine.context.emit(Event::Warning(&format!(
+            "`{}` is not the shader's present interface: {REFRESH}",
+            file.path.display()
+        )));
+    }
+    files::write_if_changed(&json, interface.to_json().as_bytes())?;
+    files::write_if_changed(&rust, source(plan, interface, modules)?.as_bytes())
+}
+
+/// Reads an interface's JSON from a file, and no more of the file than the limit allows.
+pub fn read_interface(path: &Path) -> Result<Interface> {
+    let bytes = read_at_most(path, limits::JSON_BYTES)?;
+    Ok(Interface::from_json(&String::from_utf8_lossy(&bytes))?)
+}
+
+/// Reflects a SPIR-V file from any compiler, and reads no more of it than the limit allows.
+pub fn reflect_file(path: &Path) -> Result<Interface> {
+    Ok(Interface::reflect(&read_at_most(
+        path,
+        limits::MODULE_BYTES,
+    )?)?)
+}
+
+/// One byte more than the limit is read, for the reader to refuse.
+fn read_at_most(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn interface_file(plan: &Plan, shaders: &Shaders) -> Option<GeneratedFile> {
+    Some(GeneratedFile {
+        path: plan.settings.interface.clone()?,
+        content: shaders.interface.to_json(),
+        is_generated: is_interface,
+    })
+}
+
+fn source(plan: &Plan, interface: &Interface, modules: &[Module]) -> Result<String> {
+    let modules = modules.iter().map(|module| {
+        let entry_points = module.entry_points.iter();
+        let mut code = ModuleCode::default();
+        code.name = &module.name;
+        code.spirv = module.spirv.as_deref();
+        code.wgsl = module.wgsl.as_deref();
+        code.entry_points = entry_points
+            .map(|entry| (entry.stage, &*entry.name, entry.wgsl_name.as_deref()))
+            .collect();
+        code
+    });
+    let doing = format!("no bindings for `{}`", plan.package_name());
+    let rust = interface.to_rust(&modules.collect::<Vec<_>>(), &plan.settings.bindings);
+    rust.map_err(|error| Error::from(error).context(ErrorKind::Interface, doing))
+}

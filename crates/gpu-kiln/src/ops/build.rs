@@ -1,0 +1,134 @@
+//! Gets a plan's shaders, from a bundle or by compiling.
+
+use super::Engine;
+use crate::bundle::{self, Lookup};
+use crate::config::settings::Mode;
+use crate::fingerprint::Inputs;
+use crate::link::Shaders;
+use crate::resolve::Plan;
+use crate::util::{Error, ErrorKind, Event, Result};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+/// The outcome of [`Engine::provide`].
+pub(super) enum Provided {
+    Shaders(Box<Shaders>),
+    /// No shaders, and no failure. A change to one of these inputs could make a bundle match.
+    Nothing(Inputs),
+}
+
+impl Engine {
+    /// Gets the plan's shaders as its `mode` says: from a bundle, or by compiling.
+    ///
+    /// `None` means that there are none, and that is no error: the mode is `skip`, the shaders are `optional`
+    /// and no compiler is available, or a whole workspace was requested and this member has no
+    /// entry point.
+    pub fn build(&self, plan: &Plan) -> Result<Option<Shaders>> {
+        Ok(match self.provide(plan)? {
+            Provided::Shaders(shaders) => Some(*shaders),
+            Provided::Nothing(_) => None,
+        })
+    }
+
+    /// Builds several plans at once, and hands each result to `finished` as it comes. When that
+    /// returns `false`, no further plan is started.
+    pub fn build_each(
+        &self,
+        plans: &[Plan],
+        finished: impl FnMut(&Plan, Result<Option<Shaders>>) -> bool + Send,
+    ) {
+        let next = AtomicUsize::new(0);
+        let finished = Mutex::new(finished);
+        let work = || {
+            while let Some(plan) = plans.get(next.fetch_add(1, Ordering::SeqCst)) {
+                let result = self.build(plan);
+                if !finished.lock().unwrap_or_else(PoisonError::into_inner)(plan, result) {
+                    next.store(plans.len(), Ordering::SeqCst);
+                }
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..self.context.jobs().min(plans.len()) {
+                scope.spawn(work);
+            }
+            work();
+        });
+    }
+
+    pub(super) fn provide(&self, plan: &Plan) -> Result<Provided> {
+        let settings = &plan.settings.prebuilt;
+        let name = plan.package_name();
+        let (mut reasons, mut watch) = (Vec::new(), Inputs::default());
+        match settings.mode {
+            Mode::Skip => return Ok(Provided::Nothing(watch)),
+            Mode::Compile => {}
+            Mode::Auto if settings.store.is_empty() => {}
+            Mode::Auto | Mode::Prebuilt => match bundle::find(&self.context, plan)? {
+                Lookup::Found(shaders) => {
+                    self.warn_of_embedded_sources(plan, &shaders);
+                    return Ok(Provided::Shaders(shaders));
+                }
+                Lookup::Missing {
+                    reasons: why,
+                    watch: inputs,
+                } => (reasons, watch) = (why, inputs),
+            },
+        }
+        let reasons: String = reasons
+            .iter()
+            .map(|reason| format!("\n  - {reason}"))
+            .collect();
+        let no_bundle = format!("no prebuilt bundle matches `{name}`{reasons}");
+
+        let result = if settings.mode == Mode::Prebuilt {
+            Err(Error::new(ErrorKind::Prebuilt, &no_bundle)
+                .with_help("publish a bundle of this source with `cargo gpu publish`, or allow compiling with mode `auto`"))
+        } else {
+            if !reasons.is_empty() {
+                self.context.emit(Event::Status("Note", &no_bundle));
+            }
+            self.compile(plan)
+        };
+        match result {
+            Ok(shaders) => Ok(Provided::Shaders(Box::new(shaders))),
+            Err(error) => match error.kind() {
+                ErrorKind::NoEntryPoints if !plan.is_required => Ok(Provided::Nothing(watch)),
+                kind @ (ErrorKind::Toolchain | ErrorKind::Backend | ErrorKind::Prebuilt) => {
+                    let is_second_cause = kind != ErrorKind::Prebuilt && !reasons.is_empty();
+                    let error = if is_second_cause {
+                        error.context(kind, format!("{no_bundle}\nand it cannot be compiled"))
+                    } else {
+                        error
+                    };
+                    if !settings.optional {
+                        return Err(error);
+                    }
+                    self.context.emit(Event::Warning(&format!(
+                        "building without the optional shaders of `{name}`: {error:?}"
+                    )));
+                    Ok(Provided::Nothing(watch))
+                }
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// The backend keeps whole source files if the profile has debug information, which hosts often
+    /// turn on for their own release builds.
+    pub(super) fn warn_of_embedded_sources(&self, plan: &Plan, shaders: &Shaders) {
+        let settings = &plan.settings;
+        let is_expected =
+            settings.spirv_metadata == "full" || ["dev", "test"].contains(&&*settings.profile);
+        let mut modules = shaders
+            .modules
+            .iter()
+            .filter_map(|module| module.spirv.as_deref());
+        if !is_expected && modules.any(|spirv| gpu_kiln_spirv::embeds_source(spirv) == Ok(true)) {
+            self.context.emit(Event::Warning(&format!(
+                "the SPIR-V of `{}` embeds whole source files, because the profile `{}` has debug information; \
+                 set `spirv-metadata` to `none` to strip them, or to `full` to keep them",
+                plan.package.name, settings.profile
+            )));
+        }
+    }
+}

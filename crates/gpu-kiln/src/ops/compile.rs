@@ -1,0 +1,307 @@
+//! Compiles a plan, doing no more than its changes need.
+//!
+//! | What changed | What runs |
+//! |---|---|
+//! | nothing | nothing |
+//! | the last crate's sources or variables, or a link option | its recorded rustc call |
+//! | anything else | cargo for the dependencies, then that call |
+//!
+//! With `--no-fast-path`, cargo runs every time and compiles the last crate itself.
+
+use super::Engine;
+use super::stamp::{Stamp, Stored};
+use crate::compile::prepare::{self, Prepared};
+use crate::compile::{Compiler, StateDir, flags, replay, shader_variables};
+use crate::fingerprint::dep_info::DepInfo;
+use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
+use crate::link::{BackendOutput, Link, Shaders};
+use crate::resolve::Plan;
+use crate::util::{Context, Error, ErrorKind, Event, Result, TOOL_ID, files};
+use std::collections::BTreeSet;
+use std::fmt;
+
+use std::time::SystemTime;
+
+impl Engine {
+    /// Compiles the plan, whatever its `mode` is.
+    pub fn compile(&self, plan: &Plan) -> Result<Shaders> {
+        let shaders =
+            shaders(&self.context, plan).map_err(|error| self.explain_full_disk(plan, error))?;
+        self.warn_of_embedded_sources(plan, &shaders);
+        Ok(shaders)
+    }
+}
+
+/// Compiles the plan, or returns the last result if nothing has changed.
+fn shaders(context: &Context, plan: &Plan) -> Result<Shaders> {
+    let state = StateDir::lock(context, plan)?;
+    let result = if context.options.no_fast_path || context.options.wants_json() {
+        through_cargo(context, plan, &state)
+    } else {
+        fast(context, plan, &state)
+    };
+    result.map_err(|error| match error.kind() {
+        ErrorKind::NoEntryPoints => Error::new(ErrorKind::NoEntryPoints, format!("`{}` has no entry point", plan.package.name))
+            .with_help("mark a public function with a stage, such as `#[spirv(fragment)]`; those of a dependency are linked once it is used, as in `use dependency as _;`").attach(error.attached::<InputSet>().flatten().cloned().collect::<InputSet>()),
+        _ => error,
+    })
+}
+
+fn fast(context: &Context, plan: &Plan, state: &StateDir) -> Result<Shaders> {
+    let report = |reason: Reason<'_>| {
+        context.emit(Event::Detail(
+            "Dirty",
+            &format!("{}: {reason}", plan.label()),
+        ))
+    };
+    let kept = files::read_sealed::<Prepared>(&state.dir.join("prepared.json"))
+        .filter(|prepared| prepared.tool == TOOL_ID);
+    let leases = kept
+        .iter()
+        .flat_map(|prepared| &prepared.entries)
+        .map(|entry| entry.lease(context))
+        .collect::<Result<Vec<_>>>()?;
+    match kept
+        .as_ref()
+        .map(|prepared| (prepared, needs_cargo(context, plan, prepared)))
+    {
+        None => report(Reason::NeverBuilt),
+        Some((_, Some(reason))) => report(reason),
+        Some((prepared, None)) => {
+            prepared
+                .warnings
+                .iter()
+                .for_each(|text| context.emit(Event::Diagnostic(text)));
+            if let Some(shaders) = reuse(context, plan, state, prepared, &report) {
+                return shaders;
+            }
+            context.emit(Event::Status(
+                "Compiling",
+                &format!("{} ({})", plan.label(), plan.package.dir.display()),
+            ));
+            let result = relink(context, plan, state, prepared);
+            // Another build in this target directory may have replaced a library meanwhile.
+            match prepared.tools.changed(context) {
+                None => return result,
+                Some(input) => report(Reason::Changed(input)),
+            }
+        }
+    }
+    drop(leases);
+
+    loop {
+        let compiler = Compiler::for_modules(context, plan)?;
+        files::remove(&state.dir.join("prepared.json"))?;
+        let prepared = prepare::deferred(&compiler, state)?;
+        files::write_sealed(&state.dir.join("prepared.json"), &prepared)?;
+        let result = relink(context, plan, state, &prepared);
+        match prepared.tools.changed(context) {
+            None => return result,
+            Some(input) => report(Reason::Changed(input)),
+        }
+    }
+}
+
+/// Why a shader is built again.
+enum Reason<'a> {
+    NeverBuilt,
+    Asked,
+    Manifests,
+    LinkOptions,
+    Damaged,
+    Changed(&'a Input),
+}
+
+impl fmt::Display for Reason<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NeverBuilt => f.write_str("it has no finished build with these settings"),
+            Self::Asked => f.write_str("`rebuild-codegen` is set"),
+            Self::Manifests => {
+                f.write_str("a manifest, the lockfile or cargo's configuration changed")
+            }
+            Self::LinkOptions => f.write_str("a link option changed"),
+            Self::Damaged => f.write_str("its last result is missing or damaged"),
+            Self::Changed(input) => write!(f, "{input} changed"),
+        }
+    }
+}
+
+fn needs_cargo<'a>(context: &Context, plan: &Plan, prepared: &'a Prepared) -> Option<Reason<'a>> {
+    if plan.settings.rebuild_codegen {
+        return Some(Reason::Asked);
+    }
+    if prepared.manifests_digest != plan.manifests_digest {
+        return Some(Reason::Manifests);
+    }
+    prepared
+        .inputs
+        .changed(context)
+        .or_else(|| prepared.tools.changed(context))
+        .map(Reason::Changed)
+}
+
+fn link_options(plan: &Plan) -> Vec<String> {
+    [
+        flags::link_arguments(&plan.settings),
+        plan.settings.emit.clone(),
+        Vec::from_iter(
+            plan.settings
+                .strips_debug_info()
+                .then(|| "strip".to_owned()),
+        ),
+    ]
+    .concat()
+}
+
+/// The last result, if it still holds.
+fn reuse(
+    context: &Context,
+    plan: &Plan,
+    state: &StateDir,
+    prepared: &Prepared,
+    report: &dyn Fn(Reason<'_>),
+) -> Option<Result<Shaders>> {
+    let dirty = |reason: Reason<'_>| {
+        report(reason);
+        None
+    };
+    let Some(stamp) = files::read_sealed::<Stamp>(&state.dir.join("stamp.json"))
+        .filter(|stamp| stamp.prepared == prepared.id)
+    else {
+        return dirty(Reason::NeverBuilt);
+    };
+    if stamp.options != link_options(plan) {
+        return dirty(Reason::LinkOptions);
+    }
+    if let Some(input) = stamp.inputs.changed(context) {
+        return dirty(Reason::Changed(input));
+    }
+    let Some(stored) = stamp.shaders else {
+        let read: InputSet = prepared
+            .inputs
+            .inputs()
+            .chain(stamp.inputs.inputs())
+            .cloned()
+            .collect();
+        return Some(Err(Error::new(ErrorKind::NoEntryPoints, "").attach(read)));
+    };
+    let read = prepared.inputs.inputs().chain(stamp.inputs.inputs());
+    let inputs = inputs_of(context, plan, read, &prepared.packages);
+    let Some(shaders) = stored.read(state, inputs, prepared.built_with.clone()) else {
+        return dirty(Reason::Damaged);
+    };
+    stamp
+        .warnings
+        .iter()
+        .for_each(|text| context.emit(Event::Diagnostic(text)));
+    Some(Ok(shaders))
+}
+
+/// Repeats the recorded call, and stamps its result.
+fn relink(
+    context: &Context,
+    plan: &Plan,
+    state: &StateDir,
+    prepared: &Prepared,
+) -> Result<Shaders> {
+    let link = Link {
+        context,
+        plan,
+        prepared,
+        state,
+    };
+    let (out_dir, began) = (state.dir.join("out"), SystemTime::now());
+    let linked = replay::link(
+        context,
+        plan,
+        prepared,
+        &flags::link_arguments(&plan.settings),
+        &out_dir,
+    );
+    // rustc writes this before it generates code, so a failed call often has one too.
+    let dep_info = files::list(&out_dir)
+        .into_iter()
+        .find(|path| files::name(path).ends_with(".d"));
+    let dep_info = dep_info
+        .map(fs_err::read_to_string)
+        .transpose()?
+        .map(|text| DepInfo::parse(&text));
+    let own = Snapshot::since(
+        context,
+        began,
+        prepared.call_inputs(context, plan, dep_info),
+    );
+    let read: InputSet = prepared
+        .inputs
+        .inputs()
+        .chain(own.inputs())
+        .cloned()
+        .collect();
+
+    let warnings = linked
+        .as_ref()
+        .map(|linking| linking.warnings.clone())
+        .unwrap_or_default();
+    let result = linked.and_then(|linking| {
+        let inputs = inputs_of(context, plan, &read, &prepared.packages);
+        link.shaders(&BackendOutput::read(&linking.result)?, inputs)
+    });
+    let shaders = match &result {
+        Ok(shaders) => Some(Stored::write(state, shaders)?),
+        Err(error) if error.kind() == ErrorKind::NoEntryPoints => None,
+        Err(_) => return result.map_err(|error| error.attach(read)),
+    };
+    let stamp = Stamp {
+        prepared: prepared.id.clone(),
+        options: link_options(plan),
+        inputs: own,
+        warnings,
+        shaders,
+    };
+    files::write_sealed(&state.dir.join("stamp.json"), &stamp)?;
+    result.map_err(|error| error.attach(read))
+}
+
+/// The plain route: cargo compiles the shader crate too.
+fn through_cargo(context: &Context, plan: &Plan, state: &StateDir) -> Result<Shaders> {
+    let compiler = Compiler::for_modules(context, plan)?;
+    let run = prepare::cargo_rustc(
+        &compiler,
+        state,
+        Some(&flags::link_arguments(&plan.settings)),
+    )?;
+    let prepared = &prepare::describe(&compiler, state, &run);
+    let result = run
+        .units
+        .result
+        .as_ref()
+        .ok_or_else(|| Error::new(ErrorKind::Compile, "cargo reported no module"))?;
+    let inputs = inputs_of(context, plan, prepared.inputs.inputs(), &prepared.packages);
+    Link {
+        context,
+        plan,
+        prepared,
+        state,
+    }
+    .shaders(&BackendOutput::read(result)?, inputs)
+}
+
+/// The public view of what a compile `read`.
+pub(super) fn inputs_of<'a>(
+    context: &Context,
+    plan: &Plan,
+    read: impl IntoIterator<Item = &'a Input>,
+    packages: &BTreeSet<LockedPackage>,
+) -> Inputs {
+    let (mut inputs, mut variables) = (Inputs::default(), Vec::new());
+    for input in read {
+        match input {
+            Input::Variable(name) => variables.push(name),
+            _ => inputs.add([input.clone()]),
+        }
+    }
+    inputs.variables = shader_variables(context, plan, variables);
+    inputs.packages.clone_from(packages);
+    inputs
+}

@@ -1,0 +1,114 @@
+//! Stores: a folder, git repository, web server or S3 bucket that holds files by path.
+//!
+//! Invariant: a credential goes only to its server. It is in no message, argument or file.
+
+pub(crate) mod archive;
+mod directory;
+mod git;
+#[cfg(feature = "http")]
+mod http;
+pub mod limits;
+mod network;
+#[cfg(feature = "s3")]
+mod s3;
+pub(crate) mod signature;
+#[cfg(feature = "sign")]
+pub(crate) mod signing;
+pub(crate) mod slots;
+pub(crate) mod upload;
+
+pub(crate) use directory::read_file;
+pub(crate) use git::git_command;
+
+use crate::config::Location;
+use crate::resolve::Plan;
+use crate::util::{Context, Error, ErrorKind, Result};
+use network::Network;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// An open store. Its paths have forward slashes, and never come from a bundle or a store.
+pub(crate) trait Store {
+    /// The file at `path`, if there is one. It is an error if it has more than `limit` bytes.
+    fn get(&mut self, path: &str, limit: u64) -> Result<Option<Vec<u8>>>;
+
+    /// Adds a whole file unless there is one at `path`, and tells whether it did.
+    fn create(&mut self, path: &str, content: &[u8]) -> Result<bool>;
+
+    /// Makes what was created visible to others. After `false`, another writer was first: all
+    /// that was created is forgotten, and the store shows its new state.
+    fn commit(&mut self, _message: &str) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Where anyone who may read the store can download `path`.
+    fn url(&self, path: &str) -> Option<String>;
+}
+
+impl Location {
+    pub(crate) fn check_reachable(&self, context: &Context, plan: &Plan) -> Result<()> {
+        if !self.is_local() && Network::of(context, plan)?.is_offline {
+            return Err(error("it is not contacted in offline mode"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn open(&self, context: &Context, plan: &Plan) -> Result<Box<dyn Store>> {
+        if self.path().is_some_and(|path| !path.exists()) {
+            return Err(error("it does not exist"));
+        }
+        self.open_to_write(context, plan)
+    }
+
+    /// Like [`open`](Self::open), but a folder need not exist yet.
+    pub(crate) fn open_to_write(&self, context: &Context, plan: &Plan) -> Result<Box<dyn Store>> {
+        self.check_reachable(context, plan)?;
+        let network = || Network::of(context, plan);
+        Ok(match self {
+            Self::Path(root) => Box::new(directory::Directory(root.clone())),
+            Self::Git { url, branch } => {
+                Box::new(git::Git::open(context, network()?, url, branch.as_deref())?)
+            }
+            #[cfg(feature = "http")]
+            Self::Http(url) => Box::new(http::Http::open(context, network()?, url)?),
+            #[cfg(not(feature = "http"))]
+            Self::Http(_) => return Err(needs_feature("http")),
+            #[cfg(feature = "s3")]
+            Self::S3(url) => Box::new(s3::S3::open(context, network()?, url)?),
+            #[cfg(not(feature = "s3"))]
+            Self::S3(_) => return Err(needs_feature("s3")),
+        })
+    }
+}
+
+#[cfg(not(feature = "s3"))]
+fn needs_feature(feature: &str) -> crate::util::Error {
+    error(format!(
+        "gpu-kiln was built without its feature `{feature}`"
+    ))
+    .with_help(
+        "enable that where the build script depends on gpu-kiln, or run `cargo gpu fetch` first",
+    )
+}
+
+/// A path, as part of a URL.
+pub(crate) fn encode_path(path: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b':')
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_');
+    utf8_percent_encode(path, ESCAPED).to_string()
+}
+
+/// An error of a bundle or a store.
+pub(crate) fn error(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Prebuilt, message)
+}
+
+/// A store's fault, with its fix.
+pub(crate) fn reason(store: &str, cause: &Error) -> String {
+    let fix = cause.help().first().map(|help| format!(" ({help})"));
+    let cause = cause.to_string().replace('\n', "\n    ");
+    format!("`{store}`: {cause}{}", fix.unwrap_or_default())
+}
