@@ -93,6 +93,7 @@ fn set_up(all: bool) -> Result<std::ffi::OsString> {
     if all {
         incumbent::Incumbent::install(&installed)?;
         setup::compiler(&tool, &setup::PREVIOUS)?;
+        setup::compiler(&tool, &setup::OLDEST)?;
     }
     Ok(path)
 }

@@ -25,6 +25,13 @@ pub const PREVIOUS: Release = Release {
     spirv_tools: "installed",
 };
 
+/// Debian has no Rust 1.71, so only rustup can get its toolchain.
+pub const OLDEST: Release = Release {
+    spirv_std: "0.9.0",
+    rust: "1.71",
+    spirv_tools: "installed",
+};
+
 /// Mesa's software driver serves where there is no GPU.
 pub const VULKAN: &[&str] = &["libvulkan1", "mesa-vulkan-drivers"];
 

@@ -248,3 +248,31 @@ fn json_messages_are_cargos_and_one_more() {
     assert_eq!(last["entry_points"][0]["name"], "main_fs");
     assert!(project.path("elsewhere/gpu-kiln").is_dir() && !project.path("target").exists());
 }
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_release_build_embeds_sources_only_if_asked_or_with_a_warning() {
+    let project = Project::shader_with("[profile.release]\ndebug = true");
+    let has_source =
+        |file: &str| String::from_utf8_lossy(&project.bytes(file)).contains("Vec4::splat");
+    for _ in ["compiled", "fresh"] {
+        project
+            .gpu("build")
+            .assert()
+            .success()
+            .says(&["embeds whole source files", "spirv-metadata"]);
+        assert!(has_source("shader.spv"));
+    }
+    project.gpu("bundle -o full.kiln").assert().success();
+    project
+        .gpu("build --spirv-metadata full")
+        .assert()
+        .success()
+        .never_says("embeds");
+    for flags in ["", "--prebuilt full.kiln --mode prebuilt"] {
+        let stripped = project.gpu(&format!("build --spirv-metadata none {flags}"));
+        stripped.assert().success().never_says("embeds");
+        assert!(!has_source("shader.spv") && project.bytes("shader.spv").len() < 1000);
+        crate::support::validate(&project.path("shader.spv"));
+    }
+}

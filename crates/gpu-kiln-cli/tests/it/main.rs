@@ -12,17 +12,25 @@ mod environment;
 #[cfg(target_os = "linux")]
 mod extended;
 mod fast_path;
+#[cfg(target_os = "linux")]
+mod freshness;
 mod interface;
+#[cfg(target_os = "linux")]
+mod matrix;
 #[cfg(target_os = "linux")]
 mod ordinary_files;
 #[cfg(unix)]
 mod prebuilt;
+#[cfg(target_os = "linux")]
+mod random_changes;
 mod resolve;
 mod settings;
 mod support;
 #[cfg(unix)]
 mod toolchains;
 mod upkeep;
+#[cfg(unix)]
+mod user_files;
 #[cfg(target_os = "linux")]
 mod watch;
 mod wgsl;

@@ -185,3 +185,30 @@ fn a_manifest_edit_can_move_to_another_spirv_std() {
     project.edit("Cargo.toml", "\"0.11.0\"", &by_path);
     watch.builds(0.75);
 }
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn its_own_log_in_a_scripted_package_does_not_keep_it_building() {
+    let project = Project::without_neighbours();
+    project
+        .write("Cargo.toml", manifest("shader", ""))
+        .write("src/lib.rs", SHADER)
+        .write("build.rs", "fn main() {}");
+    let mut shell = crate::support::std_command("sh", project.root());
+    let _watch = Running::start(
+        shell
+            .args(["-c", "exec \"$0\" build --watch 2>build.log"])
+            .arg(crate::support::binary()),
+    );
+    let log = || std::fs::read_to_string(project.path("build.log")).unwrap_or_default();
+    wait_until("the log is recognised", || {
+        log().contains("taken for a log")
+    });
+    project.edit("src/lib.rs", "0.25", "0.75");
+    wait_until("the edit is built", || {
+        has_constant(&project.bytes("shader.spv"), 0.75) && log().ends_with(IDLE)
+    });
+    let builds = log().matches("Finished").count();
+    std::thread::sleep(Duration::from_secs(3));
+    assert_eq!(log().matches("Finished").count(), builds, "{}", log());
+}

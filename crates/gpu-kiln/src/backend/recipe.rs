@@ -34,6 +34,17 @@ impl Recipe {
     /// The recipe for the plan's target and profile, and the value for cargo's `--target`.
     pub(super) fn get(tools: &Tools<'_>) -> Result<(Self, PathBuf, Lock)> {
         let (context, settings) = (tools.context, &tools.plan.settings);
+        // Such a backend's own error would only say that the target is unknown.
+        // A git revision that calls itself 0.9.0 may have the target.
+        let is_published = matches!(
+            tools.plan.rust_gpu.source,
+            crate::resolve::Source::Registry { .. }
+        );
+        if settings.targets_wgsl() && is_published && tools.release.is_older_than(0, 10) {
+            let message = format!("rust-gpu {} has no WGSL target", tools.release.info.version);
+            return Err(Error::new(ErrorKind::Settings, message)
+                .with_help("keep a Vulkan target, and add `--emit wgsl`"));
+        }
         let entry = entry(tools);
         let lease = entry.lease(context)?;
         let profile = if settings.profile == "dev" {

@@ -90,6 +90,12 @@ impl Release {
         })
     }
 
+    /// Whether the backend is older than `major.minor` and its pre-releases.
+    pub(crate) fn is_older_than(&self, major: u64, minor: u64) -> bool {
+        let version = self.info.version.parse::<cargo_metadata::semver::Version>();
+        version.is_ok_and(|version| (version.major, version.minor) < (major, minor))
+    }
+
     /// The workspace that depends on the backend.
     pub(crate) fn backend_manifest(&self) -> PathBuf {
         self.dir.join("backend/Cargo.toml")

@@ -49,13 +49,8 @@ impl Compiler {
     /// Since 1.75, rustc leaves a small function to be compiled by its callers. Before 0.11, the
     /// backend let it do that to an entry point, which has no caller, and so was silently lost.
     fn drops_small_entry_points(&self) -> bool {
-        let version = self
-            .release
-            .info
-            .version
-            .parse::<cargo_metadata::semver::Version>();
         self.toolchain.version.minor >= 76
-            && version.is_ok_and(|version| (version.major, version.minor) < (0, 11))
+            && self.release.is_older_than(0, 11)
             && !self.context.options.as_first_release
     }
 

@@ -87,7 +87,8 @@ impl Units {
             let (id, owner) = (&artifact.package_id, &owners[&artifact.package_id]);
             let paths: Vec<PathBuf> = artifact.filenames.iter().cloned().map(Into::into).collect();
             let is_for_spirv = paths.iter().any(|path| path.starts_with(&spirv_dir));
-            if owner.is_shader && is_for_spirv {
+            // Where its call was only recorded, cargo finds no file to report.
+            if owner.is_shader && (is_for_spirv || paths.is_empty()) {
                 units.script_variables = script_variables(id);
                 if is_deferred {
                     continue;

@@ -12,8 +12,9 @@ pub(crate) const ARCHIVE_MARK: &[u8] = b"gpu-kiln";
 pub(crate) const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const GZIP_HEADER_BYTES: usize = 10;
 
-/// rust-gpu's number in Khronos's registry of SPIR-V generators.
-const RUST_GPU_GENERATOR: u16 = 27;
+/// The numbers of rspirv and rust-gpu in Khronos's registry of SPIR-V generators. The backend's
+/// modules carry the first since it passes them through SPIR-T.
+const RUST_GPU_GENERATORS: [u16; 2] = [15, 27];
 
 /// How many bytes the functions that take a `head` need.
 pub(crate) const HEAD_BYTES: u64 = 64;
@@ -44,7 +45,9 @@ pub(crate) fn is_manifest(head: &[u8]) -> bool {
 /// Whether it is SPIR-V that rust-gpu made.
 pub(crate) fn is_rust_gpu_module(head: &[u8]) -> bool {
     head.starts_with(&spirv::MAGIC_NUMBER.to_le_bytes())
-        && head.get(10..12) == Some(&RUST_GPU_GENERATOR.to_le_bytes())
+        && RUST_GPU_GENERATORS
+            .iter()
+            .any(|number| head.get(10..12) == Some(&number.to_le_bytes()))
 }
 
 /// The file names of the modules that the manifest at `path` lists. Another file lists none.

@@ -102,8 +102,16 @@ impl PackageReads<'_> {
             path.starts_with(dir) || (is_library && path.starts_with(files::real(dir)))
         };
         let is_tool = is_library && ignored.tools.iter().any(|dir| is_under(dir));
+        // A unit from the shared cache names the target directory of the project that built it. That
+        // has the same name as ours, which is a hash of the compiler.
+        let is_in_other_project = || {
+            path.iter()
+                .any(|part| Some(part) == ignored.generated.file_name())
+        };
         let is_pinned = !self.is_local
-            && (is_under(self.dir) || ignored.downloads.iter().any(|dir| is_under(dir)));
+            && (is_under(self.dir)
+                || is_in_other_project()
+                || ignored.downloads.iter().any(|dir| is_under(dir)));
         (!is_tool && !is_pinned && !is_under(&ignored.generated)).then_some(Input::Path(path))
     }
 }

@@ -46,6 +46,12 @@ fn a_rustc_call_reads_its_files_and_variables() {
     check(false, true, Some(record), &outside);
     let [usr, table, gain] = outside;
     check(
+        false,
+        true,
+        Some("/other/target/libcore.rlib:\n/other/target/out/made.rs:"),
+        &[],
+    );
+    check(
         true,
         true,
         Some(record),

@@ -181,7 +181,7 @@ fn gc_runs_by_itself_once_a_day_around_a_stand_in_backend() {
     let recipes = project.list("cache/recipes").remove(0);
     copy_dir(
         &project.path("cache/recipes").join(recipes),
-        &project.path("cache/recipes/unused"),
+        &project.path("cache/recipes/0123456789abcdef0123"),
     );
     let age = |path: &str, days: &str| {
         project
@@ -191,10 +191,10 @@ fn gc_runs_by_itself_once_a_day_around_a_stand_in_backend() {
             .assert()
             .success()
     };
-    age("cache/recipes/unused", "100 days ago");
+    age("cache/recipes/0123456789abcdef0123", "100 days ago");
     install(&stand_in);
-    assert!(project.path("cache/recipes/unused").exists());
+    assert!(project.path("cache/recipes/0123456789abcdef0123").exists());
     age("cache/last-gc", "25 hours ago");
     install(&stand_in).never_says("Building");
-    assert!(!project.path("cache/recipes/unused").exists());
+    assert!(!project.path("cache/recipes/0123456789abcdef0123").exists());
 }

@@ -96,6 +96,22 @@ impl Project {
         self
     }
 
+    /// Writes a file, and gives it back its old time if it had one. Cargo misses such an edit.
+    pub fn write_keeping_time(&self, relative: &str, content: impl AsRef<[u8]>) -> &Self {
+        let time = self
+            .path(relative)
+            .exists()
+            .then(|| self.modified(relative));
+        self.write(relative, content);
+        if let Some(time) = time {
+            let file = std::fs::File::options()
+                .write(true)
+                .open(self.path(relative));
+            file.unwrap().set_modified(time).unwrap();
+        }
+        self
+    }
+
     /// Replaces `old`, which must be there, in a file.
     #[track_caller]
     pub fn edit(&self, relative: &str, old: &str, new: &str) -> &Self {
