@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod timings;
 mod ui;
 
 use clap::Parser;

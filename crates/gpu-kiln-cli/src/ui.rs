@@ -1,5 +1,6 @@
 //! Everything that the user sees. Data goes to standard output, and all else to standard error.
 
+use crate::timings::Timings;
 use anstream::AutoStream;
 use anstyle::Style;
 use clap::ColorChoice;
@@ -18,6 +19,7 @@ pub struct Ui {
     is_quiet: bool,
     is_verbose: bool,
     progress: Mutex<Option<Progress>>,
+    pub timings: Timings,
 }
 
 struct Progress {
@@ -38,6 +40,7 @@ impl Ui {
             is_quiet,
             is_verbose,
             progress: Mutex::default(),
+            timings: Timings::default(),
         }
     }
 
@@ -49,8 +52,12 @@ impl Ui {
         match event {
             Event::Status(verb, what) | Event::Slow(verb, what) => self.status(verb, what),
             Event::Progress(step, done, total) if !self.is_quiet => {
-                self.show_progress(step, done, total)
+                self.show_progress("crates", step, done, total)
             }
+            Event::Linked(name, done, total) if !self.is_quiet => {
+                self.show_progress("entry points", name, done, total)
+            }
+            Event::Timing(phase, subject, time) => self.timings.add(phase, subject, time),
             Event::ToolOutput(line) if !(self.is_quiet && is_status(line)) => self.write(line),
             Event::Diagnostic(message) => self.write(message.strip_suffix('\n').unwrap_or(message)),
             Event::CargoMessage(line) => self.print(line),
@@ -118,17 +125,21 @@ impl Ui {
         }
     }
 
-    fn show_progress(&self, step: &str, done: usize, total: usize) {
+    fn show_progress(&self, unit: &str, step: &str, done: usize, total: usize) {
         if done == total {
             return self.end_progress();
         }
         let mut guard = self.progress();
         let progress = guard.get_or_insert_with(|| Progress {
             began: Instant::now(),
-            display: self.new_bar(step, total).ok_or_else(Instant::now),
+            display: self.new_bar(unit, total).ok_or_else(Instant::now),
         });
         match &mut progress.display {
-            Ok(bar) => bar.set_position(done as u64),
+            Ok(bar) => {
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+                bar.set_message(step.to_owned());
+            }
             Err(last) if done == 0 || last.elapsed() >= PLAIN_INTERVAL => {
                 *last = Instant::now();
                 let elapsed = duration(progress.began.elapsed());
@@ -136,14 +147,14 @@ impl Ui {
                 self.labelled(
                     NOTE,
                     "Progress",
-                    format_args!("{step}: {done}/{total} crates, {elapsed}"),
+                    format_args!("{step}: {done}/{total} {unit}, {elapsed}"),
                 );
             }
             Err(_) => {}
         }
     }
 
-    fn new_bar(&self, step: &str, total: usize) -> Option<ProgressBar> {
+    fn new_bar(&self, unit: &str, total: usize) -> Option<ProgressBar> {
         let label = if self.has_colour() {
             "{prefix:>12.cyan.bold}"
         } else {
@@ -151,20 +162,20 @@ impl Ui {
         };
         // The step comes last, where a narrow terminal cuts it short.
         let style = ProgressStyle::with_template(&format!(
-            "{label} {{pos}}/{{len}} crates {{elapsed_precise}} {{wide_msg}}"
+            "{label} {{pos}}/{{len}} {unit} {{elapsed_precise}} {{wide_msg}}"
         ))
         .ok()?;
         let bar = ProgressBar::new(total as u64)
             .with_style(style)
-            .with_prefix("Building")
-            .with_message(step.to_owned());
+            .with_prefix("Building");
         (!bar.is_hidden()).then(|| {
             bar.enable_steady_tick(Duration::from_millis(250));
             bar
         })
     }
 
-    fn labelled(&self, style: Style, verb: &str, what: impl Display) {
+    /// A line with a label in the margin, even with `--quiet`.
+    pub fn labelled(&self, style: Style, verb: &str, what: impl Display) {
         self.write(format_args!("{style}{verb:>12}{style:#} {what}"));
     }
 

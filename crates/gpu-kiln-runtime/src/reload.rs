@@ -27,7 +27,9 @@ impl Reloader {
                 problem: None,
                 mailbox: mailbox.clone(),
             };
-            Watcher::spawn(Request::from_json(request)?, move |event| match event {
+            let mut request = Request::from_json(request)?;
+            request.hot_reload = true;
+            Watcher::spawn(request, move |event| match event {
                 WatchEvent::Built(_, shaders) => filter.built(shaders),
                 WatchEvent::Failed(_, error) => {
                     filter.refuse(Reload::Failed(format!(

@@ -16,12 +16,9 @@ pub(crate) struct Instruction<'a>(pub &'a [u32]);
 
 impl Module {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
-        let (chunks, rest) = bytes.as_chunks();
-        let words: Vec<u32> = chunks
-            .iter()
-            .map(|word| u32::from_le_bytes(*word))
-            .collect();
-        if !rest.is_empty() || words.len() < HEADER_WORDS || words[0] != MAGIC_NUMBER {
+        let words = to_words(bytes);
+        if !bytes.len().is_multiple_of(4) || words.len() < HEADER_WORDS || words[0] != MAGIC_NUMBER
+        {
             return Err(Error::Malformed("it has no valid header"));
         }
         let mut offset = HEADER_WORDS;
@@ -54,8 +51,12 @@ pub(crate) fn instructions(mut words: &[u32]) -> impl Iterator<Item = Instructio
 }
 
 impl<'a> Instruction<'a> {
+    pub(crate) fn opcode(self) -> u32 {
+        self.0[0] & 0xffff
+    }
+
     pub(crate) fn op(self) -> Option<Op> {
-        Op::from_u32(self.0[0] & 0xffff)
+        Op::from_u32(self.opcode())
     }
 
     pub(crate) fn is(self, op: Op) -> bool {
@@ -80,6 +81,48 @@ impl<'a> Instruction<'a> {
     }
 }
 
+/// Where an instruction outside a function belongs. The variants are in the order of a module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Section {
+    Capabilities,
+    Extensions,
+    Imports,
+    MemoryModel,
+    EntryPoints,
+    ExecutionModes,
+    Sources,
+    Names,
+    Decorations,
+    Globals,
+    Functions,
+}
+
+impl Section {
+    pub(crate) const COUNT: usize = Self::Functions as usize + 1;
+
+    pub(crate) fn of(instruction: Instruction<'_>) -> Self {
+        match instruction.op() {
+            Some(Op::Capability) => Self::Capabilities,
+            Some(Op::Extension) => Self::Extensions,
+            Some(Op::ExtInstImport) => Self::Imports,
+            Some(Op::MemoryModel) => Self::MemoryModel,
+            Some(Op::EntryPoint) => Self::EntryPoints,
+            Some(Op::ExecutionMode | Op::ExecutionModeId) => Self::ExecutionModes,
+            Some(Op::String | Op::Source | Op::SourceContinued) => Self::Sources,
+            Some(Op::Name | Op::MemberName) => Self::Names,
+            Some(
+                Op::Decorate
+                | Op::DecorateId
+                | Op::DecorateString
+                | Op::MemberDecorate
+                | Op::MemberDecorateString,
+            ) => Self::Decorations,
+            Some(Op::Function) => Self::Functions,
+            _ => Self::Globals,
+        }
+    }
+}
+
 /// Appends an instruction.
 pub(crate) fn push(words: &mut Vec<u32>, op: Op, operands: &[u32]) -> Result<()> {
     let length = u16::try_from(operands.len() + 1)
@@ -101,7 +144,13 @@ pub(crate) fn string_words(text: &str) -> Vec<u32> {
         .collect()
 }
 
+// These two are a plain copy, which matters in a build script: cargo does not optimise it. On a
+// big-endian machine the backend writes its own byte order too.
+
+pub(crate) fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytemuck::pod_collect_to_vec(&bytes[..bytes.len() / 4 * 4])
+}
+
 pub(crate) fn to_bytes(words: &[u32]) -> Vec<u8> {
-    let chunks: Vec<[u8; 4]> = words.iter().map(|word| word.to_le_bytes()).collect();
-    chunks.into_flattened()
+    bytemuck::cast_slice(words).to_vec()
 }

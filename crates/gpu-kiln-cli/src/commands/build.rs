@@ -21,6 +21,9 @@ Most flags can also be set under [package.metadata.rust-gpu.build] in Cargo.toml
 pub struct Build {
     #[command(flatten)]
     args: BuildArgs,
+    /// Show where the time went, by phase and entry point
+    #[arg(long, help_heading = "General")]
+    timings: bool,
 }
 
 impl Build {
@@ -36,9 +39,10 @@ impl Build {
             engine: engine.clone(),
             ui: context.ui.clone(),
             is_json,
+            shows_timings: self.timings,
             began: Instant::now(),
         };
-        // With the flag, a manifest that is broken now may be mended later.
+        // With the flag, a manifest that is broken now may be fixed later.
         let plans = if self.args.watch == Some(true) {
             None
         } else {
@@ -56,6 +60,7 @@ impl Build {
             has_failed |= !writer.finish(plan, result);
             keep_going || !has_failed
         });
+        writer.report_timings();
         Ok(if has_failed {
             ExitCode::FAILURE
         } else {
@@ -69,6 +74,7 @@ struct Writer {
     engine: Engine,
     ui: Arc<Ui>,
     is_json: bool,
+    shows_timings: bool,
     began: Instant,
 }
 
@@ -147,15 +153,31 @@ impl Writer {
         Ok(())
     }
 
+    fn report_timings(&self) {
+        if self.shows_timings {
+            let total = format!("{:>7.3}s  in all", self.began.elapsed().as_secs_f64());
+            for line in self.ui.timings.take_table().into_iter().chain([total]) {
+                self.ui.labelled(clap_cargo::style::NOTE, "Timing", line);
+            }
+        }
+    }
+
     fn watch_event(&mut self, event: WatchEvent<'_>) {
         match event {
-            WatchEvent::Started => self.began = Instant::now(),
+            WatchEvent::Started => {
+                // A cancelled build leaves its progress and timings behind.
+                self.ui.end_progress();
+                self.ui.timings.take_table();
+                self.began = Instant::now();
+            }
             WatchEvent::Built(plan, shaders) => drop(self.finish(plan, Ok(Some(shaders)))),
             WatchEvent::Failed(Some(plan), error) => drop(self.finish(plan, Err(error))),
             WatchEvent::Failed(None, error) => self.ui.error(&error.into()),
-            WatchEvent::Idle => self
-                .ui
-                .status("Watching", "for changes; press Ctrl-C to stop"),
+            WatchEvent::Idle => {
+                self.report_timings();
+                self.ui
+                    .status("Watching", "for changes; press Ctrl-C to stop");
+            }
             _ => {}
         }
     }

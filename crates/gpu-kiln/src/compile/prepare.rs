@@ -71,7 +71,9 @@ impl Prepared {
 
 /// Has cargo build everything but the last crate.
 pub(crate) fn deferred(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
-    let run = cargo_rustc(compiler, state, None)?;
+    let run = (compiler.context).timed("dependencies", &compiler.plan.package.name, || {
+        cargo_rustc(compiler, state, None)
+    })?;
     if !state.call().exists() {
         return Err(Error::new(
             ErrorKind::Compile,

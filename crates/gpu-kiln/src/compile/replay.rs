@@ -1,106 +1,109 @@
-//! The second half of a compile: the recorded rustc call for the last crate, without cargo.
+//! The second half of a compile: the recorded rustc call for the shader crate, without cargo.
 
 use super::StateDir;
 use super::failure::Failure;
-use super::flags::codegen_flag;
 use super::prepare::Prepared;
 use crate::cargo::{Environment, messages};
 use crate::resolve::Plan;
-use crate::util::process::Line;
-use crate::util::{Context, ErrorKind, Event, Result, files, process};
+use crate::util::process::{self, Line};
+use crate::util::{Context, ErrorKind, Event, Result, files};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
-/// The output of a successful call.
-pub(crate) struct Linking {
-    /// The backend's description of the modules.
-    pub result: PathBuf,
-    pub warnings: Vec<String>,
-    stdout: String,
+/// What one rustc call printed. Nothing of it has been shown yet.
+#[derive(Default)]
+pub(crate) struct RustcOutput {
+    pub status: ExitStatus,
+    pub diagnostics: Vec<Diagnostic>,
+    pub stdout: String,
+    /// The lines that are not diagnostics.
+    pub stderr: String,
 }
 
-/// Compiles and links the last crate into the empty folder `out_dir`.
-pub(crate) fn link(
+/// Runs the recorded call with more `flags`. It empties `out_dir`, and writes there.
+pub(crate) fn run(
     context: &Context,
-    plan: &Plan,
     prepared: &Prepared,
-    arguments: &[String],
+    flags: &[String],
     out_dir: &Path,
-) -> Result<Linking> {
-    replay(context, plan, prepared, codegen_flag(arguments), out_dir)
+) -> Result<RustcOutput> {
+    files::remove(out_dir)?;
+    fs_err::create_dir_all(out_dir)?;
+    let mut call = prepared.call.clone();
+    call.take("--out-dir");
+    let mut rustc = compiler(context, prepared);
+    rustc
+        .args(call.args.iter().skip(1))
+        .args(flags)
+        .arg("--out-dir")
+        .arg(out_dir);
+    RustcOutput::of(context, &mut rustc)
 }
 
+/// The recorded call's compiler, in its folder and with its variables, but without its arguments.
+pub(crate) fn compiler(context: &Context, prepared: &Prepared) -> Command {
+    let call = &prepared.call;
+    let program = call.args.first().map(Path::new).unwrap_or(Path::new(""));
+    let mut rustc = Environment::new(context).command(program);
+    rustc
+        .current_dir(&call.dir)
+        .envs(call.variables.iter().cloned());
+    // The job server was that of a cargo which has ended.
+    for name in ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS"] {
+        rustc.env_remove(name);
+    }
+    rustc
+}
+
+/// The shader crate's source, with its macros expanded.
 pub(crate) fn expand(
     context: &Context,
     plan: &Plan,
     prepared: &Prepared,
     state: &StateDir,
 ) -> Result<String> {
-    replay(
-        context,
-        plan,
-        prepared,
-        Some("-Zunpretty=expanded".to_owned()),
-        &state.dir.join("scratch"),
-    )
-    .map(|linking| linking.stdout)
+    let flags = ["-Zunpretty=expanded".to_owned()];
+    let output = run(context, prepared, &flags, &state.dir.join("scratch"))?;
+    output.report(context, plan, prepared, &mut Vec::new())?;
+    Ok(output.stdout)
 }
 
-fn replay(
-    context: &Context,
-    plan: &Plan,
-    prepared: &Prepared,
-    flag: Option<String>,
-    out_dir: &Path,
-) -> Result<Linking> {
-    files::remove(out_dir)?;
-    fs_err::create_dir_all(out_dir)?;
-    let mut call = prepared.call.clone();
-    call.take("--out-dir");
-    let (program, args) = call
-        .args
-        .split_first()
-        .map(|(program, args)| (program.as_str(), args))
-        .unwrap_or_default();
-    let mut rustc = Environment::new(context).command(Path::new(program));
-    rustc
-        .current_dir(&call.dir)
-        .envs(call.variables.iter().cloned())
-        .args(args)
-        .args(flag)
-        .arg("--out-dir")
-        .arg(out_dir);
-    // The job server was that of a cargo which has ended.
-    for name in ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS"] {
-        rustc.env_remove(name);
+impl RustcOutput {
+    /// Runs `rustc`, which must have been told to print JSON.
+    pub(crate) fn of(context: &Context, rustc: &mut Command) -> Result<Self> {
+        let mut output = Self::default();
+        output.status = process::stream(context, rustc, |line| match line {
+            Line::Out(line) => output.stdout += &(line + "\n"),
+            Line::Err(line) if line.starts_with('{') => {
+                output.diagnostics.extend(
+                    serde_json::from_str(&line)
+                        .ok()
+                        .filter(|diagnostic| !is_summary(diagnostic)),
+                );
+            }
+            Line::Err(line) => output.stderr += &(line + "\n"),
+        })?;
+        Ok(output)
     }
 
-    let (mut diagnostics, mut stdout, mut stderr) = (Vec::new(), String::new(), String::new());
-    let status = process::stream(context, &mut rustc, |line| match line {
-        Line::Out(line) => stdout += &(line + "\n"),
-        Line::Err(line) if line.starts_with('{') => diagnostics.extend(
-            serde_json::from_str(&line)
-                .ok()
-                .filter(|diagnostic| !is_summary(diagnostic)),
-        ),
-        Line::Err(line) => stderr += &(line + "\n"),
-    })?;
-    let warnings = messages::rendered(&diagnostics);
-    let show = || {
-        warnings
-            .iter()
-            .for_each(|text| context.emit(Event::Diagnostic(text)));
-        stderr
-            .lines()
-            .for_each(|line| context.emit(Event::ToolOutput(line)));
-    };
-    if !status.success() {
-        let cause = match diagnostics
+    pub(crate) fn error_count(&self) -> usize {
+        self.diagnostics
             .iter()
             .filter(|diagnostic| diagnostic.level == DiagnosticLevel::Error)
             .count()
-        {
-            0 => format!("because rustc ended with {status}"),
+    }
+
+    /// Shows the diagnostics that are not in `shown`, and adds them to it. Fails if rustc did.
+    pub(crate) fn report(
+        &self,
+        context: &Context,
+        plan: &Plan,
+        prepared: &Prepared,
+        shown: &mut Vec<String>,
+    ) -> Result<()> {
+        let cause = match self.error_count() {
+            0 => format!("because rustc ended with {}", self.status),
             1 => "due to 1 previous error".to_owned(),
             count => format!("due to {count} previous errors"),
         };
@@ -109,29 +112,27 @@ fn replay(
             rust_gpu: &prepared.built_with.backend,
             root: &prepared.source_root,
         };
-        let error = failure.explain(
-            format!("could not compile `{}` (lib) {cause}", plan.package.name),
-            &diagnostics,
-            &stderr,
-        );
-        if error.kind() != ErrorKind::NoEntryPoints {
-            show();
-            stdout
+        let message = format!("could not compile `{}` (lib) {cause}", plan.package.name);
+        let error = (!self.status.success())
+            .then(|| failure.explain(message, &self.diagnostics, &self.stderr));
+        // A library in a workspace has no entry point, which is no news to its author.
+        if error
+            .as_ref()
+            .is_none_or(|error| error.kind() != ErrorKind::NoEntryPoints)
+        {
+            let mut new = messages::rendered(&self.diagnostics);
+            new.retain(|text| !shown.contains(text));
+            new.iter()
+                .for_each(|text| context.emit(Event::Diagnostic(text)));
+            shown.extend(new);
+            let stdout = self.stdout.lines().filter(|_| error.is_some());
+            self.stderr
                 .lines()
+                .chain(stdout)
                 .for_each(|line| context.emit(Event::ToolOutput(line)));
         }
-        return Err(error);
+        error.map_or(Ok(()), Err)
     }
-    show();
-    let result = files::list(out_dir)
-        .into_iter()
-        .find(|path| files::name(path).ends_with(".spv.json"))
-        .unwrap_or_default();
-    Ok(Linking {
-        result,
-        warnings,
-        stdout,
-    })
 }
 
 /// Whether this is one of rustc's closing counts, which cargo hides too.

@@ -41,6 +41,10 @@ pub struct Request {
     pub colour: bool,
     /// How many times to pass `-v` to cargo.
     pub verbosity: u8,
+    /// The shaders go to a running app, and not to files. A single module with many entry points is then
+    /// merged from ones that are linked apart. That is much quicker after an edit, and gives the same
+    /// shaders in other bytes.
+    pub hot_reload: bool,
     pub(crate) settings: BTreeMap<String, serde_json::Value>,
     /// Values that hide those of this process's environment.
     pub(crate) variables: BTreeMap<String, Option<String>>,
@@ -89,6 +93,7 @@ impl Request {
             message_format: self.message_format.clone(),
             colour: self.colour,
             verbosity: self.verbosity,
+            hot_reload: self.hot_reload,
             as_first_release: false,
         }
     }

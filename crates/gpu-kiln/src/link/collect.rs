@@ -1,18 +1,24 @@
-//! Reads what the backend wrote for the last crate.
+//! Reads the files that the backend wrote.
 
-use super::{EntryPoint, Module, paths, wgsl};
-use crate::compile::prepare::Prepared;
 use crate::resolve::Plan;
 use crate::util::{Error, ErrorKind, Result, files};
-use gpu_kiln_interface::{Interface, entry_points};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
+
+/// A module as the backend wrote it: SPIR-V, or WGSL for the WGSL target.
+#[derive(Serialize, Deserialize)]
+pub(super) struct LinkedFile {
+    /// The module's name.
+    pub name: String,
+    pub entry_points: Vec<String>,
+    #[serde(skip)]
+    pub content: Vec<u8>,
+}
 
 /// The backend's `.spv.json`.
 #[derive(Deserialize)]
-pub(crate) struct BackendOutput {
+pub(super) struct BackendOutput {
     entry_points: Vec<String>,
     module: Paths,
 }
@@ -25,21 +31,32 @@ enum Paths {
 }
 
 impl BackendOutput {
-    pub(crate) fn read(path: &Path) -> Result<Self> {
-        let written: Self = serde_json::from_slice(&fs_err::read(path)?).map_err(|error| {
+    /// Reads the one in a folder that a single rustc call wrote to.
+    pub(super) fn find(dir: &Path) -> Result<Self> {
+        let found = files::list(dir)
+            .into_iter()
+            .find(|path| files::name(path).ends_with(".spv.json"));
+        Self::read(
+            &found.ok_or_else(|| Error::new(ErrorKind::Compile, "the backend wrote no module"))?,
+        )
+    }
+
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let output: Self = serde_json::from_slice(&fs_err::read(path)?).map_err(|error| {
             Error::new(
                 ErrorKind::Compile,
                 format!("could not read `{}`: {error}", path.display()),
             )
+            .with_source(error)
         })?;
-        if written.entry_points.is_empty() {
+        if output.entry_points.is_empty() {
             return Err(Error::new(ErrorKind::NoEntryPoints, ""));
         }
-        Ok(written)
+        Ok(output)
     }
 
-    /// The module, or the folder of the modules. The crate's other outputs lie beside it, under
-    /// the same stem.
+    /// The module, or the folder of the modules. The crate's other outputs are beside it, with the
+    /// same stem.
     fn anchor(&self) -> &Path {
         match &self.module {
             Paths::Single(path) => path,
@@ -50,46 +67,25 @@ impl BackendOutput {
         }
     }
 
-    pub(super) fn modules(&self, plan: &Plan, prepared: &Prepared) -> Result<Vec<Module>> {
-        let stem = |path: &Path| files::name(path).trim_end_matches(".spv").to_owned();
-        // The folder is listed, because the description keeps only one of two same-named entries.
-        let named: Vec<(String, PathBuf)> = match &self.module {
-            Paths::Single(path) => vec![(plan.package.lib_name.clone(), path.clone())],
-            Paths::Multiple(_) => files::list(self.anchor())
-                .into_iter()
-                .filter(|path| files::name(path).ends_with(".spv"))
-                .map(|path| (stem(&path), path))
-                .collect(),
-        };
-        let read = |(name, path): (String, PathBuf)| -> Result<Module> {
-            if plan.settings.targets_wgsl() {
-                // Backend 0.11 writes the WGSL into the `.spv` that it reports, and 0.10 beside it.
-                let beside = path.with_extension("wgsl");
-                let text = fs_err::read_to_string(if beside.exists() { &beside } else { &path })?;
-                return Ok(Module {
-                    entry_points: wgsl::entry_points(&text, &self.names_in(&path))?,
-                    name,
-                    spirv: None,
-                    wgsl: Some(text),
-                });
-            }
-            let bytes = fs_err::read(&path)?;
-            let entry_points = entry_points(&bytes)?
-                .into_iter()
-                .map(|(stage, name)| EntryPoint {
-                    name,
-                    stage,
-                    wgsl_name: None,
-                })
-                .collect();
-            Ok(Module {
-                name,
-                spirv: Some(paths::remap(bytes, plan, &prepared.library_dir)),
-                wgsl: None,
-                entry_points,
+    pub(super) fn files(&self, plan: &Plan) -> Result<Vec<LinkedFile>> {
+        let read = |name: &str, path: &Path| {
+            // For the WGSL target, backend 0.11 writes the WGSL into the file that it reports, and
+            // 0.10 beside it.
+            let wgsl = Some(path.with_extension("wgsl"))
+                .filter(|wgsl| plan.settings.targets_wgsl() && wgsl.exists());
+            Ok(LinkedFile {
+                name: name.to_owned(),
+                entry_points: self.names_in(path),
+                content: fs_err::read(wgsl.as_deref().unwrap_or(path))?,
             })
         };
-        named.into_iter().map(read).collect()
+        match &self.module {
+            Paths::Single(path) => Ok(vec![read(&plan.package.lib_name, path)?]),
+            // The folder is listed, because the description keeps only one of two same-named entries.
+            Paths::Multiple(_) => (files::list(self.anchor()).iter())
+                .filter_map(|path| Some(read(files::name(path).strip_suffix(".spv")?, path)))
+                .collect(),
+        }
     }
 
     /// The entry points of the module at `path`, in order.
@@ -106,43 +102,24 @@ impl BackendOutput {
         listed.map(|(name, _)| name.clone()).into_iter().collect()
     }
 
-    /// The declared interface. Linking merges and drops declarations, so it is read from the
-    /// unlinked modules: the crate's own, and those of dependencies that have entry points.
-    pub(super) fn interface(&self, modules: &[Module], prepared: &Prepared) -> Result<Interface> {
-        let prefix = format!(
-            "{}.",
-            self.anchor().file_stem().unwrap_or_default().display()
-        );
-        let is_object = |path: &PathBuf| {
-            files::name(path).starts_with(&prefix) && files::name(path).ends_with(".rcgu.o")
-        };
-        let mut unlinked = files::list(files::parent(self.anchor()))
-            .into_iter()
-            .filter(is_object)
-            .map(fs_err::read)
-            .collect::<std::io::Result<Vec<_>>>()?;
-        let count = |module: &Vec<u8>| entry_points(module).map_or(0, |found| found.len());
-        if unlinked.iter().map(count).sum::<usize>()
-            < modules.iter().map(|module| module.entry_points.len()).sum()
-        {
-            for library in &prepared.libraries {
-                let mut archive = ar::Archive::new(fs_err::File::open(library)?);
-                while let Some(mut member) = archive.next_entry().transpose()? {
-                    let mut bytes = Vec::new();
-                    if member.header().identifier().ends_with(b".o")
-                        && member.read_to_end(&mut bytes)? > 0
-                        && count(&bytes) > 0
-                    {
-                        unlinked.push(bytes);
-                    }
-                }
-            }
-        }
-        let unlinked: Vec<&[u8]> = unlinked.iter().map(Vec::as_slice).collect();
-        let linked: Vec<&[u8]> = modules
-            .iter()
-            .filter_map(|module| module.spirv.as_deref())
-            .collect();
-        Ok(Interface::declared(&unlinked, &linked)?)
+    /// The unlinked modules of the crate itself.
+    pub(super) fn objects(&self) -> Result<Vec<Vec<u8>>> {
+        let stem = self.anchor().file_stem().unwrap_or_default();
+        objects(
+            files::parent(self.anchor()),
+            &format!("{}.", stem.display()),
+        )
     }
+}
+
+/// The object files in `dir` whose names start with `prefix`, in the linker's order.
+pub(super) fn objects(dir: &Path, prefix: &str) -> Result<Vec<Vec<u8>>> {
+    let is_object = |path: &PathBuf| {
+        files::name(path).starts_with(prefix) && files::name(path).ends_with(".rcgu.o")
+    };
+    Ok(files::list(dir)
+        .into_iter()
+        .filter(is_object)
+        .map(fs_err::read)
+        .collect::<std::io::Result<_>>()?)
 }

@@ -273,22 +273,29 @@ impl Reporter {
         match event {
             Event::Diagnostic(message) | Event::Warning(message) => warn(message),
             Event::Slow(verb, what) => tell_now(&format!("{verb:>12} {what}")),
-            Event::Progress(step, done, total) => {
-                let mut last = self
-                    .last_progress
-                    .lock()
-                    .unwrap_or_else(std::sync::PoisonError::into_inner);
-                if done < total
-                    && last.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(30)
-                {
-                    *last = None;
-                    tell_now(&format!("{:>12} {step}: {done}/{total} crates", "Building"));
-                }
+            Event::Progress(step, done, total) if done < total && self.is_progress_due() => {
+                tell_now(&format!("{:>12} {step}: {done}/{total} crates", "Building"));
+            }
+            Event::Linked(name, done, total) if done < total && self.is_progress_due() => {
+                tell_now(&format!(
+                    "{:>12} {done}/{total} entry points, the last `{name}`",
+                    "Linked"
+                ));
             }
             Event::Status(verb, what) => eprintln!("{verb:>12} {what}"),
             Event::ToolOutput(line) => eprintln!("{line}"),
-            Event::CargoMessage(_) | Event::Detail(..) => {}
+            _ => {}
         }
+    }
+
+    /// Whether half a minute has passed since progress began, or was last shown.
+    fn is_progress_due(&self) -> bool {
+        let mut last = self
+            .last_progress
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        let is_due = last.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(30);
+        last.take_if(|_| is_due).is_some()
     }
 }
 

@@ -3,7 +3,7 @@
 //! | What changed | What runs |
 //! |---|---|
 //! | nothing | nothing |
-//! | the last crate's sources or variables, or a link option | its recorded rustc call |
+//! | the last crate's sources or variables, or a link option | its recorded rustc call, and a link of each slice that changed |
 //! | anything else | cargo for the dependencies, then that call |
 //!
 //! With `--no-fast-path`, cargo runs every time and compiles the last crate itself.
@@ -11,10 +11,10 @@
 use super::Engine;
 use super::stamp::{Stamp, Stored};
 use crate::compile::prepare::{self, Prepared};
-use crate::compile::{Compiler, StateDir, flags, replay, shader_variables};
-use crate::fingerprint::dep_info::DepInfo;
+use crate::compile::{Compiler, StateDir, flags, shader_variables};
+
 use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
-use crate::link::{BackendOutput, Link, Shaders};
+use crate::link::{Link, Shaders};
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Event, Result, TOOL_ID, files};
 use std::collections::BTreeSet;
@@ -29,6 +29,25 @@ impl Engine {
             shaders(&self.context, plan).map_err(|error| self.explain_full_disk(plan, error))?;
         self.warn_of_embedded_sources(plan, &shaders);
         Ok(shaders)
+    }
+}
+
+/// Fills the slice cache for hot reload, so that the first edit is as quick as later ones. `shaders`
+/// came from a build that linked the module whole. Any error is left for that edit to report.
+#[cfg(feature = "watch")]
+pub(super) fn link_ahead(context: &Context, plan: &Plan, shaders: &Shaders) {
+    let entry_points = shaders
+        .modules
+        .iter()
+        .map(|module| module.entry_points.len())
+        .sum();
+    let context = &context.silent();
+    if shaders.origin == crate::link::Origin::Fresh
+        && crate::link::is_merged_for_hot_reload(&plan.settings, &context.options, entry_points)
+        && let Ok(state) = StateDir::lock(context, plan)
+        && let Some(prepared) = files::read_sealed::<Prepared>(&state.dir.join("prepared.json"))
+    {
+        let _ = Link::new(context, plan, &prepared, &state).run(&mut Vec::new());
     }
 }
 
@@ -205,32 +224,16 @@ fn relink(
     state: &StateDir,
     prepared: &Prepared,
 ) -> Result<Shaders> {
-    let link = Link {
-        context,
-        plan,
-        prepared,
-        state,
-    };
-    let (out_dir, began) = (state.dir.join("out"), SystemTime::now());
-    let linked = replay::link(
-        context,
-        plan,
-        prepared,
-        &flags::link_arguments(&plan.settings),
-        &out_dir,
+    let (link, began, mut warnings) = (
+        Link::new(context, plan, prepared, state),
+        SystemTime::now(),
+        Vec::new(),
     );
-    // rustc writes this before it generates code, so a failed call often has one too.
-    let dep_info = files::list(&out_dir)
-        .into_iter()
-        .find(|path| files::name(path).ends_with(".d"));
-    let dep_info = dep_info
-        .map(fs_err::read_to_string)
-        .transpose()?
-        .map(|text| DepInfo::parse(&text));
+    let linked = link.run(&mut warnings);
     let own = Snapshot::since(
         context,
         began,
-        prepared.call_inputs(context, plan, dep_info),
+        prepared.call_inputs(context, plan, link.dep_info()),
     );
     let read: InputSet = prepared
         .inputs
@@ -239,15 +242,13 @@ fn relink(
         .cloned()
         .collect();
 
-    let warnings = linked
-        .as_ref()
-        .map(|linking| linking.warnings.clone())
-        .unwrap_or_default();
-    let result = linked.and_then(|linking| {
-        let inputs = inputs_of(context, plan, &read, &prepared.packages);
-        link.shaders(&BackendOutput::read(&linking.result)?, inputs)
+    let is_merged = linked.as_ref().is_ok_and(|linked| linked.is_merged);
+    let result = linked.and_then(|linked| {
+        link.shaders(linked, inputs_of(context, plan, &read, &prepared.packages))
     });
     let shaders = match &result {
+        // No other build may take a merged module for its own.
+        Ok(_) if is_merged => return result,
         Ok(shaders) => Some(Stored::write(state, shaders)?),
         Err(error) if error.kind() == ErrorKind::NoEntryPoints => None,
         Err(_) => return result.map_err(|error| error.attach(read)),
@@ -266,11 +267,14 @@ fn relink(
 /// The plain route: cargo compiles the shader crate too.
 fn through_cargo(context: &Context, plan: &Plan, state: &StateDir) -> Result<Shaders> {
     let compiler = Compiler::for_modules(context, plan)?;
-    let run = prepare::cargo_rustc(
-        &compiler,
-        state,
-        Some(&flags::link_arguments(&plan.settings)),
-    )?;
+    let cargo = || {
+        prepare::cargo_rustc(
+            &compiler,
+            state,
+            Some(&flags::link_arguments(&plan.settings)),
+        )
+    };
+    let run = context.timed("cargo", &plan.package.name, cargo)?;
     let prepared = &prepare::describe(&compiler, state, &run);
     let result = run
         .units
@@ -278,13 +282,8 @@ fn through_cargo(context: &Context, plan: &Plan, state: &StateDir) -> Result<Sha
         .as_ref()
         .ok_or_else(|| Error::new(ErrorKind::Compile, "cargo reported no module"))?;
     let inputs = inputs_of(context, plan, prepared.inputs.inputs(), &prepared.packages);
-    Link {
-        context,
-        plan,
-        prepared,
-        state,
-    }
-    .shaders(&BackendOutput::read(result)?, inputs)
+    let link = Link::new(context, plan, prepared, state);
+    link.shaders(link.read(result)?, inputs)
 }
 
 /// The public view of what a compile `read`.

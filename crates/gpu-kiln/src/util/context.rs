@@ -42,6 +42,7 @@ pub(crate) struct Options {
     pub message_format: Option<String>,
     pub colour: bool,
     pub verbosity: u8,
+    pub hot_reload: bool,
     /// Make the very bytes that the first release did, in order to verify a bundle of that release.
     pub as_first_release: bool,
 }
@@ -111,6 +112,14 @@ impl Context {
 
     pub(crate) fn emit(&self, event: Event<'_>) {
         (self.sink)(event);
+    }
+
+    /// Runs `work`, and reports how long it took.
+    pub(crate) fn timed<T>(&self, phase: &str, subject: &str, work: impl FnOnce() -> T) -> T {
+        let began = std::time::Instant::now();
+        let result = work();
+        self.emit(Event::Timing(phase, subject, began.elapsed()));
+        result
     }
 
     /// The user's answer, or `None` if there is nobody to ask.

@@ -19,6 +19,7 @@ macro_rules! variables {
 variables! {
     GPU_KILN_CACHE_DIR: "The cache. Default: `rust-gpu/kiln-v1` in the system's cache directory.",
     GPU_KILN_NO_FAST_PATH: "If set, leave every decision to cargo, as `--no-fast-path` does.",
+    GPU_KILN_LINK_MEMORY: "The mebibytes that parallel links may use together. Default: half of the available memory on Linux, and 4096 elsewhere.",
     GPU_KILN_SIGNING_KEY: "The text of the minisign secret key that `bundle` and `publish` sign with.",
     GPU_KILN_SIGNING_PASSWORD: "The password of that key, or of the one that `--sign-key` names.",
     AWS_ACCESS_KEY_ID: "The access key for `s3://` stores. Without it, requests are anonymous.",
@@ -37,6 +38,7 @@ variables! {
     CARGO_HOME: "Cargo's home: its configuration and downloads.",
     CARGO_TARGET_DIR: "The target directory. Shaders are built in its `gpu-kiln` folder.",
     CARGO_BUILD_TARGET_DIR: "The same, with lower precedence.",
+    CARGO_MAKEFLAGS: "Cargo's job server, which limits the parallel links of a build script.",
     CARGO_NET_OFFLINE: "If `true`, the same as `--offline`.",
     CARGO_RESOLVER_LOCKFILE_PATH: "The lockfile, with cargo 1.97 or later.",
     RUSTUP_HOME: "Where rustup keeps its toolchains.",

@@ -10,6 +10,10 @@ pub enum Event<'a> {
     Slow(&'a str, &'a str),
     /// The named step has finished this many crates of that many. It is over when they are equal.
     Progress(&'a str, usize, usize),
+    /// This entry point has been linked, and with it this many of that many that had to be.
+    Linked(&'a str, usize, usize),
+    /// A phase of a build took this long. The second text names the package or entry point.
+    Timing(&'a str, &'a str, std::time::Duration),
     /// A line that cargo or rustup wrote to its standard error.
     ToolOutput(&'a str),
     /// A compiler message as rustc renders it, with ANSI colours.

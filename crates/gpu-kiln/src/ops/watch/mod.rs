@@ -230,9 +230,13 @@ fn build(
                     outcome.extend(module.spirv.as_deref().map(hash::bytes));
                     outcome.extend(module.wgsl.as_ref().map(hash::key));
                 }
-                shaders
-                    .into_iter()
-                    .for_each(|shaders| report(WatchEvent::Built(plan, shaders)));
+                if let Some(shaders) = shaders {
+                    let copy = engine.context.options.hot_reload.then(|| shaders.clone());
+                    report(WatchEvent::Built(plan, shaders));
+                    copy.inspect(|shaders| {
+                        super::compile::link_ahead(&engine.context, plan, shaders)
+                    });
+                }
             }
             Err(error) => {
                 succeeded = false;

@@ -1,0 +1,190 @@
+//! One definition, in a form that does not depend on the ids that its module gave it.
+
+use crate::module::{self, Instruction, Section};
+use crate::object::{Object, linkage};
+use crate::{Error, Lines, Result, operands};
+use rspirv::spirv::{Decoration, Op};
+
+/// In an id operand of a [`Template`], this bit marks an index into `references`.
+pub(crate) const REFERENCE: u32 = 1 << 31;
+
+/// The last of the backend's private instructions that hold line information.
+const LAST_LINE_INSTRUCTION: u32 = 3;
+
+/// A global, a function or an entry point, with its names and decorations.
+#[derive(Default)]
+pub(crate) struct Template {
+    /// Its instructions. An id that it defines is numbered from 0, and any other is a [`REFERENCE`].
+    pub words: Vec<u32>,
+    /// How many of `words` are the definition. The attachments follow.
+    pub definition_words: usize,
+    /// Which of `words` are ids.
+    pub id_positions: Vec<u32>,
+    /// How many ids it defines.
+    pub id_count: u32,
+    /// The ids that it uses from the rest of its module.
+    pub references: Vec<u32>,
+    /// For each call, the callee's index in `references`.
+    pub calls: Vec<u32>,
+    /// The source location that the backend decorated a global with, if lines are stripped. The
+    /// linker merges globals that are equal, so it matters which have the same location.
+    pub location: Option<Vec<u32>>,
+}
+
+/// The instruction that an item defines its id with.
+pub(crate) fn definition(item: &[u32]) -> Result<Instruction<'_>> {
+    let found = module::instructions(item).find(|it| !it.is(Op::Line) && !it.is(Op::NoLine));
+    found.ok_or(Error::Malformed("an item has no definition"))
+}
+
+/// Makes the templates of one object.
+pub(crate) struct Reader<'a> {
+    pub object: &'a Object<'a>,
+    lines: Lines,
+    /// For each id, one more than its number in the current template, or 0.
+    numbers: Vec<u32>,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(object: &'a Object<'a>, lines: Lines) -> Self {
+        Self {
+            object,
+            lines,
+            numbers: vec![0; object.header.bound as usize],
+        }
+    }
+
+    /// The template of an item, or of an `OpEntryPoint`. After an error, the reader is unusable.
+    pub(crate) fn template(&mut self, item: &[u32]) -> Result<Template> {
+        let mut template = Template::default();
+        let first = definition(item)?;
+        let is_function = first.is(Op::Function);
+        // Each id that the item defines, with its type.
+        let mut defined = Vec::new();
+        let mut kept = Vec::new();
+        for instruction in module::instructions(item) {
+            if self.lines == Lines::Strip && is_location(instruction) && !is_function {
+                template.location = Some(instruction.from(3).to_vec());
+            }
+            if self.is_dropped(instruction) {
+                continue;
+            }
+            if instruction.is(Op::TypeForwardPointer) {
+                return Err(Error::Unsupported("a recursive type"));
+            }
+            let (id, type_id) = operands::result(instruction);
+            if id != 0 {
+                defined.push((id, type_id));
+                *self.number(id)? = defined.len() as u32;
+            }
+            kept.push(instruction);
+        }
+        template.id_count = defined.len() as u32;
+
+        let mut positions = Vec::new();
+        for instruction in kept {
+            let start = template.words.len();
+            template.words.extend_from_slice(instruction.0);
+            let case_words = if instruction.is(Op::Switch) {
+                self.case_words(instruction.word(1), &defined)?
+            } else {
+                1
+            };
+            positions.clear();
+            operands::find_ids(instruction, case_words, &mut positions)?;
+            for position in &positions {
+                let id = instruction.0[*position];
+                let number = self.number(id)?;
+                if *number == 0 {
+                    template.references.push(id);
+                    *number = REFERENCE + template.references.len() as u32;
+                }
+                template.words[start + position] = *number - 1;
+                template.id_positions.push((start + position) as u32);
+            }
+            if instruction.is(Op::FunctionCall) {
+                let callee = template
+                    .words
+                    .get(start + 3)
+                    .and_then(|callee| callee.checked_sub(REFERENCE));
+                template.calls.extend(callee);
+            }
+            let is_last = if is_function {
+                instruction.is(Op::FunctionEnd)
+            } else {
+                std::ptr::eq(instruction.0, first.0)
+            };
+            if is_last {
+                template.definition_words = template.words.len();
+            }
+        }
+        for id in defined.iter().map(|(id, _)| id).chain(&template.references) {
+            self.numbers[*id as usize] = 0;
+        }
+        Ok(template)
+    }
+
+    fn number(&mut self, id: u32) -> Result<&mut u32> {
+        match self.numbers.get_mut(id as usize) {
+            Some(number) => Ok(number),
+            None => Err(Error::Malformed("an id is out of bounds")),
+        }
+    }
+
+    /// Symbols are dropped because a slice has its imports resolved.
+    fn is_dropped(&self, instruction: Instruction<'_>) -> bool {
+        let strips = matches!(self.lines, Lines::Strip);
+        match instruction.op() {
+            Some(Op::Decorate) => linkage(instruction).is_some(),
+            Some(Op::Line | Op::NoLine | Op::Source | Op::SourceContinued) => strips,
+            Some(Op::DecorateString) => strips && is_location(instruction),
+            Some(Op::ExtInst) => {
+                strips
+                    && instruction.word(3) == self.object.header.private_set
+                    && instruction.word(4) <= LAST_LINE_INSTRUCTION
+            }
+            _ => false,
+        }
+    }
+
+    /// How many words a literal of the selector's type has.
+    fn case_words(&mut self, selector: u32, defined: &[(u32, u32)]) -> Result<usize> {
+        let local = self
+            .number(selector)?
+            .checked_sub(1)
+            .and_then(|index| defined.get(index as usize));
+        let type_id = match local {
+            Some((_, type_id)) => *type_id,
+            None => operands::result(definition(&self.object.item(selector)?)?).1,
+        };
+        let bits = definition(&self.object.item(type_id)?)?.word(2);
+        Ok(bits.div_ceil(32).max(1) as usize)
+    }
+}
+
+/// Whether this is the backend's decoration with a source location, whose text starts with `L`.
+fn is_location(instruction: Instruction<'_>) -> bool {
+    instruction.is(Op::DecorateString)
+        && instruction.word(2) == Decoration::UserTypeGOOGLE as u32
+        && instruction.word(3) & 0xff == u32::from(b'L')
+}
+
+impl Template {
+    /// Appends its instructions to their sections, with each id passed through `id_of`.
+    pub(crate) fn write(
+        &self,
+        sections: &mut [Vec<u32>; Section::COUNT],
+        id_of: impl Fn(u32) -> u32,
+    ) {
+        let mut words = self.words.clone();
+        for position in &self.id_positions {
+            words[*position as usize] = id_of(words[*position as usize]);
+        }
+        let (own, attachments) = words.split_at(self.definition_words);
+        let section = definition(own).map_or(Section::Globals, Section::of);
+        sections[section as usize].extend(own);
+        for instruction in module::instructions(attachments) {
+            sections[Section::of(instruction) as usize].extend(instruction.0);
+        }
+    }
+}
