@@ -3,6 +3,7 @@
 mod bench;
 mod incumbent;
 mod mirror;
+mod real_crates;
 mod setup;
 mod shell;
 mod toolchain;
@@ -87,6 +88,7 @@ fn set_up(all: bool) -> Result<std::ffi::OsString> {
     let path = setup::test_programs(all)?;
     let installed = setup::compiler(&tool, &setup::CURRENT)?;
     installed.add_clippy()?;
+    real_crates::download()?;
     if cfg!(unix) {
         mirror::write(&installed.channel, &installed.toolchain)?;
     }

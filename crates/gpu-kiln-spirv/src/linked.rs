@@ -1,16 +1,17 @@
 //! Passes over modules that the backend has linked.
 
-use crate::module::{self, HEADER_WORDS, Instruction, Module};
+use crate::module::{self, HEADER_WORDS, Instruction, Module, Section};
 use crate::slice::Walk;
 use crate::{Error, Lines, Object, Program, Result, index, operands};
-use rspirv::spirv::Op;
-use std::collections::BTreeSet;
+use rspirv::spirv::{Op, StorageClass};
+use std::collections::{BTreeSet, HashMap};
 
 /// The module with its ids and declarations in an order that follows from its code alone. Modules
 /// that differ only in those have the same canonical form. One with line information has none.
 pub fn canonical(spirv: &[u8]) -> Result<Vec<u8>> {
-    refuse_lines(spirv)?;
-    let indexed = index(spirv)?;
+    let module = Module::parse(spirv)?;
+    refuse_lines(&module)?;
+    let indexed = index(&sort_local_variables(&module)?)?;
     let object = Object::from_bytes(&indexed)?;
     let mut program = Program::new(&[&object], Lines::Keep)?;
     program.keep_duplicates();
@@ -38,14 +39,45 @@ pub fn canonical(spirv: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// A global's `OpLine` also covers the globals after it, so reordering would change its meaning.
-fn refuse_lines(spirv: &[u8]) -> Result<()> {
-    if Module::parse(spirv)?
+fn refuse_lines(module: &Module) -> Result<()> {
+    if module
         .instructions()
         .any(|it| it.is(Op::Line) || it.is(Op::Source))
     {
         return Err(Error::Unsupported("line information"));
     }
     Ok(())
+}
+
+/// Puts the variables of each function in the order of their first use.
+fn sort_local_variables(module: &Module) -> Result<Vec<u8>> {
+    let mut instructions: Vec<Instruction<'_>> = module.instructions().collect();
+    let (mut first_uses, mut ids) = (HashMap::new(), Vec::new());
+    // A switch uses no variable, and its operands cannot be read without their type.
+    for instruction in instructions
+        .iter()
+        .filter(|it| !it.is(Op::Variable) && !it.is(Op::Switch))
+    {
+        // Names and decorations are no uses.
+        if Section::of(*instruction) == Section::Globals {
+            ids.clear();
+            operands::find_ids(*instruction, 1, &mut ids)?;
+            for position in &ids {
+                let next = first_uses.len();
+                first_uses.entry(instruction.0[*position]).or_insert(next);
+            }
+        }
+    }
+    let is_local =
+        |it: &Instruction<'_>| it.is(Op::Variable) && it.word(3) == StorageClass::Function as u32;
+    for variables in instructions.chunk_by_mut(|a, b| is_local(a) && is_local(b)) {
+        variables.sort_by_key(|variable| first_uses.get(&variable.word(2)).copied());
+    }
+    let mut words = module.header().to_vec();
+    instructions
+        .iter()
+        .for_each(|instruction| words.extend_from_slice(instruction.0));
+    Ok(module::to_bytes(&words))
 }
 
 /// Sorts the variables that each `OpEntryPoint` lists.

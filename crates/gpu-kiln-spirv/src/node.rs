@@ -8,7 +8,10 @@ use rspirv::spirv::{Decoration, Op};
 /// In an id operand of a [`Template`], this bit marks an index into `references`.
 pub(crate) const REFERENCE: u32 = 1 << 31;
 
-/// The last of the backend's private instructions that hold line information.
+/// The backend's private instruction that sets the source location until the end of a block. Its
+/// operands are the file, and four constants for lines and columns.
+const SET_LOCATION: u32 = 0;
+/// The last of its private instructions that hold line information.
 const LAST_LINE_INSTRUCTION: u32 = 3;
 
 /// A global, a function or an entry point, with its names and decorations.
@@ -50,20 +53,63 @@ impl<'a> Reader<'a> {
         Self {
             object,
             lines,
-            numbers: vec![0; object.header.bound as usize],
+            numbers: vec![0; object.header.bound as usize + 2],
         }
+    }
+
+    /// The item of `id`. The two ids after the object's own are `u32` and its constant 1.
+    pub(crate) fn item(&self, id: u32) -> Result<Vec<u32>> {
+        let mut words = Vec::new();
+        match id.checked_sub(self.object.header.bound) {
+            Some(0) => module::push(&mut words, Op::TypeInt, &[id, 32, 0])?,
+            Some(1) => module::push(&mut words, Op::Constant, &[id - 1, id, 1])?,
+            _ => words = self.object.item(id)?,
+        }
+        Ok(words)
+    }
+
+    /// The item with every line and column set to 1, and without the locations that then repeat.
+    fn with_files_only(&self, item: &[u32]) -> Vec<u32> {
+        let (mut words, mut file) = (Vec::with_capacity(item.len()), None);
+        for instruction in module::instructions(item) {
+            let private = self.private_number(instruction);
+            let (kept, one) = match private {
+                Some(SET_LOCATION) if file.replace(instruction.word(5)) == file => continue,
+                Some(SET_LOCATION) => (6, self.object.header.bound + 1),
+                _ if instruction.is(Op::Line) => (2, 1),
+                _ => (instruction.0.len(), 0),
+            };
+            file.take_if(|_| {
+                instruction.is(Op::Label) || private.is_some_and(|number| number != SET_LOCATION)
+            });
+            let start = words.len();
+            words.extend_from_slice(instruction.0);
+            words[start..]
+                .iter_mut()
+                .skip(kept)
+                .for_each(|word| *word = one);
+        }
+        words
+    }
+
+    /// The number of one of the backend's private instructions.
+    fn private_number(&self, instruction: Instruction<'_>) -> Option<u32> {
+        (instruction.is(Op::ExtInst) && instruction.word(3) == self.object.header.private_set)
+            .then(|| instruction.word(4))
     }
 
     /// The template of an item, or of an `OpEntryPoint`. After an error, the reader is unusable.
     pub(crate) fn template(&mut self, item: &[u32]) -> Result<Template> {
         let mut template = Template::default();
+        let edited = (self.lines == Lines::FilesOnly).then(|| self.with_files_only(item));
+        let item = edited.as_deref().unwrap_or(item);
         let first = definition(item)?;
         let is_function = first.is(Op::Function);
         // Each id that the item defines, with its type.
         let mut defined = Vec::new();
         let mut kept = Vec::new();
         for instruction in module::instructions(item) {
-            if self.lines == Lines::Strip && is_location(instruction) && !is_function {
+            if !is_function && self.lines != Lines::Keep && is_location(instruction) {
                 template.location = Some(instruction.from(3).to_vec());
             }
             if self.is_dropped(instruction) {
@@ -133,15 +179,20 @@ impl<'a> Reader<'a> {
 
     /// Symbols are dropped because a slice has its imports resolved.
     fn is_dropped(&self, instruction: Instruction<'_>) -> bool {
-        let strips = matches!(self.lines, Lines::Strip);
+        let (keeps_text, keeps_files) = (
+            matches!(self.lines, Lines::Keep),
+            !matches!(self.lines, Lines::Strip),
+        );
         match instruction.op() {
             Some(Op::Decorate) => linkage(instruction).is_some(),
-            Some(Op::Line | Op::NoLine | Op::Source | Op::SourceContinued) => strips,
-            Some(Op::DecorateString) => strips && is_location(instruction),
+            Some(Op::Source | Op::SourceContinued) => !keeps_text,
+            Some(Op::DecorateString) => !keeps_text && is_location(instruction),
+            Some(Op::Line | Op::NoLine) => !keeps_files,
             Some(Op::ExtInst) => {
-                strips
-                    && instruction.word(3) == self.object.header.private_set
-                    && instruction.word(4) <= LAST_LINE_INSTRUCTION
+                !keeps_files
+                    && self
+                        .private_number(instruction)
+                        .is_some_and(|number| number <= LAST_LINE_INSTRUCTION)
             }
             _ => false,
         }

@@ -11,12 +11,16 @@ use std::collections::{BTreeSet, HashMap};
 /// How deeply types and constants may nest. A cycle exceeds this too.
 const MAX_DEPTH: usize = 200;
 
-/// Whether slices hold source text and line numbers.
+/// Whether slices hold source text and line numbers. Without them, the linker's messages have no
+/// locations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lines {
     /// They do, so a moved line changes a slice.
     Keep,
-    /// They do not. The linker's messages then have no locations.
+    /// They say which file each instruction is from, and every line is line 1. The linker numbers the
+    /// files before it strips them, so only this gives the very ids that a whole link does.
+    FilesOnly,
+    /// They do not.
     Strip,
 }
 
@@ -150,7 +154,7 @@ impl<'a> Program<'a> {
         if depth > MAX_DEPTH {
             return Err(Error::Unsupported("a recursive type or constant"));
         }
-        let item = self.readers[object].object.item(id)?;
+        let item = self.readers[object].item(id)?;
         let definition = node::definition(&item)?;
         let node = if let Some((name, true)) = module::instructions(&item).find_map(linkage) {
             let (object, id) = self.export(name)?;
@@ -192,7 +196,7 @@ impl<'a> Program<'a> {
     /// Reads a function's body, unless that has been done.
     pub(crate) fn read_function(&mut self, function: NodeId) -> Result<()> {
         if let Some((object, id)) = self.nodes[function].unread {
-            let item = self.readers[object].object.item(id)?;
+            let item = self.readers[object].item(id)?;
             self.nodes[function] = Node {
                 is_function: true,
                 ..self.read(object, &item, 0)?

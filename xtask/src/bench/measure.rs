@@ -34,29 +34,68 @@ pub fn medians<const N: usize>(
     }))
 }
 
-/// The most megabytes that the command itself holds, without its children. The kernel's
-/// high-water mark is read until the process ends.
-pub fn peak_memory(command: &mut Command) -> Result<f64> {
+/// What one run of a command took.
+pub struct Usage {
+    pub seconds: f64,
+    /// The most megabytes that the command itself held.
+    pub own_memory: f64,
+    /// The most that it and all its descendants held at one time.
+    pub total_memory: f64,
+}
+
+/// Runs a command, and reads its memory and that of its descendants every `interval`.
+pub fn usage(command: &mut Command, interval: Duration) -> Result<Usage> {
+    let began = Instant::now();
     let mut child = command
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()?;
-    let mut peak = 0.0_f64;
+    let (mut own_memory, mut total_memory) = (0.0_f64, 0.0_f64);
     while child.try_wait()?.is_none() {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kilobytes = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?
-                .trim()
-                .strip_suffix(" kB")?
-                .parse::<f64>()
-                .ok()
-        });
-        peak = peak.max(kilobytes.unwrap_or_default() / 1000.0);
-        std::thread::sleep(Duration::from_micros(500));
+        let id = child.id().to_string();
+        own_memory = own_memory.max(megabytes(&id, "VmHWM:"));
+        total_memory = total_memory.max(with_descendants(&id));
+        std::thread::sleep(interval);
     }
     ensure!(child.wait()?.success(), "{command:?} failed");
-    Ok(peak)
+    Ok(Usage {
+        seconds: began.elapsed().as_secs_f64(),
+        own_memory,
+        total_memory,
+    })
+}
+
+/// The most megabytes that the command itself holds, without its children.
+pub fn peak_memory(command: &mut Command) -> Result<f64> {
+    Ok(usage(command, Duration::from_micros(500))?.own_memory)
+}
+
+/// A field of a process's status. One that has ended has none.
+fn megabytes(process: &str, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let kilobytes = status.lines().find_map(|line| {
+        line.strip_prefix(field)?
+            .trim()
+            .strip_suffix(" kB")?
+            .parse::<f64>()
+            .ok()
+    });
+    kilobytes.unwrap_or_default() / 1000.0
+}
+
+fn with_descendants(process: &str) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let children: String = threads
+        .filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    megabytes(process, "VmRSS:")
+        + children
+            .split_whitespace()
+            .map(with_descendants)
+            .sum::<f64>()
 }
 
 /// The megabytes that these folders take together. A file with several links counts once.

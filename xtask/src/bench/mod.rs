@@ -2,9 +2,11 @@
 
 mod baselines;
 mod installs;
+mod kernels;
 mod measure;
 mod one_crate;
 mod projects;
+mod real;
 mod watching;
 mod workspaces;
 
@@ -30,7 +32,11 @@ pub struct Options {
 
 type Group = fn(&Bench) -> Result<()>;
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 15] = [
+    ("vortx", real::vortx),
+    ("vortx-app", real::vortx_in_an_app),
+    ("nexus", real::nexus),
+    ("kernels", kernels::scale),
     ("edits", one_crate::edits),
     ("watch", watching::watch),
     ("new", one_crate::new_project),

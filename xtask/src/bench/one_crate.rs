@@ -28,6 +28,8 @@ pub fn edits(bench: &Bench) -> Result<()> {
     })?;
     compare("Edit → `.spv`", their_time, our_time);
 
+    compare_comment_edit(bench, &theirs, &ours)?;
+
     // These two take turns by themselves: a call is quicker soon after one of its like.
     let mut rustc = bare_rustc(&ours)?;
     let [our_time, bare] = medians(2 * QUICK_RUNS, || {
@@ -38,6 +40,23 @@ pub fn edits(bench: &Bench) -> Result<()> {
         "… against the bare rustc call",
         format_args!("{:.2} × {}", our_time / bare, seconds(bare)),
     );
+    Ok(())
+}
+
+fn compare_comment_edit(bench: &Bench, theirs: &Path, ours: &Path) -> Result<()> {
+    let [their_time, our_time] = medians(QUICK_RUNS, || {
+        for source in [theirs, ours].map(|dir| dir.join("src/lib.rs")) {
+            fs_err::write(
+                &source,
+                format!("// A comment.\n{}", fs_err::read_to_string(&source)?),
+            )?;
+        }
+        Ok([
+            time(&mut bench.theirs(theirs, "build"))?,
+            time(&mut bench.ours(ours, "build"))?,
+        ])
+    })?;
+    compare("A comment added", their_time, our_time);
     Ok(())
 }
 
@@ -95,8 +114,10 @@ pub fn new_project(bench: &Bench) -> Result<()> {
 /// Makes the cache forget every compiled dependency but the sysroot's. A unit's folder starts
 /// with a tag of its owner.
 fn keep_only_core(cache: &Path) -> Result<()> {
-    let pool = entries(&cache.join("dependencies"), |_| true)?.pop();
-    let units = entries(&pool.context("nothing was shared")?.join("units"), |_| true)?;
+    let shared = entries(&cache.join("dependencies"), |_| true)?.pop();
+    let units = entries(&shared.context("nothing was shared")?.join("units"), |_| {
+        true
+    })?;
     let owner = |unit: &Path| Some(unit.file_name()?.to_str()?.split('-').next()?.to_owned());
     let is_core = |unit: &&std::path::PathBuf| {
         fs_err::read_to_string(unit.join("unit.json")).is_ok_and(|files| files.contains("libcore-"))

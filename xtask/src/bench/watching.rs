@@ -4,7 +4,7 @@ use super::Bench;
 use super::measure::{QUICK_RUNS, compare, medians, report, seconds, time};
 use super::one_crate::bare_rustc;
 use super::projects::edit;
-use crate::shell::{cargo, outside_cargo, run};
+use crate::shell::outside_cargo;
 use anyhow::{Result, ensure};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -14,13 +14,9 @@ pub fn watch(bench: &Bench) -> Result<()> {
     let (theirs, ours) = (bench.shader("theirs")?, bench.shader("ours")?);
     time(&mut bench.theirs(&theirs, "build"))?;
     time(&mut bench.ours(&ours, "build"))?;
-    let app = bench.app()?;
-    // Unoptimised, as an app is while its shaders are being written.
-    let mut build = cargo();
-    build.args(["build", "--quiet", "--target-dir", "target"]);
-    run(build.current_dir(&app))?;
-    let mut in_app = outside_cargo(app.join("target/debug/app"));
-    in_app.current_dir(&app);
+    let reloaded = bench.shader("reloaded")?;
+    let mut in_app = outside_cargo(bench.app(&reloaded, "shader", "")?);
+    in_app.current_dir(&reloaded);
 
     let mut rustc = bare_rustc(&ours)?;
     let _watchers = [
@@ -31,9 +27,9 @@ pub fn watch(bench: &Bench) -> Result<()> {
     std::thread::sleep(Duration::from_secs(5));
     let [their_time, our_time, app_time, bare] = medians(QUICK_RUNS, || {
         Ok([
-            save(&theirs)?,
-            save(&ours)?,
-            save(&app.join("shader"))?,
+            save_sample(&theirs)?,
+            save_sample(&ours)?,
+            save_sample(&reloaded)?,
             time(&mut rustc)?,
         ])
     })?;
@@ -47,17 +43,28 @@ pub fn watch(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// The seconds from an edit of the shader in `dir` until its module shows that edit.
-fn save(dir: &Path) -> Result<f64> {
+fn save_sample(dir: &Path) -> Result<f64> {
+    save(&dir.join("shader.spv"), || edit(dir))
+}
+
+/// The seconds from an `edit`, which returns a new constant, until `module` has that constant.
+pub fn save(module: &Path, edit: impl FnOnce() -> Result<f32>) -> Result<f64> {
     let began = Instant::now();
-    let constant = edit(dir)?.to_le_bytes();
-    while !std::fs::read(dir.join("shader.spv"))
-        .is_ok_and(|module| module.chunks(4).any(|word| word == constant))
-    {
+    let state = || {
+        module
+            .metadata()
+            .and_then(|metadata| Ok((metadata.modified()?, metadata.len())))
+            .ok()
+    };
+    let (mut seen, constant) = (state(), edit()?.to_le_bytes());
+    let has_constant =
+        || std::fs::read(module).is_ok_and(|module| module.chunks(4).any(|word| word == constant));
+    // A large module is read only when it has changed, or the reading would slow the build.
+    while std::mem::replace(&mut seen, state()) == seen || !has_constant() {
         ensure!(
             began.elapsed().as_secs() < 120,
-            "a save in `{}` was not built",
-            dir.display()
+            "`{}` was not built",
+            module.display()
         );
         std::thread::sleep(Duration::from_millis(2));
     }
@@ -68,10 +75,10 @@ fn save(dir: &Path) -> Result<f64> {
 }
 
 /// A process that ends when this is dropped.
-struct Running(Child);
+pub struct Running(Child);
 
 impl Running {
-    fn start(mut command: Command) -> Result<Self> {
+    pub fn start(mut command: Command) -> Result<Self> {
         let quiet = command.stdout(Stdio::null()).stderr(Stdio::null());
         Ok(Self(quiet.spawn()?))
     }

@@ -27,7 +27,8 @@ fn only_the_needed_programs_run() {
     assert_eq!(programs(""), [""; 0]);
     assert_eq!(times(), before);
     project.edit("src/lib.rs", "0.25", "0.75");
-    assert_eq!(programs(""), ["rustc"]);
+    // One call compiles the crate, and one links the slice.
+    assert_eq!(programs(""), ["rustc", "rustc"]);
     // New flags are resolved once, by `cargo metadata`.
     programs("--multimodule");
     assert_eq!(programs(""), ["rustc"]);

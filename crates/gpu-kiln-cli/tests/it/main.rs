@@ -25,6 +25,8 @@ mod prebuilt;
 mod random_changes;
 mod resolve;
 mod settings;
+#[cfg(target_os = "linux")]
+mod slices;
 mod support;
 #[cfg(unix)]
 mod toolchains;

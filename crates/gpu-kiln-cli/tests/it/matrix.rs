@@ -38,6 +38,21 @@ struct Backend {
     has_wgsl_target: bool,
 }
 
+#[track_caller]
+fn assert_same_modules(project: &Project, dir: &str) {
+    assert_eq!(project.list(dir), project.list("out"));
+    for name in project
+        .list("out")
+        .iter()
+        .filter(|name| *name != "manifest.json")
+    {
+        assert!(
+            project.bytes(&format!("{dir}/{name}")) == project.bytes(&format!("out/{name}")),
+            "{dir}/{name}"
+        );
+    }
+}
+
 fn check(backend: &Backend) {
     let Backend {
         version,
@@ -81,13 +96,28 @@ fn check(backend: &Backend) {
     ] {
         let build = project
             .remove("out")
-            .gpu(&format!("build -o out {flags}"))
+            .gpu(&format!("build -v -o out {flags}"))
             .assert();
         if flags.contains("naga") && !backend.has_wgsl_target {
             build.failure().says(&["has no WGSL target", "--emit wgsl"]);
             continue;
         }
-        build.success();
+        let is_whole = *version == "0.9.0" || (flags.contains("naga") && flags.contains("full"));
+        let built = build.success();
+        assert_eq!(
+            built.err().contains("is linked whole"),
+            is_whole,
+            "{flags}: {}",
+            built.err()
+        );
+        if !is_whole {
+            project
+                .remove("plain")
+                .gpu(&format!("build -o plain --message-format json {flags}"))
+                .assert()
+                .success();
+            assert_same_modules(&project, "plain");
+        }
         let manifest = project.json("out/manifest.json");
         let items = manifest.as_array().unwrap();
         let mut names: Vec<&str> = items
@@ -123,17 +153,7 @@ fn check(backend: &Backend) {
             .gpu(&format!("build -o unpacked --mode prebuilt --prebuilt shader.kiln --cache-dir .cache {flags}"))
             .env("RUSTUP_HOME", project.path(".rustup"));
         without_toolchain.assert().success();
-        assert_eq!(project.list("unpacked"), project.list("out"));
-        for name in project
-            .list("out")
-            .iter()
-            .filter(|name| *name != "manifest.json")
-        {
-            assert!(
-                project.bytes(&format!("unpacked/{name}")) == project.bytes(&format!("out/{name}")),
-                "{flags}: {name}"
-            );
-        }
+        assert_same_modules(&project, "unpacked");
     }
 }
 

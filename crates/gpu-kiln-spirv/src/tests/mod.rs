@@ -1,17 +1,25 @@
 mod debug_info;
+mod linked;
+mod random;
+mod slices;
 
 use crate::module::{self, Module};
-use rspirv::spirv::{MAGIC_NUMBER, Op};
+use rspirv::spirv::MAGIC_NUMBER;
 
 /// Assembles one instruction a line: an opcode, then numbers, `%` ids and `"` strings without spaces.
 fn assemble(text: &str) -> Vec<u8> {
     let mut words = vec![MAGIC_NUMBER, 0x1_0500, 27 << 16, 1000, 0];
+    let text = text.replace(
+        "PRIVATE",
+        "\"Rust.rustc_codegen_spirv.0_11_0.27bf7c44931bdc5f7dac04afcc1229f2\"",
+    );
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let mut parts = line.split(' ');
         let name = parts.next().unwrap();
-        let op = (0..6000)
-            .filter_map(Op::from_u32)
-            .find(|op| format!("{op:?}") == name);
+        let op = rspirv::grammar::INSTRUCTION_TABLE
+            .iter()
+            .find(|op| op.opname == name)
+            .map(|op| op.opcode);
         let operand = |part: &str| match part.strip_prefix('"') {
             Some(text) => module::string_words(text.trim_end_matches('"')),
             None => vec![part.trim_start_matches('%').parse().unwrap()],

@@ -31,6 +31,9 @@ pub(crate) struct Prepared {
     pub inputs: Snapshot,
     pub packages: BTreeSet<LockedPackage>,
     pub libraries: Vec<PathBuf>,
+    /// The rlibs that other projects have too, and the cache folder that they are shared through.
+    pub shared_libraries: Vec<PathBuf>,
+    pub shared_dir: PathBuf,
     pub call: Call,
 
     pub source_root: PathBuf,
@@ -127,6 +130,13 @@ pub(crate) fn describe(compiler: &Compiler, state: &StateDir, run: &Run) -> Prep
         inputs,
         packages: units.packages.clone(),
         libraries: units.libraries.clone(),
+        shared_libraries: units
+            .shareable
+            .iter()
+            .map(|(_, file)| file.with_extension("rlib"))
+            .filter(|file| units.artifacts.contains(file))
+            .collect(),
+        shared_dir: super::shared_units::entry(compiler).dir,
         call,
         source_root: compiler.source_root(),
         ignored: compiler.ignored(),

@@ -24,7 +24,10 @@ pub(crate) struct Link<'a> {
     pub(super) plan: &'a Plan,
     pub(super) prepared: &'a Prepared,
     pub(super) state: &'a StateDir,
+    /// The cache in the target directory.
     pub(super) cache: LinkCache,
+    /// The cache of all projects, for the indexes of the libraries that they share.
+    pub(super) shared_cache: LinkCache,
 }
 
 /// A crate's linked modules, and its own unlinked ones.
@@ -47,7 +50,8 @@ impl<'a> Link<'a> {
             plan,
             prepared,
             state,
-            cache: LinkCache::new(&prepared.ignored.generated),
+            cache: LinkCache::new(prepared.ignored.generated.join("slices")),
+            shared_cache: LinkCache::new(prepared.shared_dir.join("indexes")),
         }
     }
 
@@ -149,7 +153,7 @@ impl<'a> Link<'a> {
         match error {
             gpu_kiln_spirv::Error::UnknownBackend => self.cache.put(&UNKNOWN_BACKEND, &(), b"")?,
             gpu_kiln_spirv::Error::DamagedIndex => {
-                libraries::forget(&self.cache, &self.dep_info().unwrap_or_default())
+                libraries::forget(self, &self.dep_info().unwrap_or_default())
             }
             _ => {}
         }

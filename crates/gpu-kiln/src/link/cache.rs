@@ -1,4 +1,4 @@
-//! Keeps linked slices, translations and library indexes in the target directory.
+//! Keeps linked slices, translations and library indexes.
 //!
 //! Each file is named after a hash of all that it was made from, appears by one rename, and carries
 //! a checksum. So builds share the folder without a lock, and a kill damages nothing.
@@ -24,10 +24,9 @@ pub(super) struct LinkCache {
 }
 
 impl LinkCache {
-    /// The cache of one compiler, whose target directory is `cargo_dir`.
-    pub(super) fn new(cargo_dir: &Path) -> Self {
+    pub(super) fn new(dir: PathBuf) -> Self {
         Self {
-            dir: cargo_dir.join("slices"),
+            dir,
             opened: SystemTime::now(),
             has_grown: AtomicBool::new(false),
         }
@@ -125,7 +124,7 @@ mod tests {
     #[test]
     fn a_damaged_file_is_a_miss() {
         let dir = tempfile::tempdir().unwrap();
-        let cache = LinkCache::new(dir.path());
+        let cache = LinkCache::new(dir.path().into());
         cache.put(&"key", &"a\nb", b"\ncode").unwrap();
         assert_eq!(
             cache.get(&"key"),
@@ -145,7 +144,7 @@ mod tests {
     #[test]
     fn the_least_recently_used_files_go_first() {
         let dir = tempfile::tempdir().unwrap();
-        let cache = LinkCache::new(dir.path());
+        let cache = LinkCache::new(dir.path().into());
         for hours in 1..=4_u32 {
             cache.put(&hours, &(), b"").unwrap();
             files::set_modified(

@@ -1,5 +1,6 @@
 //! Opens the libraries that the shader crate is linked with, through their cached indexes.
 
+use super::assemble::Link;
 use super::cache::LinkCache;
 use super::sliced::Stop;
 use crate::fingerprint::dep_info::DepInfo;
@@ -17,10 +18,10 @@ pub(super) struct Library {
 
 /// The rlibs that rustc loaded, in the linker's order. A dependency that cargo built but that the
 /// code never names is not among them, and neither are its entry points.
-pub(super) fn open(cache: &LinkCache, dep_info: &DepInfo) -> Result<Vec<Library>, Stop> {
+pub(super) fn open(link: &Link<'_>, dep_info: &DepInfo) -> Result<Vec<Library>, Stop> {
     let open = |path: &PathBuf| {
         Ok(Library {
-            objects: objects(cache, path)?,
+            objects: objects(link, path)?,
             path: path.clone(),
         })
     };
@@ -42,8 +43,10 @@ pub(super) fn open(cache: &LinkCache, dep_info: &DepInfo) -> Result<Vec<Library>
 }
 
 /// Removes the indexes of these libraries, so that the next build makes them anew.
-pub(super) fn forget(cache: &LinkCache, dep_info: &DepInfo) {
-    rlibs(dep_info).for_each(|path| drop(files::remove(&index_path(cache, path))));
+pub(super) fn forget(link: &Link<'_>, dep_info: &DepInfo) {
+    for (_, path) in rlibs(dep_info).flat_map(|rlib| index_paths(link, rlib)) {
+        let _ = files::remove(&path);
+    }
 }
 
 /// The content of each object file in an rlib.
@@ -86,13 +89,29 @@ fn add_after_dependencies(rlib: &Path, postorder: &mut Vec<PathBuf>) -> Result<(
     Ok(())
 }
 
-fn index_path(cache: &LinkCache, rlib: &Path) -> PathBuf {
-    cache.path(&("index", rlib, files::size_and_time(rlib)))
+/// Where a library's index may be kept, the best place first. `core`'s has 50 MB, so projects share it.
+fn index_paths<'a>(link: &'a Link<'_>, rlib: &Path) -> Vec<(&'a LinkCache, PathBuf)> {
+    let is_shared = link
+        .prepared
+        .shared_libraries
+        .iter()
+        .any(|shared| shared.file_name() == rlib.file_name());
+    let key = ("index", files::name(rlib), files::size_and_time(rlib));
+    let caches = is_shared
+        .then_some(&link.shared_cache)
+        .into_iter()
+        .chain([&link.cache]);
+    caches.map(|cache| (cache, cache.path(&key))).collect()
 }
 
-fn objects(cache: &LinkCache, rlib: &Path) -> Result<Vec<Object<'static>>, Stop> {
-    let path = index_path(cache, rlib);
-    if let Some(objects) = open_indexes(cache, &path) {
+fn objects(link: &Link<'_>, rlib: &Path) -> Result<Vec<Object<'static>>, Stop> {
+    let (state, places) = (files::size_and_time(rlib), index_paths(link, rlib));
+    let open = || {
+        places
+            .iter()
+            .find_map(|(cache, path)| open_indexes(cache, path))
+    };
+    if let Some(objects) = open() {
         return Ok(objects);
     }
     // The file is the index of each object after its length, and then a length of 0.
@@ -104,11 +123,17 @@ fn objects(cache: &LinkCache, rlib: &Path) -> Result<Vec<Object<'static>>, Stop>
     }
     content.extend(0_u64.to_le_bytes());
     // Another build in this target directory may have replaced the library meanwhile.
-    if path != index_path(cache, rlib) {
+    if state != files::size_and_time(rlib) {
         return Err(Stop::Unsupported(format!("`{}` changed", rlib.display())));
     }
-    cache.write(&path, &content)?;
-    Ok(open_indexes(cache, &path).ok_or(gpu_kiln_spirv::Error::DamagedIndex)?)
+    // The shared cache may be read-only.
+    let mut written = places
+        .iter()
+        .map(|(cache, path)| cache.write(path, &content));
+    if let Some(Err(error)) = written.next() {
+        written.next().unwrap_or(Err(error))?;
+    }
+    Ok(open().ok_or(gpu_kiln_spirv::Error::DamagedIndex)?)
 }
 
 fn open_indexes(cache: &LinkCache, path: &Path) -> Option<Vec<Object<'static>>> {

@@ -74,12 +74,12 @@ pub(super) fn choose(
         Err("the backend's WGSL has no canonical form")
     } else if keeps_lines && !settings.multimodule {
         Err("one module with debug information changes with every edit")
+    } else if keeps_lines {
+        Ok(Lines::Keep)
+    } else if settings.multimodule {
+        Ok(Lines::Strip)
     } else {
-        Ok(if keeps_lines {
-            Lines::Keep
-        } else {
-            Lines::Strip
-        })
+        Ok(Lines::FilesOnly)
     }
 }
 
@@ -128,7 +128,7 @@ mod tests {
             json!({}),
             "0.11.0",
             "-C opt-level=3 -Cllvm-args=",
-            Some(Lines::Strip),
+            Some(Lines::FilesOnly),
         );
         check(
             many(),

@@ -91,7 +91,7 @@ impl SlicedLink<'_> {
             .iter()
             .map(|index| Object::from_bytes(index))
             .collect::<Result<Vec<_>, _>>()?;
-        let libraries = libraries::open(&self.link.cache, self.dep_info)?;
+        let libraries = libraries::open(self.link, self.dep_info)?;
         let objects: Vec<&Object<'_>> = own
             .iter()
             .chain(libraries.iter().flat_map(|library| &library.objects))
@@ -106,6 +106,9 @@ impl SlicedLink<'_> {
 
         let is_merged =
             route::is_merged_for_hot_reload(&plan.settings, &context.options, names.len());
+        if is_merged {
+            program = Program::new(&objects, Lines::Strip)?;
+        }
         let all = (0..names.len()).collect::<Vec<usize>>();
         let jobs = if plan.settings.multimodule || is_merged {
             all.iter()
@@ -160,6 +163,7 @@ impl SlicedLink<'_> {
             prepared,
             state,
             cache,
+            ..
         } = self.link;
         let settings = (
             kind,
@@ -216,6 +220,10 @@ impl SlicedLink<'_> {
             let memory: Vec<u64> = missing.iter().map(|index| jobs[*index].memory()).collect();
             schedule::run(context, &memory, |position| {
                 let (job, dir) = (&jobs[missing[position]], scratch.join(position.to_string()));
+                context.emit(Event::Detail(
+                    "Linking",
+                    &format!("{}, expected to take {} MiB", job.label, job.memory() >> 20),
+                ));
                 let link =
                     || self.link_one(&linker, &program.assemble(&job.slice), arguments, &dir);
                 let outcome = context.timed("linking", &job.label, link)?;

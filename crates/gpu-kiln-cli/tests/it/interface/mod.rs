@@ -22,7 +22,7 @@ wgpu = { version = "31", default-features = false, features = ["std", "spirv", "
 }
 
 /// A host package with a shader package in `shader/`, whose library is called `library`.
-fn host(name: &str, library: &str, settings: &str, [shader, main]: [&str; 2]) -> Project {
+pub fn host(name: &str, library: &str, settings: &str, [shader, main]: [&str; 2]) -> Project {
     let [engine, runtime] =
         ["gpu-kiln", "gpu-kiln-runtime"].map(|name| checkout().join("crates").join(name));
     let host = format!(

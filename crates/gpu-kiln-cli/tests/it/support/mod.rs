@@ -47,6 +47,11 @@ pub fn kept_dir(name: &str) -> PathBuf {
     dir
 }
 
+/// A path in the folder that `cargo xtask` sets things up in.
+pub fn set_up(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("GPU_KILN_TEST_DIR").unwrap()).join(path)
+}
+
 /// `program` in `dir`, without the settings of whoever runs the tests.
 pub fn std_command(program: impl AsRef<std::ffi::OsStr>, dir: &Path) -> std::process::Command {
     let mut command = std::process::Command::new(program);

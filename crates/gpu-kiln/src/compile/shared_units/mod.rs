@@ -35,8 +35,7 @@ impl<'a> SharedUnits<'a> {
     /// Links the cache's units into the target directory. `mode` is `build` or `check`.
     pub(super) fn open(compiler: &'a Compiler, mode: &str) -> Result<Self> {
         let (context, settings) = (&compiler.context, &compiler.plan.settings);
-        let key = hash::key(&(compiler.key(), context.home_of(env::CARGO_HOME, ".cargo")));
-        let entry = Entry::new(context, Area::Dependencies, &key);
+        let entry = entry(compiler);
         let mut shared = Self {
             for_target: tag(&(
                 compiler.rustflags(),
@@ -159,6 +158,16 @@ impl<'a> SharedUnits<'a> {
         ))?;
         self.folder.publish(&names)
     }
+}
+
+/// The cache entry of the compiler's units.
+pub(super) fn entry(compiler: &Compiler) -> Entry {
+    let home = compiler.context.home_of(env::CARGO_HOME, ".cargo");
+    Entry::new(
+        &compiler.context,
+        Area::Dependencies,
+        &hash::key(&(compiler.key(), home)),
+    )
 }
 
 /// The name under which a dependency's units are shared, if they can be. Cargo rebuilds a package

@@ -1,0 +1,1 @@
+// That release left this file out of its bundle.

@@ -1,0 +1,74 @@
+//! The engine's watcher, as the runtime uses it.
+
+use super::project;
+use crate::support::{Project, has_constant, validate, wait_until};
+use gpu_kiln::{Engine, Event, Request, WatchEvent, Watcher};
+use std::sync::mpsc;
+use std::time::Duration;
+
+/// A request with these variables, as a build script saves it.
+fn request(project: &Project, variables: serde_json::Value) -> Request {
+    let saved = serde_json::json!({ "dir": project.root(), "target_dir": project.path("target"), "variables": variables });
+    Request::from_json(&saved.to_string()).unwrap()
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn one_module_is_merged_from_the_kernel_that_changed_and_never_reaches_a_file() {
+    let project = project(8, "");
+    project.gpu("build").assert().success();
+    let mut request = request(&project, serde_json::json!({}));
+    request.hot_reload = true;
+    let ((link_sender, links), (sender, builds)) = (mpsc::channel(), mpsc::channel());
+    let engine = Engine::new(request).unwrap().on_event(move |event| {
+        if let Event::Linked(name, ..) = event {
+            link_sender.send(name.to_owned()).unwrap();
+        }
+    });
+    let watcher = Watcher::with_engine(engine, move |event| match event {
+        WatchEvent::Built(_, shaders) => drop(sender.send(Some(shaders))),
+        WatchEvent::Idle => drop(sender.send(None)),
+        _ => {}
+    });
+    let next = || builds.recv_timeout(Duration::from_secs(600)).unwrap();
+    let embedded = next().unwrap();
+    assert_eq!(embedded.modules[0].spirv, Some(project.bytes("shader.spv")));
+    assert!(next().is_none());
+
+    project.edit("src/lib.rs", "3.125", "3.625");
+    let reloaded = std::iter::repeat_with(next).flatten().next().unwrap();
+    drop(watcher);
+    assert_eq!(links.try_iter().collect::<Vec<_>>(), ["k3"]);
+    assert_eq!(reloaded.interface, embedded.interface);
+    let [module] = &reloaded.modules[..] else {
+        panic!()
+    };
+    let merged = module.spirv.as_ref().unwrap();
+    assert!(
+        [0.125, 3.625, 7.125]
+            .iter()
+            .all(|value| has_constant(merged, *value))
+    );
+    validate(&project.write("merged.spv", merged).path("merged.spv"));
+
+    super::assert_equals_whole_link(&project, "");
+}
+
+#[test]
+fn dropping_a_watcher_ends_a_short_command_that_hangs() {
+    let project = Project::shader();
+    let started = project.path("started");
+    let cargo = project.script(
+        "cargo",
+        &format!("echo $$ >{}\nexec sleep 100000", started.display()),
+    );
+    let mut request = request(&project, serde_json::json!({ "CARGO": cargo }));
+    request.cache_dir = Some(project.path("cache"));
+    let watcher = Watcher::spawn(request, |_| {}).unwrap();
+    wait_until("cargo runs", || {
+        std::fs::read_to_string(&started).is_ok_and(|id| id.ends_with('\n'))
+    });
+    let dropping = std::thread::spawn(move || drop(watcher));
+    wait_until("the watcher has stopped", || dropping.is_finished());
+    assert!(!std::path::Path::new(&format!("/proc/{}", project.text("started").trim())).exists());
+}

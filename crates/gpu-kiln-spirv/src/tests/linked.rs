@@ -1,0 +1,97 @@
+use super::{assemble, assert_is};
+use crate::{canonical, merge, unite_capabilities};
+
+/// `%8` and `%9` are bindings that no code uses.
+pub(super) const MODULE: &str = r#"
+    Capability 1
+    MemoryModel 0 1
+    EntryPoint 5 %20 "main" %9 %7 %8
+    Decorate %8 33 0
+    Decorate %9 33 1
+    TypeVoid %1
+    TypeFunction %2 %1
+    TypeInt %3 32 0
+    TypePointer %4 12 %3
+    Constant %3 %5 1
+    Variable %4 %7 12
+    Variable %4 %8 12
+    Variable %4 %9 12
+    Function %1 %20 0 %2
+    Label %21
+    Variable %4 %22 7
+    Variable %4 %23 7
+    Store %22 %5
+    Store %7 %5 2 4
+    Store %23 %5
+    Return
+    FunctionEnd
+"#;
+
+#[test]
+fn the_canonical_form_forgets_ids_and_order_and_nothing_else() {
+    let form = |text: &str| canonical(&assemble(text)).unwrap();
+    let reordered = MODULE
+        .replace("Constant %3 %5 1", "")
+        .replace("Variable %4 %9 12", "Variable %4 %9 12\nConstant %3 %5 1")
+        .replace(
+            "%22 7\n    Variable %4 %23 7",
+            "%23 7\n    Variable %4 %22 7",
+        )
+        .replace("%9 %7 %8", "%7 %8 %9")
+        .replace("%8", "%80")
+        .replace("%3", "%30");
+    assert_eq!(form(&reordered), form(MODULE));
+    assert_eq!(canonical(&form(MODULE)).unwrap(), form(MODULE));
+    assert_eq!(form(MODULE).len(), assemble(MODULE).len());
+    for (old, new) in [
+        ("%5 1", "%5 2"),
+        ("33 1", "33 2"),
+        ("Store %7", "Store %8"),
+        ("%5 2 4", "%5 2 8"),
+    ] {
+        assert_ne!(form(&MODULE.replace(old, new)), form(MODULE), "{new}");
+    }
+}
+
+#[test]
+fn merged_modules_share_types_and_keep_their_variables() {
+    let other = MODULE.replace("\"main\"", "\"other\"");
+    let merged =
+        crate::module::Module::parse(&merge(&[&assemble(MODULE), &assemble(&other)]).unwrap())
+            .unwrap();
+    let count = |op| {
+        merged
+            .instructions()
+            .filter(|instruction| instruction.is(op))
+            .count()
+    };
+    use rspirv::spirv::Op::{Constant, EntryPoint, Function, MemoryModel, TypeInt, Variable};
+    assert_eq!(
+        [
+            MemoryModel,
+            TypeInt,
+            Constant,
+            EntryPoint,
+            Function,
+            Variable
+        ]
+        .map(count),
+        [1, 1, 1, 2, 2, 10]
+    );
+}
+
+#[test]
+fn every_module_gets_every_capability() {
+    let mut modules = [
+        "Capability 11\nCapability 1\nMemoryModel 0 1",
+        "Capability 39\nMemoryModel 0 1",
+    ]
+    .map(assemble);
+    unite_capabilities(&mut modules).unwrap();
+    for module in modules {
+        assert_is(
+            &module,
+            "Capability 1\nCapability 11\nCapability 39\nMemoryModel 0 1",
+        );
+    }
+}

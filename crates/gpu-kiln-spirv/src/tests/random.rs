@@ -1,0 +1,39 @@
+//! The passes on damaged modules. Every run tries the same cases.
+
+use super::assemble;
+use super::linked::MODULE;
+use super::slices::{CRATE, LIBRARY};
+use crate::module::{to_bytes, to_words};
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+/// Small numbers are ids and enumerants, and the others often opcodes with a length.
+fn any_word() -> impl Strategy<Value = u32> {
+    prop_oneof![4 => 0..35_u32, 2 => (0..8_u32, 0..400_u32).prop_map(|(length, op)| length << 16 | op), 1 => any::<u32>()]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 3000,
+        rng_seed: RngSeed::Fixed(13),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_pass_panics_and_a_canonical_form_is_final(
+        text in prop::sample::select(vec![MODULE, CRATE, LIBRARY]),
+        changes in prop::collection::vec((any::<Index>(), any_word()), 0..4),
+    ) {
+        let mut words = to_words(&assemble(&text.replace("\"helper\" 1", "\"helper\" 0")));
+        for (place, word) in changes {
+            *place.get_mut(&mut words) = word;
+        }
+        let bytes = to_bytes(&words);
+        crate::fuzz(&bytes);
+        if let Ok(Ok(twice)) = crate::canonical(&bytes).map(|once| crate::canonical(&once)) {
+            prop_assert_eq!(crate::canonical(&twice), Ok(twice));
+        }
+    }
+}
