@@ -89,17 +89,19 @@ impl Bundle {
     /// Writes the bundle, and its signature to `<path>.minisig`. A file at `path` that is not a
     /// bundle is left alone.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let is_free_or = |path: &Path, is_ours: fn(&[u8]) -> bool| {
-            let head = files::head(path, generated::HEAD_BYTES);
-            if path.metadata().map_or(true, |metadata| metadata.len() == 0) || is_ours(&head) {
-                return Ok(());
-            }
-            Err(Error::not_ours(path, "choose another path"))
-        };
-        is_free_or(path, generated::is_archive)?;
+        let is_free = |path: &Path| path.metadata().map_or(true, |metadata| metadata.len() == 0);
+        let head = |path: &Path| files::head(path, generated::HEAD_BYTES);
+        // A bundle that was packed again by another tool has lost its mark.
+        if !is_free(path) && !generated::is_archive(&head(path)) && Self::read(path).is_err() {
+            let message = format!("`{}` is not a bundle, so it is left alone", path.display());
+            return Err(Error::new(ErrorKind::Output, message)
+                .with_help("choose another path, or remove that file"));
+        }
         if let Some(signature) = &self.signature {
             let path = generated::signature_path(path);
-            is_free_or(&path, |head| head.starts_with(b"untrusted comment:"))?;
+            if !is_free(&path) && !head(&path).starts_with(b"untrusted comment:") {
+                return Err(Error::not_ours(&path, "choose another path"));
+            }
             Staged::write(&path, &signature.text)?.commit()?;
         }
         files::write_if_changed(path, &self.bytes)

@@ -115,7 +115,7 @@ impl RustcOutput {
         let message = format!("could not compile `{}` (lib) {cause}", plan.package.name);
         let error = (!self.status.success())
             .then(|| failure.explain(message, &self.diagnostics, &self.stderr));
-        // A library in a workspace has no entry point, which is no news to its author.
+        // A library in a workspace has no entry point, and that is no error to show.
         if error
             .as_ref()
             .is_none_or(|error| error.kind() != ErrorKind::NoEntryPoints)

@@ -34,7 +34,9 @@ pub(super) fn open(link: &Link<'_>, dep_info: &DepInfo) -> Result<Vec<Library>, 
         .filter(|library| library.objects.iter().any(Object::has_entry_points));
     if with_entry_points.count() > 1 {
         let mut postorder = Vec::new();
-        rlibs(dep_info).try_for_each(|path| add_after_dependencies(path, &mut postorder))?;
+        let all: Vec<&PathBuf> = rlibs(dep_info).collect();
+        all.iter()
+            .try_for_each(|rlib| add_after_dependencies(rlib, &all, &mut postorder))?;
         libraries.sort_by_key(|library| {
             std::cmp::Reverse(postorder.iter().position(|path| *path == library.path))
         });
@@ -71,7 +73,11 @@ fn rlibs(dep_info: &DepInfo) -> impl Iterator<Item = &PathBuf> {
 }
 
 /// rustc hands the linker its libraries in the reverse of this order.
-fn add_after_dependencies(rlib: &Path, postorder: &mut Vec<PathBuf>) -> Result<()> {
+fn add_after_dependencies(
+    rlib: &Path,
+    all: &[&PathBuf],
+    postorder: &mut Vec<PathBuf>,
+) -> Result<()> {
     if postorder.iter().any(|path| path == rlib) {
         return Ok(());
     }
@@ -79,11 +85,18 @@ fn add_after_dependencies(rlib: &Path, postorder: &mut Vec<PathBuf>) -> Result<(
     let own = DepInfo::parse(&fs_err::read_to_string(
         rlib.with_file_name(name).with_extension("d"),
     )?);
-    for file in own.files.iter().filter(|path| {
+    // A shared library's dep-info has the paths of the project that built it, so only names are compared.
+    let is_library = |path: &&PathBuf| {
         path.extension()
             .is_some_and(|ending| ending == "rlib" || ending == "rmeta")
-    }) {
-        add_after_dependencies(&file.with_extension("rlib"), postorder)?;
+    };
+    for file in own.files.iter().filter(is_library) {
+        if let Some(dependency) = all
+            .iter()
+            .find(|other| other.file_stem() == file.file_stem())
+        {
+            add_after_dependencies(dependency, all, postorder)?;
+        }
     }
     postorder.push(rlib.to_owned());
     Ok(())

@@ -261,8 +261,8 @@ fn warn(message: &str) {
         .for_each(|line| directive("warning", line));
 }
 
-/// Passes events on. Cargo shows a build script's output only after it has ended, so news of a
-/// long step goes straight to the terminal.
+/// Passes events on. Cargo shows a build script's output only after it has ended, so the start of
+/// a long step is printed straight to the terminal.
 #[derive(Default)]
 struct Reporter {
     last_progress: Mutex<Option<Instant>>,

@@ -131,7 +131,8 @@ fn a_bundle_writes_only_its_modules_and_never_through_a_link() {
 
     outside.write("precious", "mine").write("out/other", "");
     std::os::unix::fs::symlink(outside.path("precious"), outside.path("out/shader.spv")).unwrap();
-    fixture.build_from("@/shader.kiln").assert().success();
+    let refused = fixture.build_from("@/shader.kiln").assert().failure();
+    refused.says(&["out/shader.spv", "left alone"]);
     let fetch = fixture.gpu("fetch -p shader --store @/shader.kiln -o @/precious");
     fetch
         .assert()
