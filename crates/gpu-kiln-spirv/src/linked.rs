@@ -51,7 +51,11 @@ fn refuse_lines(module: &Module) -> Result<()> {
 
 /// Puts the variables of each function in the order of their first use.
 fn sort_local_variables(module: &Module) -> Result<Vec<u8>> {
-    let mut instructions: Vec<Instruction<'_>> = module.instructions().collect();
+    // With `name-variables`, the backend removes each `OpLine` but leaves its `OpNoLine`.
+    let mut instructions: Vec<Instruction<'_>> = module
+        .instructions()
+        .filter(|it| !it.is(Op::NoLine))
+        .collect();
     let (mut first_uses, mut ids) = (HashMap::new(), Vec::new());
     // A switch uses no variable, and its operands cannot be read without their type.
     for instruction in instructions

@@ -72,8 +72,8 @@ pub(super) fn choose(
         Err("the backend has extra arguments")
     } else if settings.multimodule && settings.targets_wgsl() {
         Err("the backend's WGSL has no canonical form")
-    } else if keeps_lines && !settings.multimodule {
-        Err("one module with debug information changes with every edit")
+    } else if (keeps_lines || settings.spirv_metadata != "none") && !settings.multimodule {
+        Err("it is one module with debug information")
     } else if keeps_lines {
         Ok(Lines::Keep)
     } else if settings.multimodule {
