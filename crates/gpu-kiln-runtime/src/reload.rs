@@ -30,7 +30,9 @@ impl Reloader {
             let mut request = Request::from_json(request)?;
             request.hot_reload = true;
             Watcher::spawn(request, move |event| match event {
-                WatchEvent::Built(_, shaders) => filter.built(shaders),
+                WatchEvent::Built(_, shaders) | WatchEvent::Unoptimised(_, shaders) => {
+                    filter.built(shaders)
+                }
                 WatchEvent::Failed(_, error) => {
                     filter.refuse(Reload::Failed(format!(
                         "{}error: {error:?}",

@@ -10,6 +10,7 @@ use crate::node::REFERENCE;
 use crate::program::{NodeId, Program};
 use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op};
 use sha2::{Digest, Sha256};
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 
 /// All that some entry points of a [`Program`] reach.
@@ -52,8 +53,8 @@ impl Walk {
         while let Some((node, is_ready)) = stack.pop() {
             if is_ready {
                 self.push(node);
-            } else if !self.positions.contains_key(&node) {
-                self.positions.insert(node, 0);
+            } else if let Entry::Vacant(position) = self.positions.entry(node) {
+                position.insert(0);
                 if program.nodes[node].is_function {
                     self.functions.push_back(node);
                 } else {
@@ -138,8 +139,8 @@ impl Walk {
                         .map(|callee| costs[&callee])
                         .fold(own, u64::saturating_add),
                 );
-            } else if !costs.contains_key(&function) {
-                costs.insert(function, 0);
+            } else if let Entry::Vacant(cost) = costs.entry(function) {
+                cost.insert(0);
                 stack.push((function, true));
                 stack.extend(callees(function).map(|callee| (callee, false)));
             }

@@ -153,6 +153,17 @@ impl Writer {
         Ok(())
     }
 
+    /// An error shows again when the optimised modules are written.
+    fn write_unoptimised(&self, plan: &Plan, shaders: &Shaders) {
+        if self.engine.write_outputs(plan, shaders).is_ok() {
+            let (name, elapsed) = (plan.package_name(), duration(self.began.elapsed()));
+            self.ui.status(
+                "Optimising",
+                format_args!("{name}; unoptimised modules were written after {elapsed}"),
+            );
+        }
+    }
+
     fn report_timings(&self) {
         if self.shows_timings {
             let total = format!("{:>7.3}s  in all", self.began.elapsed().as_secs_f64());
@@ -171,6 +182,7 @@ impl Writer {
                 self.began = Instant::now();
             }
             WatchEvent::Built(plan, shaders) => drop(self.finish(plan, Ok(Some(shaders)))),
+            WatchEvent::Unoptimised(plan, shaders) => self.write_unoptimised(plan, &shaders),
             WatchEvent::Failed(Some(plan), error) => drop(self.finish(plan, Err(error))),
             WatchEvent::Failed(None, error) => self.ui.error(&error.into()),
             WatchEvent::Idle => {

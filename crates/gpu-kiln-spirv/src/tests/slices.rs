@@ -56,8 +56,10 @@ pub(super) const LIBRARY: &str = r#"
     FunctionEnd
 "#;
 
-/// The digest and module of each entry point's slice.
-fn slices(texts: &[&str], lines: Lines) -> Result<Vec<([u8; 32], Vec<u8>)>, Error> {
+/// A slice's digest and module.
+type Cut = ([u8; 32], Vec<u8>);
+
+fn slices(texts: &[&str], lines: Lines) -> Result<Vec<Cut>, Error> {
     let indexes = texts
         .iter()
         .map(|text| index(&assemble(text)))

@@ -266,7 +266,7 @@ impl<'a> Search<'a> {
     }
 
     fn entry(&self) -> Entry {
-        Entry::new(&self.context, Area::Bundles, &self.key[..20])
+        Entry::new(self.context, Area::Bundles, &self.key[..20])
     }
 
     /// Creates the cache's entry for this source, and keeps it while the lock lives.

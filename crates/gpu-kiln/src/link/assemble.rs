@@ -69,7 +69,12 @@ impl<'a> Link<'a> {
     }
 
     /// Compiles the crate by its recorded call, and links it. The warnings are added to `shown`.
-    pub(crate) fn run(&self, shown: &mut Vec<String>) -> Result<Linked> {
+    /// If a link is slow, `on_unoptimised` gets a valid result sooner.
+    pub(crate) fn run(
+        &self,
+        shown: &mut Vec<String>,
+        on_unoptimised: Option<&dyn Fn(Linked)>,
+    ) -> Result<Linked> {
         let Self {
             context,
             plan,
@@ -87,7 +92,7 @@ impl<'a> Link<'a> {
             Ok(_) if self.cache.get::<()>(&UNKNOWN_BACKEND).is_some() => {
                 gpu_kiln_spirv::Error::UnknownBackend.to_string()
             }
-            Ok(lines) => match self.by_slices(lines, &flags, shown) {
+            Ok(lines) => match self.by_slices(lines, &flags, shown, on_unoptimised) {
                 Ok(linked) => return Ok(linked),
                 Err(Stop::Failed(error)) => return Err(error),
                 Err(Stop::Unsupported(reason)) => reason,
@@ -111,6 +116,7 @@ impl<'a> Link<'a> {
         lines: Lines,
         flags: &[String],
         shown: &mut Vec<String>,
+        on_unoptimised: Option<&dyn Fn(Linked)>,
     ) -> Result<Linked, Stop> {
         let Self {
             context,
@@ -132,15 +138,24 @@ impl<'a> Link<'a> {
             collect::objects(&self.out_dir(), "")?,
             &self.dep_info().unwrap_or_default(),
         );
-        let (files, is_merged) = SlicedLink {
+        let link = SlicedLink {
             link: self,
             lines,
             flags,
             dep_info,
             front_end,
             objects: &objects,
-        }
-        .run(shown)?;
+        };
+        let deliver = |files| {
+            if let Some(deliver) = on_unoptimised {
+                deliver(Linked {
+                    files,
+                    objects: objects.clone(),
+                    is_merged: false,
+                });
+            }
+        };
+        let (files, is_merged) = link.run(shown, on_unoptimised.and(Some(&deliver)))?;
         Ok(Linked {
             files,
             objects,
@@ -345,7 +360,7 @@ impl<'a> Link<'a> {
                 .args
                 .retain(|arg| !arg.starts_with("-Cllvm-args="));
             let link = Link::new(&context, &plan, &prepared, self.state);
-            let mut modules = link.modules(link.run(&mut Vec::new())?.files)?;
+            let mut modules = link.modules(link.run(&mut Vec::new(), None)?.files)?;
             modules.retain_mut(|module| link.add_wgsl(module).is_err());
             Ok(modules)
         };

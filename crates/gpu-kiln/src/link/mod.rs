@@ -6,6 +6,7 @@
 mod assemble;
 mod cache;
 mod collect;
+mod jobs;
 mod libraries;
 mod paths;
 mod route;
@@ -15,7 +16,7 @@ mod sliced;
 mod stub;
 mod wgsl;
 
-pub(crate) use assemble::Link;
+pub(crate) use assemble::{Link, Linked};
 #[cfg(feature = "watch")]
 pub(crate) use route::is_merged_for_hot_reload;
 pub use shaders::{EntryPoint, Module, Origin, Shaders};

@@ -6,23 +6,18 @@
 //! whole input, and two slices never share a link.
 
 use super::assemble::Link;
-use super::collect::{BackendOutput, LinkedFile};
-use super::stub::StubLinker;
-use super::{libraries, route, schedule};
+use super::collect::LinkedFile;
+use super::jobs::{Job, Outcome};
+use super::{libraries, route};
 use crate::compile::flags::{codegen_flag, link_arguments};
 use crate::compile::replay::RustcOutput;
 use crate::fingerprint::dep_info::DepInfo;
-use crate::util::{Error, ErrorKind, Event, Result, files, hash};
-use cargo_metadata::diagnostic::Diagnostic;
-use gpu_kiln_spirv::{Lines, Object, Program, Slice};
+use crate::util::{Error, ErrorKind, Event, Result};
+use gpu_kiln_spirv::{Lines, Object, Program};
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// A link's expected memory: this much for rustc, and this much for each word of a slice's `cost`.
-const BASE_BYTES: u64 = 128 << 20;
-const BYTES_PER_WORD: u64 = 200;
+/// From this `cost` on, spirv-opt takes seconds, and a watcher gets an unoptimised module first.
+const SLOW_COST: u64 = 500_000;
 
 /// Why a link by slices did not finish.
 pub(super) enum Stop {
@@ -57,24 +52,14 @@ pub(super) struct SlicedLink<'a> {
     pub objects: &'a [Vec<u8>],
 }
 
-/// One slice to link.
-struct Job {
-    /// The indices of its entry points.
-    entry_points: Vec<usize>,
-    /// What the user is told that it is.
-    label: String,
-    slice: Slice,
-}
-
-/// The outcome of one link. A failed one has no file.
-struct Outcome {
-    file: Option<LinkedFile>,
-    output: RustcOutput,
-}
-
 impl SlicedLink<'_> {
     /// Returns the modules' files, and whether they were merged. It adds the warnings to `shown`.
-    pub(super) fn run(&self, shown: &mut Vec<String>) -> Result<(Vec<LinkedFile>, bool), Stop> {
+    /// `on_unoptimised` may get the files sooner, before spirv-opt has finished with the largest.
+    pub(super) fn run(
+        &self,
+        shown: &mut Vec<String>,
+        on_unoptimised: Option<&dyn Fn(Vec<LinkedFile>)>,
+    ) -> Result<(Vec<LinkedFile>, bool), Stop> {
         let Link {
             context,
             plan,
@@ -110,7 +95,7 @@ impl SlicedLink<'_> {
             program = Program::new(&objects, Lines::Strip)?;
         }
         let all = (0..names.len()).collect::<Vec<usize>>();
-        let jobs = if plan.settings.multimodule || is_merged {
+        let jobs: Vec<Job> = if plan.settings.multimodule || is_merged {
             all.iter()
                 .map(|index| Job::new(&mut program, vec![*index], &names[*index]))
                 .collect::<Result<_, _>>()?
@@ -126,147 +111,88 @@ impl SlicedLink<'_> {
         let arguments: Vec<String> = codegen_flag(&link_arguments(&plan.settings))
             .into_iter()
             .collect();
-        let outcomes = self.link_all(&program, &jobs, &arguments, "slice")?;
+        let jobs: Vec<&Job> = jobs.iter().collect();
+        let files_of = |outcomes: Vec<Outcome>| -> Result<Vec<LinkedFile>, Stop> {
+            let mut files: Vec<LinkedFile> = outcomes
+                .into_iter()
+                .filter_map(|outcome| outcome.file)
+                .collect();
+            if is_merged {
+                let modules: Vec<&[u8]> = files.iter().map(|file| &file.content[..]).collect();
+                let content = context.timed("merging", &plan.package.name, || {
+                    gpu_kiln_spirv::merge(&modules)
+                })?;
+                files = vec![LinkedFile {
+                    name: plan.package.lib_name.clone(),
+                    entry_points: names.clone(),
+                    content,
+                }];
+            } else if plan.settings.multimodule {
+                name_apart(&mut files);
+            }
+            Ok(files)
+        };
+        let outcomes = match on_unoptimised {
+            Some(deliver) => {
+                self.link_unoptimised_first(&program, &jobs, &arguments, &|outcomes| {
+                    files_of(outcomes).into_iter().for_each(deliver);
+                })?
+            }
+            None => self.link_all(&program, &jobs, &arguments, "slice")?,
+        };
         self.report(&objects, &jobs, &outcomes, shown)?;
-
-        let mut files: Vec<LinkedFile> = outcomes
-            .into_iter()
-            .filter_map(|outcome| outcome.file)
-            .collect();
-        if is_merged {
-            let modules: Vec<&[u8]> = files.iter().map(|file| &file.content[..]).collect();
-            let content = context.timed("merging", &plan.package.name, || {
-                gpu_kiln_spirv::merge(&modules)
-            })?;
-            files = vec![LinkedFile {
-                name: plan.package.lib_name.clone(),
-                entry_points: names,
-                content,
-            }];
-        } else if plan.settings.multimodule {
-            name_apart(&mut files);
-        }
-        Ok((files, is_merged))
+        Ok((files_of(outcomes)?, is_merged))
     }
 
-    /// Gets the outcome of each job, from the cache or by linking it with `arguments`.
-    fn link_all(
+    /// Like `link_all`. But if slow jobs leave cores idle, it links those a second time without
+    /// optimising, and passes that result to `deliver` while the real links go on.
+    fn link_unoptimised_first(
         &self,
         program: &Program<'_>,
-        jobs: &[Job],
+        jobs: &[&Job],
         arguments: &[String],
-        kind: &str,
+        deliver: &dyn Fn(Vec<Outcome>),
     ) -> Result<Vec<Outcome>, Stop> {
-        let Link {
-            context,
-            plan,
-            prepared,
-            state,
-            cache,
-            ..
-        } = self.link;
-        let settings = (
-            kind,
-            self.flags,
-            arguments,
-            &prepared.built_with,
-            plan.lib_name(),
-            plan.settings.strips_debug_info(),
-        );
-        let settings = hash::key(&settings);
-        let key = |job: &Job| (&settings, hash::hex(&job.slice.digest));
-        let cached = |job: &Job| {
-            let ((file, diagnostics), content): ((LinkedFile, Vec<Diagnostic>), _) =
-                cache.get(&key(job))?;
-            Some(Outcome {
-                file: Some(LinkedFile { content, ..file }),
-                output: RustcOutput {
-                    diagnostics,
-                    ..RustcOutput::default()
-                },
-            })
-        };
-        let outcomes: Vec<OnceLock<Outcome>> = jobs
+        let is_slow: Vec<bool> = jobs
             .iter()
-            .map(|job| cached(job).map_or_else(OnceLock::new, OnceLock::from))
+            .map(|job| job.slice.cost >= SLOW_COST && !self.is_cached(job, arguments))
             .collect();
-        let missing: Vec<usize> = (0..jobs.len())
-            .filter(|index| outcomes[*index].get().is_none())
-            .collect();
-        let counts = format!(
-            "{} of {} in `{}`; the rest are cached",
-            missing.len(),
-            jobs.len(),
-            plan.package.name
-        );
-        context.emit(Event::Detail("Slices", &counts));
-
-        if !missing.is_empty() {
-            let scratch = state.dir.join(kind);
-            files::remove(&scratch).map_err(Error::from)?;
-            let linker = StubLinker::new(
-                context,
-                prepared,
-                plan.lib_name(),
-                self.flags,
-                cache,
-                &scratch,
-            )
-            .map_err(|error| match error.kind() {
-                ErrorKind::Compile => Stop::Unsupported(error.to_string()),
-                _ => Stop::Failed(error),
-            })?;
-            let done = AtomicUsize::new(0);
-            let memory: Vec<u64> = missing.iter().map(|index| jobs[*index].memory()).collect();
-            schedule::run(context, &memory, |position| {
-                let (job, dir) = (&jobs[missing[position]], scratch.join(position.to_string()));
-                context.emit(Event::Detail(
-                    "Linking",
-                    &format!("{}, expected to take {} MiB", job.label, job.memory() >> 20),
-                ));
-                let link =
-                    || self.link_one(&linker, &program.assemble(&job.slice), arguments, &dir);
-                let outcome = context.timed("linking", &job.label, link)?;
-                if let Some(file) = &outcome.file {
-                    cache.put(
-                        &key(job),
-                        &(file, &outcome.output.diagnostics),
-                        &file.content,
-                    )?;
+        let [quick, slow] = [false, true].map(|wanted| {
+            let picked = jobs
+                .iter()
+                .zip(&is_slow)
+                .filter(|(_, is_slow)| **is_slow == wanted);
+            picked.map(|(job, _)| *job).collect::<Vec<&Job>>()
+        });
+        let level = self
+            .flags
+            .iter()
+            .rev()
+            .find_map(|flag| flag.strip_prefix("-Copt-level="));
+        if slow.is_empty()
+            || slow.len() * 2 > self.link.context.jobs()
+            || level.is_none_or(|level| level == "0")
+        {
+            return self.link_all(program, jobs, arguments, "slice");
+        }
+        let quick = self.link_all(program, &quick, arguments, "slice")?;
+        std::thread::scope(|scope| {
+            let optimised = scope.spawn(|| self.link_all(program, jobs, arguments, "slice"));
+            let arguments = [arguments, &["-Copt-level=0".to_owned()]].concat();
+            if let Ok(slow) = self.link_all(program, &slow, &arguments, "unoptimised") {
+                let mut parts = [quick.into_iter(), slow.into_iter()];
+                let all: Vec<Outcome> = is_slow
+                    .iter()
+                    .filter_map(|is_slow| parts[usize::from(*is_slow)].next())
+                    .collect();
+                if all.iter().all(|outcome| outcome.file.is_some()) && !optimised.is_finished() {
+                    deliver(all);
                 }
-                let _ = outcomes[missing[position]].set(outcome);
-                context.emit(Event::Linked(
-                    &job.label,
-                    done.fetch_add(1, Ordering::SeqCst) + 1,
-                    missing.len(),
-                ));
-                Ok(())
-            })?;
-        }
-        Ok(outcomes
-            .into_iter()
-            .filter_map(OnceLock::into_inner)
-            .collect())
-    }
-
-    fn link_one(
-        &self,
-        linker: &StubLinker<'_>,
-        slice: &[u8],
-        arguments: &[String],
-        dir: &Path,
-    ) -> Result<Outcome> {
-        let output = linker.link(slice, arguments, dir)?;
-        if !output.status.success() {
-            return Ok(Outcome { file: None, output });
-        }
-        let mut file = BackendOutput::find(dir)?.files(self.link.plan)?.pop();
-        file.iter_mut().for_each(|file| self.link.normalise(file));
-        // A diagnostic may name a file in the folder.
-        if output.diagnostics.is_empty() {
-            files::remove(dir)?;
-        }
-        Ok(Outcome { file, output })
+            }
+            optimised
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     /// Shows the diagnostics of all slices as a link of the whole crate would, and fails on an error.
@@ -277,7 +203,7 @@ impl SlicedLink<'_> {
     fn report(
         &self,
         objects: &[&Object<'_>],
-        jobs: &[Job],
+        jobs: &[&Job],
         outcomes: &[Outcome],
         shown: &mut Vec<String>,
     ) -> Result<(), Stop> {
@@ -318,7 +244,7 @@ impl SlicedLink<'_> {
         let Some(Outcome {
             output: mut all, ..
         }) = self
-            .link_all(&program, &[job], &flags, "diagnostics")?
+            .link_all(&program, &[&job], &flags, "diagnostics")?
             .pop()
         else {
             return Ok(());
@@ -344,24 +270,6 @@ impl SlicedLink<'_> {
             }
         }
         Ok(all.report(context, plan, prepared, shown)?)
-    }
-}
-
-impl Job {
-    fn new(program: &mut Program<'_>, entry_points: Vec<usize>, label: &str) -> Result<Self, Stop> {
-        let slice = program.slice(entry_points.iter().copied())?;
-        Ok(Self {
-            entry_points,
-            label: label.to_owned(),
-            slice,
-        })
-    }
-
-    fn memory(&self) -> u64 {
-        self.slice
-            .cost
-            .saturating_mul(BYTES_PER_WORD)
-            .saturating_add(BASE_BYTES)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::compile::prepare::{self, Prepared};
 use crate::compile::{Compiler, StateDir, flags, shader_variables};
 
 use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
-use crate::link::{Link, Shaders};
+use crate::link::{Link, Linked, Shaders};
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Event, Result, TOOL_ID, files};
 use std::collections::BTreeSet;
@@ -22,11 +22,22 @@ use std::fmt;
 
 use std::time::SystemTime;
 
+pub(super) type OnUnoptimised<'a> = Option<&'a dyn Fn(Shaders)>;
+
 impl Engine {
     /// Compiles the plan, whatever its `mode` is.
     pub fn compile(&self, plan: &Plan) -> Result<Shaders> {
-        let shaders =
-            shaders(&self.context, plan).map_err(|error| self.explain_full_disk(plan, error))?;
+        self.compile_with(plan, None)
+    }
+
+    /// Like [`compile`](Self::compile). If spirv-opt is slow, `on_unoptimised` gets valid shaders sooner.
+    pub(super) fn compile_with(
+        &self,
+        plan: &Plan,
+        on_unoptimised: OnUnoptimised<'_>,
+    ) -> Result<Shaders> {
+        let shaders = shaders(&self.context, plan, on_unoptimised)
+            .map_err(|error| self.explain_full_disk(plan, error))?;
         self.warn_of_embedded_sources(plan, &shaders);
         Ok(shaders)
     }
@@ -47,17 +58,17 @@ pub(super) fn link_ahead(context: &Context, plan: &Plan, shaders: &Shaders) {
         && let Ok(state) = StateDir::lock(context, plan)
         && let Some(prepared) = files::read_sealed::<Prepared>(&state.dir.join("prepared.json"))
     {
-        let _ = Link::new(context, plan, &prepared, &state).run(&mut Vec::new());
+        let _ = Link::new(context, plan, &prepared, &state).run(&mut Vec::new(), None);
     }
 }
 
 /// Compiles the plan, or returns the last result if nothing has changed.
-fn shaders(context: &Context, plan: &Plan) -> Result<Shaders> {
+fn shaders(context: &Context, plan: &Plan, on_unoptimised: OnUnoptimised<'_>) -> Result<Shaders> {
     let state = StateDir::lock(context, plan)?;
     let result = if context.options.no_fast_path || context.options.wants_json() {
         through_cargo(context, plan, &state)
     } else {
-        fast(context, plan, &state)
+        fast(context, plan, &state, on_unoptimised)
     };
     result.map_err(|error| match error.kind() {
         ErrorKind::NoEntryPoints => Error::new(ErrorKind::NoEntryPoints, format!("`{}` has no entry point", plan.package.name))
@@ -66,7 +77,12 @@ fn shaders(context: &Context, plan: &Plan) -> Result<Shaders> {
     })
 }
 
-fn fast(context: &Context, plan: &Plan, state: &StateDir) -> Result<Shaders> {
+fn fast(
+    context: &Context,
+    plan: &Plan,
+    state: &StateDir,
+    on_unoptimised: OnUnoptimised<'_>,
+) -> Result<Shaders> {
     let report = |reason: Reason<'_>| {
         context.emit(Event::Detail(
             "Dirty",
@@ -98,7 +114,7 @@ fn fast(context: &Context, plan: &Plan, state: &StateDir) -> Result<Shaders> {
                 "Compiling",
                 &format!("{} ({})", plan.label(), plan.package.dir.display()),
             ));
-            let result = relink(context, plan, state, prepared);
+            let result = relink(context, plan, state, prepared, on_unoptimised);
             // Another build in this target directory may have replaced a library meanwhile.
             match prepared.tools.changed(context) {
                 None => return result,
@@ -113,7 +129,7 @@ fn fast(context: &Context, plan: &Plan, state: &StateDir) -> Result<Shaders> {
         files::remove(&state.dir.join("prepared.json"))?;
         let prepared = prepare::deferred(&compiler, state)?;
         files::write_sealed(&state.dir.join("prepared.json"), &prepared)?;
-        let result = relink(context, plan, state, &prepared);
+        let result = relink(context, plan, state, &prepared, on_unoptimised);
         match prepared.tools.changed(context) {
             None => return result,
             Some(input) => report(Reason::Changed(input)),
@@ -223,13 +239,27 @@ fn relink(
     plan: &Plan,
     state: &StateDir,
     prepared: &Prepared,
+    on_unoptimised: OnUnoptimised<'_>,
 ) -> Result<Shaders> {
     let (link, began, mut warnings) = (
         Link::new(context, plan, prepared, state),
         SystemTime::now(),
         Vec::new(),
     );
-    let linked = link.run(&mut warnings);
+    let deliver = |linked: Linked| {
+        let own = prepared.call_inputs(context, plan, link.dep_info());
+        let inputs = inputs_of(
+            context,
+            plan,
+            prepared.inputs.inputs().chain(&own),
+            &prepared.packages,
+        );
+        // Any error is reported for the optimised modules, if it holds for them too.
+        if let (Some(deliver), Ok(shaders)) = (on_unoptimised, link.shaders(linked, inputs)) {
+            deliver(shaders);
+        }
+    };
+    let linked = link.run(&mut warnings, on_unoptimised.and(Some(&deliver)));
     let own = Snapshot::since(
         context,
         began,

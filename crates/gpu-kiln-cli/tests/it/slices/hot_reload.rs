@@ -72,3 +72,44 @@ fn dropping_a_watcher_ends_a_short_command_that_hangs() {
     wait_until("the watcher has stopped", || dropping.is_finished());
     assert!(!std::path::Path::new(&format!("/proc/{}", project.text("started").trim())).exists());
 }
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_slow_module_is_delivered_unoptimised_first() {
+    // Each level calls the one below twice, so inlining makes 4,096 copies of the lowest.
+    let level = |index: usize| {
+        format!(
+            "fn f{}(x: f32) -> f32 {{ f{index}(x) + f{index}(x * 0.5) }}\n",
+            index + 1
+        )
+    };
+    let terms = ["x * 1.25"; 12].join(" + ");
+    let levels: String = (0..12).map(level).collect();
+    let project = project(2, "");
+    let source = project.text("src/lib.rs").replace("x * 77.0", "f12(x)");
+    project.write(
+        "src/lib.rs",
+        format!("{source}fn f0(x: f32) -> f32 {{ {terms} }}\n{levels}"),
+    );
+    let mut request = request(&project, serde_json::json!({}));
+    request.set("multimodule", true).jobs = Some(2);
+    let (sender, builds) = mpsc::channel();
+    let _watcher = Watcher::spawn(request, move |event| match event {
+        WatchEvent::Unoptimised(_, shaders) => drop(sender.send(("unoptimised", shaders.modules))),
+        WatchEvent::Built(_, shaders) => drop(sender.send(("built", shaders.modules))),
+        _ => {}
+    });
+    let next = || builds.recv_timeout(Duration::from_secs(600)).unwrap();
+    let (stage, early) = next();
+    assert_eq!(stage, "unoptimised");
+    validate(
+        &project
+            .write("early.spv", early[0].spirv.as_ref().unwrap())
+            .path("early.spv"),
+    );
+    let (stage, last) = next();
+    assert_eq!(stage, "built");
+    assert!(early[0] != last[0] && early[1] == last[1]);
+    project.gpu("build --multimodule").assert().success();
+    assert!(Some(project.bytes("k0.spv")) == last[0].spirv);
+}

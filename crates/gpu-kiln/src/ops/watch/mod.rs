@@ -4,6 +4,7 @@ mod logs;
 mod watch_list;
 
 use super::Engine;
+use super::compile::OnUnoptimised;
 use crate::config::Request;
 use crate::fingerprint::Inputs;
 use crate::fingerprint::{Input, InputSet};
@@ -11,6 +12,7 @@ use crate::link::Shaders;
 use crate::resolve::Plan;
 use crate::util::hash;
 use crate::util::{Error, ErrorKind, Result};
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -30,6 +32,9 @@ pub enum WatchEvent<'a> {
     Started,
     /// A shader crate was built.
     Built(&'a Plan, Shaders),
+    /// Valid shaders of a crate whose optimisation is still running, and will take seconds. `Built`
+    /// follows, unless the build fails or is cancelled.
+    Unoptimised(&'a Plan, Shaders),
     /// A build failed. Without a plan, it was resolving that failed.
     Failed(Option<&'a Plan>, Error),
     /// The build is over, and the watcher waits for a change.
@@ -45,7 +50,8 @@ pub struct Watcher {
     thread: Option<JoinHandle<()>>,
 }
 
-type Job = dyn Fn(&Engine, &Plan) -> Result<(Inputs, Option<Shaders>)> + Send + Sync;
+type Job =
+    dyn Fn(&Engine, &Plan, OnUnoptimised<'_>) -> Result<(Inputs, Option<Shaders>)> + Send + Sync;
 
 enum Message {
     /// These paths changed. None means that any may have.
@@ -77,9 +83,9 @@ impl Watcher {
         engine: Engine,
         report: impl FnMut(WatchEvent<'_>) + Send + 'static,
     ) -> Result<Self> {
-        let job = |engine: &Engine, plan: &Plan| {
+        let job = |engine: &Engine, plan: &Plan, on_unoptimised: OnUnoptimised<'_>| {
             engine
-                .compile(plan)
+                .compile_with(plan, on_unoptimised)
                 .map(|shaders| (shaders.inputs.clone(), Some(shaders)))
         };
         Self::start(engine, Box::new(job), report)
@@ -93,7 +99,7 @@ impl Watcher {
     ) -> Result<Self> {
         Self::start(
             engine,
-            Box::new(move |engine, plan| Ok((job(engine, plan)?, None))),
+            Box::new(move |engine, plan, _| Ok((job(engine, plan)?, None))),
             report,
         )
     }
@@ -222,7 +228,15 @@ fn build(
         );
     }
     for plan in &plans {
-        match job(engine, plan) {
+        let result = {
+            let report = RefCell::new(&mut *report);
+            job(
+                engine,
+                plan,
+                Some(&|shaders| report.borrow_mut()(WatchEvent::Unoptimised(plan, shaders))),
+            )
+        };
+        match result {
             _ if engine.context.check_cancelled().is_err() => return,
             Ok((inputs, shaders)) => {
                 learn(inputs.set(), Vec::new());

@@ -1,0 +1,186 @@
+//! Gets slices linked: from the cache, or by the backend in parallel.
+
+use super::assemble::Link;
+use super::collect::{BackendOutput, LinkedFile};
+use super::schedule;
+use super::sliced::{SlicedLink, Stop};
+use super::stub::StubLinker;
+use crate::compile::replay::RustcOutput;
+use crate::util::{Error, ErrorKind, Event, Result, files, hash};
+use cargo_metadata::diagnostic::Diagnostic;
+use gpu_kiln_spirv::{Program, Slice};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// A link's expected memory: this much for rustc, and this much for each word of a slice's `cost`.
+/// No kernel of the benchmark's crates needs more, and most need a quarter.
+const BASE_BYTES: u64 = 128 << 20;
+const BYTES_PER_WORD: u64 = 850;
+
+/// One slice to link.
+pub(super) struct Job {
+    /// The indices of its entry points.
+    pub entry_points: Vec<usize>,
+    /// What the user is told that it is.
+    label: String,
+    pub slice: Slice,
+}
+
+/// The outcome of one link. A failed one has no file.
+pub(super) struct Outcome {
+    pub file: Option<LinkedFile>,
+    pub output: RustcOutput,
+}
+
+impl Job {
+    pub(super) fn new(
+        program: &mut Program<'_>,
+        entry_points: Vec<usize>,
+        label: &str,
+    ) -> Result<Self, Stop> {
+        let slice = program.slice(entry_points.iter().copied())?;
+        Ok(Self {
+            entry_points,
+            label: label.to_owned(),
+            slice,
+        })
+    }
+
+    fn memory(&self) -> u64 {
+        self.slice
+            .cost
+            .saturating_mul(BYTES_PER_WORD)
+            .saturating_add(BASE_BYTES)
+    }
+}
+
+impl SlicedLink<'_> {
+    /// The cache's key for the outcome of a job. It covers the linker's whole input.
+    fn key(&self, job: &Job, arguments: &[String]) -> (String, String) {
+        let Link { plan, prepared, .. } = self.link;
+        let settings = (
+            self.flags,
+            arguments,
+            &prepared.built_with,
+            plan.lib_name(),
+            plan.settings.strips_debug_info(),
+        );
+        (hash::key(&settings), hash::hex(&job.slice.digest))
+    }
+
+    pub(super) fn is_cached(&self, job: &Job, arguments: &[String]) -> bool {
+        self.link.cache.path(&self.key(job, arguments)).exists()
+    }
+
+    /// Gets the outcome of each job, from the cache or by linking it with `arguments` in the folder `scratch`.
+    pub(super) fn link_all(
+        &self,
+        program: &Program<'_>,
+        jobs: &[&Job],
+        arguments: &[String],
+        scratch: &str,
+    ) -> Result<Vec<Outcome>, Stop> {
+        let Link {
+            context,
+            plan,
+            prepared,
+            state,
+            cache,
+            ..
+        } = self.link;
+        let key = |job: &Job| self.key(job, arguments);
+        let cached = |job: &Job| {
+            let ((file, diagnostics), content): ((LinkedFile, Vec<Diagnostic>), _) =
+                cache.get(&key(job))?;
+            Some(Outcome {
+                file: Some(LinkedFile { content, ..file }),
+                output: RustcOutput {
+                    diagnostics,
+                    ..RustcOutput::default()
+                },
+            })
+        };
+        let outcomes: Vec<OnceLock<Outcome>> = jobs
+            .iter()
+            .map(|job| cached(job).map_or_else(OnceLock::new, OnceLock::from))
+            .collect();
+        let missing: Vec<usize> = (0..jobs.len())
+            .filter(|index| outcomes[*index].get().is_none())
+            .collect();
+        let counts = format!(
+            "{} of {} in `{}`; the rest are cached",
+            missing.len(),
+            jobs.len(),
+            plan.package.name
+        );
+        context.emit(Event::Detail("Slices", &counts));
+
+        if !missing.is_empty() {
+            let scratch = state.dir.join(scratch);
+            files::remove(&scratch).map_err(Error::from)?;
+            let linker = StubLinker::new(
+                context,
+                prepared,
+                plan.lib_name(),
+                self.flags,
+                cache,
+                &scratch,
+            )
+            .map_err(|error| match error.kind() {
+                ErrorKind::Compile => Stop::Unsupported(error.to_string()),
+                _ => Stop::Failed(error),
+            })?;
+            let done = AtomicUsize::new(0);
+            let memory: Vec<u64> = missing.iter().map(|index| jobs[*index].memory()).collect();
+            schedule::run(context, &memory, |position| {
+                let (job, dir) = (jobs[missing[position]], scratch.join(position.to_string()));
+                context.emit(Event::Detail(
+                    "Linking",
+                    &format!("{}, expected to take {} MiB", job.label, job.memory() >> 20),
+                ));
+                let link =
+                    || self.link_one(&linker, &program.assemble(&job.slice), arguments, &dir);
+                let outcome = context.timed("linking", &job.label, link)?;
+                if let Some(file) = &outcome.file {
+                    cache.put(
+                        &key(job),
+                        &(file, &outcome.output.diagnostics),
+                        &file.content,
+                    )?;
+                }
+                let _ = outcomes[missing[position]].set(outcome);
+                context.emit(Event::Linked(
+                    &job.label,
+                    done.fetch_add(1, Ordering::SeqCst) + 1,
+                    missing.len(),
+                ));
+                Ok(())
+            })?;
+        }
+        Ok(outcomes
+            .into_iter()
+            .filter_map(OnceLock::into_inner)
+            .collect())
+    }
+
+    fn link_one(
+        &self,
+        linker: &StubLinker<'_>,
+        slice: &[u8],
+        arguments: &[String],
+        dir: &Path,
+    ) -> Result<Outcome> {
+        let output = linker.link(slice, arguments, dir)?;
+        if !output.status.success() {
+            return Ok(Outcome { file: None, output });
+        }
+        let mut file = BackendOutput::find(dir)?.files(self.link.plan)?.pop();
+        file.iter_mut().for_each(|file| self.link.normalise(file));
+        // A diagnostic may name a file in the folder.
+        if output.diagnostics.is_empty() {
+            files::remove(dir)?;
+        }
+        Ok(Outcome { file, output })
+    }
+}
