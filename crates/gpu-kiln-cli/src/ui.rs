@@ -194,7 +194,7 @@ impl Ui {
     }
 }
 
-/// Whether a line of cargo's or rustup's only tells of progress: a word that ends in column 12.
+/// Whether a line of cargo's or rustup's is a status line, which has a verb that ends in column 12.
 fn is_status(line: &str) -> bool {
     let plain = anstream::adapter::strip_str(line).to_string();
     let is_verb = |head: &str| {

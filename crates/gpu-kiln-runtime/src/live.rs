@@ -39,7 +39,7 @@ impl LiveShader {
         &self.current
     }
 
-    /// What became of the latest edit, if that has not been told yet. Never blocks.
+    /// The outcome of the latest edit, if no earlier call has returned it. Never blocks.
     pub fn poll(&mut self) -> Option<Reload> {
         #[cfg(feature = "hot-reload")]
         if let Some(reloader) = &self.reloader {

@@ -122,22 +122,30 @@ pub fn vortx_in_an_app(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// The incumbent links only twice: this takes minutes, and 12 GB.
+/// Each tool links everything only once: for the incumbent that takes minutes, and 12 GB.
 pub fn nexus(bench: &Bench) -> Result<()> {
     const BUILD: &str = "build --multimodule -o out";
     let (theirs, ours) = (NEXUS.copy(bench, "theirs")?, NEXUS.copy(bench, "ours")?);
-    time(&mut bench.theirs(&theirs, BUILD))?;
-    time(&mut bench.ours(&ours, BUILD))?;
-    NEXUS.edit(&theirs)?;
-    let their_usage = usage(&mut bench.theirs(&theirs, BUILD), SAMPLING)?;
-    let [edit] = medians(bench.runs, || {
-        Ok([NEXUS
-            .edit(&ours)
-            .and_then(|_| time(&mut bench.ours(&ours, BUILD)))?])
+    let (mut their_build, mut our_build) = (bench.theirs(&theirs, BUILD), bench.ours(&ours, BUILD));
+    // gpu-kiln gives rustc this stack by itself. Without it, rustc crashes on this crate.
+    their_build.env("RUST_MIN_STACK", (32 << 20).to_string());
+    let link_everything = |dir: &Path, build: &mut Command| {
+        // A build that fails in the last crate compiles only the dependencies.
+        let (path, source) = (dir.join(NEXUS.file), fs_err::read(dir.join(NEXUS.file))?);
+        fs_err::write(&path, "compile_error!(\"stop here\");")?;
+        let log = build.output()?.stderr;
+        ensure!(
+            String::from_utf8_lossy(&log).contains("stop here"),
+            "a dependency does not compile"
+        );
+        fs_err::write(path, source)?;
+        usage(build, SAMPLING)
+    };
+    let their_usage = link_everything(&theirs, &mut their_build)?;
+    let our_usage = link_everything(&ours, &mut our_build)?;
+    let [edit] = medians(3, || {
+        Ok([NEXUS.edit(&ours).and_then(|_| time(&mut our_build))?])
     })?;
-    forget_slices(&ours)?;
-    NEXUS.edit(&ours)?;
-    let our_usage = usage(&mut bench.ours(&ours, BUILD), SAMPLING)?;
     compare("nexus: edit a typical kernel", their_usage.seconds, edit);
     compare(
         "nexus: link everything",

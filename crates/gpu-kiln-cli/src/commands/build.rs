@@ -79,7 +79,7 @@ struct Writer {
 }
 
 impl Writer {
-    /// Tells whether the build succeeded.
+    /// Returns whether the build succeeded.
     fn finish(&self, plan: &Plan, result: gpu_kiln::Result<Option<Shaders>>) -> bool {
         let outcome = match result {
             Ok(Some(shaders)) => self.write(plan, &shaders),

@@ -52,7 +52,7 @@ pub(crate) struct Backend {
     _leases: Vec<Lock>,
 }
 
-/// The file `backend.json`, which shows whether the library beside it is whole.
+/// The file `backend.json`, which shows whether the library beside it is undamaged.
 #[derive(Serialize, Deserialize)]
 struct Seal {
     hash: String,
@@ -127,7 +127,7 @@ fn given(tools: &Tools<'_>, library: &Path) -> Result<String> {
 }
 
 /// The hash of the library in the cache entry `dir`, unless it is missing or damaged.
-pub(crate) fn whole_library(dir: &Path) -> Option<String> {
+pub(crate) fn undamaged_library(dir: &Path) -> Option<String> {
     let (seal, library) = (
         files::read_sealed::<Seal>(&dir.join("backend.json"))?,
         dir.join(library_name()),
@@ -137,14 +137,14 @@ pub(crate) fn whole_library(dir: &Path) -> Option<String> {
     is_whole.then_some(seal.hash)
 }
 
-/// Fills the entry unless it holds a whole library, and returns the library's hash and a lease.
+/// Fills the entry unless it holds an undamaged library, and returns the library's hash and a lease.
 fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<(String, Lock)> {
     let context = tools.context;
     let what = format!(
         "{BACKEND} {} for Rust {}",
         tools.plan.rust_gpu, tools.toolchain.version
     );
-    let read = |dir: &Path| whole_library(dir).filter(|_| !rebuild);
+    let read = |dir: &Path| undamaged_library(dir).filter(|_| !rebuild);
     let make = |dir: &Path| {
         if entry.dir.exists() && !rebuild {
             context.emit(Event::Warning(&format!(

@@ -32,7 +32,7 @@ pub(crate) struct ReleaseInfo {
     pub pin: Pin,
     /// The backend's version.
     pub version: String,
-    /// Identifies the backend's sources and lockfile. Unless they lie at a path, it is the same
+    /// Identifies the backend's sources and lockfile. Unless they are at a path, it is the same
     /// on every machine.
     pub backend_id: String,
     /// The same for `spirv-builder`.

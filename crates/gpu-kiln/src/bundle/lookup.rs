@@ -118,7 +118,7 @@ struct Search<'a> {
     plan: &'a Plan,
     verifier: Verifier<'a>,
     key: String,
-    /// Whether a miss is worth one more request, in order to name what was edited.
+    /// Whether to fetch the commit's bundle after a miss, in order to name the files that differ.
     explains: bool,
     wants_signature: bool,
     reasons: Vec<String>,
@@ -277,8 +277,8 @@ impl<'a> Search<'a> {
         Ok((entry, lease))
     }
 
-    /// A bundle that came from `location`, or from any store. What one project chose to trust
-    /// never stands in for the store of another.
+    /// A bundle that came from `location`, or from any store. A project with stores
+    /// never gets a bundle that another project fetched from a different store.
     fn cached(&mut self, location: Option<&Location>) -> Result<Option<Bundle>> {
         let entry = self.entry();
         if !entry.dir.exists() {

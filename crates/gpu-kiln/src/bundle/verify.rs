@@ -1,4 +1,4 @@
-//! Decides whether a bundle may stand in for a compile.
+//! Decides whether a bundle may be used instead of compiling.
 
 use super::Bundle;
 use super::source::Local;

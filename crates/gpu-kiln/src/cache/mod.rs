@@ -1,7 +1,7 @@
 //! The cache that all projects of a user share.
 //!
-//! Invariant: an entry appears by one rename, and goes by one rename. Whoever uses it holds a
-//! shared lock, and whoever deletes it holds that lock exclusively.
+//! Invariant: an entry is added and removed by one rename. A process holds a shared lock while it
+//! uses an entry, and the exclusive lock while it deletes or replaces one.
 
 pub(crate) mod gc;
 

@@ -22,9 +22,9 @@ const REGISTRY_TABLES: &[&str] = &[
 pub(crate) struct Config {
     /// Every file that applies, or would if it existed.
     pub files: Vec<PathBuf>,
-    /// What the file in cargo's home says.
+    /// The configuration in cargo's home.
     pub home: Table,
-    /// What the others say.
+    /// The merged configuration of the folder and those above it.
     pub project: Table,
 }
 

@@ -14,7 +14,7 @@ const INESCAPABLE: &[&str] = &["unstable", "resolver", "profile", "patch", "path
 
 /// A configuration under which a helper workspace resolves.
 pub(crate) struct Helper {
-    /// A stand-in for cargo's home, if the real one's configuration would shape the build.
+    /// A stand-in for cargo's home, if the real one's configuration would affect the build.
     home: Option<PathBuf>,
     /// A file with the project's registry settings.
     project: Option<PathBuf>,

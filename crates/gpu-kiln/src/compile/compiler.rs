@@ -153,7 +153,8 @@ impl Compiler {
                 value,
             )
         }));
-        // The recipe turns this cache off in case the backend changes. Ours has a folder per backend.
+        // The recipe turns this cache off in case the backend changes. Here each backend has its own
+        // target directory, so the cache is safe.
         cargo.env_remove("CARGO_CACHE_RUSTC_INFO");
         cargo
             .env("CARGO_ENCODED_RUSTFLAGS", self.rustflags().join("\x1f"))

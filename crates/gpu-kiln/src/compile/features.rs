@@ -46,7 +46,8 @@ fn may_read_flags(plan: &Plan) -> bool {
         || (plan.dependencies.iter()).any(|package| names_the_flag(&package.dir))
 }
 
-/// Whether the features show in `cfg(target_feature)`. Rust 1.99 sets it only for features that rustc knows.
+/// Whether the features show in `cfg(target_feature)`. Rust 1.99 sets that only for features that
+/// rustc knows.
 fn show_in_cfg(compiler: &Compiler) -> Result<bool> {
     let (context, backend) = (&compiler.context, &compiler.backend);
     let flag = feature_flag(&compiler.plan.settings);

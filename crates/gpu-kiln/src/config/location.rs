@@ -79,7 +79,7 @@ impl Location {
             url.user = None;
             url.base = remote.split('?').next().unwrap_or(remote).to_owned();
         }
-        // Git would take either for an option.
+        // Git would parse such a remote as an option.
         if url.base.is_empty() || url.base.starts_with('-') {
             return Err(invalid("is not a git remote"));
         }
@@ -110,7 +110,7 @@ impl Location {
         }
     }
 
-    /// For a single bundle: the folder that it lies in, and its name.
+    /// For a single bundle: its folder, and its name.
     pub(crate) fn as_file(&self) -> Option<(Self, String)> {
         match self {
             Self::Path(path) if !path.is_dir() => {

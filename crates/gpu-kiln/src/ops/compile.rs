@@ -277,7 +277,7 @@ fn relink(
         link.shaders(linked, inputs_of(context, plan, &read, &prepared.packages))
     });
     let shaders = match &result {
-        // No other build may take a merged module for its own.
+        // A merged module is not stamped, because other builds must get the one that is linked whole.
         Ok(_) if is_merged => return result,
         Ok(shaders) => Some(Stored::write(state, shaders)?),
         Err(error) if error.kind() == ErrorKind::NoEntryPoints => None,

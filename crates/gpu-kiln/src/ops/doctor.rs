@@ -66,7 +66,7 @@ impl Engine {
             };
             checks.push(Check::new(
                 "backend",
-                backend::whole_library(&entry.path)
+                backend::undamaged_library(&entry.path)
                     .map(|_| entry.description.clone())
                     .ok_or_else(damaged),
             ));

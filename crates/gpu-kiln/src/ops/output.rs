@@ -192,7 +192,7 @@ impl Engine {
 
 /// The name and content of each of a module's files, the SPIR-V first.
 pub(crate) fn files_of<'a>(plan: &Plan, module: &'a Module) -> Vec<(String, &'a [u8])> {
-    // The backend names these `.spv`, and users of the incumbent know them so.
+    // The backend and Rust-GPU's cargo-gpu name these files `.spv`, although they hold WGSL.
     let wgsl_extension = if plan.settings.targets_wgsl() && plan.settings.multimodule {
         "spv"
     } else {

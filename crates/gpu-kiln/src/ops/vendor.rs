@@ -1,4 +1,4 @@
-//! Vendored sources. Plain `cargo vendor` knows nothing of what `core` and the backend need.
+//! Vendors dependencies, including those of `core` and the backend, which `cargo vendor` leaves out.
 
 use super::Engine;
 use crate::backend::Release;

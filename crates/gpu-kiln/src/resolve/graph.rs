@@ -241,7 +241,7 @@ pub(super) fn requested_features(root: &Package, settings: &Settings) -> Vec<Str
     features
 }
 
-/// Adds `requested` and all that they imply to `features`, and tells whether any was new.
+/// Adds `requested` and all that they imply to `features`, and returns whether any was new.
 fn enable(package: &Package, features: &mut BTreeSet<String>, mut requested: Vec<String>) -> bool {
     let before = features.len();
     while let Some(feature) = requested.pop() {

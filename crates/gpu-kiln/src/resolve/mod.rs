@@ -92,7 +92,7 @@ fn resolve(
             .with_help("a shader crate is a `no_std` library that depends on `spirv-std`; name one with `-p`, or set `shader = true` in its `[package.metadata.rust-gpu.build]`"));
     }
 
-    // Cargo itself may just have written the lockfiles, so their times say nothing.
+    // Cargo itself may just have written the lockfiles, so a recent time is no sign of an edit.
     let shadows = plans.iter().filter_map(|plan| plan.shadow.as_ref());
     let written = shadows
         .flat_map(|shadow| [shadow.manifest(), shadow.lockfile()])

@@ -138,7 +138,7 @@ impl Plan {
 }
 
 impl Source {
-    /// Reads cargo's spelling of a source. A path package has none, and lies in `dir`.
+    /// Parses a source as `Cargo.lock` writes it. A path package has none, and is in `dir`.
     pub(crate) fn of(source: Option<&str>, dir: &Path) -> Self {
         let Some(source) = source else {
             return Self::Path(dir.to_owned());

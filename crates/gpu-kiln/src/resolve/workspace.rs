@@ -25,7 +25,7 @@ pub(super) struct Workspace {
     with_all_features: OnceCell<Graph>,
 }
 
-/// What cargo says when it could resolve one shader's dependencies, but cannot write the
+/// Cargo's errors for when it could resolve one shader's dependencies, but cannot write the
 /// lockfile or download those of the whole workspace for every platform.
 const RECOVERABLE: &[&str] = &[
     "failed to write",

@@ -31,7 +31,7 @@ pub(crate) trait Store {
     /// The file at `path`, if there is one. It is an error if it has more than `limit` bytes.
     fn get(&mut self, path: &str, limit: u64) -> Result<Option<Vec<u8>>>;
 
-    /// Adds a whole file unless there is one at `path`, and tells whether it did.
+    /// Adds a whole file unless there is one at `path`, and returns whether it did.
     fn create(&mut self, path: &str, content: &[u8]) -> Result<bool>;
 
     /// Makes what was created visible to others. After `false`, another writer was first: all
@@ -106,7 +106,7 @@ pub(crate) fn error(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Prebuilt, message)
 }
 
-/// A store's fault, with its fix.
+/// A store's error and its first help, as one item of a list.
 pub(crate) fn reason(store: &str, cause: &Error) -> String {
     let fix = cause.help().first().map(|help| format!(" ({help})"));
     let cause = cause.to_string().replace('\n', "\n    ");

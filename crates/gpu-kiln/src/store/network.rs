@@ -1,4 +1,4 @@
-//! How to reach a store. Users have told cargo already, so its configuration applies.
+//! The timeout, retries and proxy for stores. They come from cargo's configuration.
 
 use crate::cargo::config::Config;
 use crate::resolve::Plan;

@@ -1,4 +1,4 @@
-//! Checks minisign signatures. Each lies in a file of its own, as the `minisign` program has it.
+//! Checks minisign signatures. Each is a separate file, as the `minisign` program writes it.
 
 use super::error;
 use crate::util::{Error, ErrorKind, Result};

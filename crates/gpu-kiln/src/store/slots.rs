@@ -25,7 +25,7 @@ pub(crate) struct Slots {
 pub(crate) struct Placed {
     pub path: String,
     pub is_new: bool,
-    /// The signature that lies beside the file, if one was given.
+    /// The signature that is beside the file, if one was given.
     pub signature: Option<Signature>,
 }
 

@@ -280,6 +280,32 @@ fn the_cache_survives_kills_damage_and_parallel_builds() {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn without_a_token_from_the_job_server_links_never_overlap() {
+    let project = project(16, "");
+    linked(&project, "--multimodule");
+    project
+        .edit("src/lib.rs", ".125", ".625")
+        .run("mkfifo", "tokens")
+        .assert()
+        .success();
+    let server = format!("--jobserver-auth=fifo:{}", project.path("tokens").display());
+    let build = project
+        .gpu("build -q -o out --multimodule --timings -j8")
+        .env("CARGO_MAKEFLAGS", server);
+    let log = build.assert().success().err();
+    let seconds = |label: &str| -> f64 {
+        let (time, _) = log
+            .lines()
+            .find_map(|line| line.split_once(&format!("s  {label}")))
+            .unwrap();
+        time.rsplit(' ').next().unwrap().parse().unwrap()
+    };
+    // Only links that overlap can add up to more than the whole build.
+    assert!(seconds("linking") <= seconds("in all"), "{log}");
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn timings_name_each_phase_and_entry_point() {
     let project = project(2, "");
     let timed = project

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 const DEPENDENCY_TABLES: [&str; 3] = ["dependencies", "build-dependencies", "build_dependencies"];
 
-/// Keys of a profile that shape only what runs on the host, and that packagers often change.
+/// Keys of a profile that affect only what runs on the host, and that packagers often change.
 const HOST_PROFILE_KEYS: &[&str] = &[
     "build-override",
     "incremental",
@@ -40,7 +40,7 @@ pub(super) fn package(plan: &Plan, path: &Path, root: Option<&Path>) -> Result<(
 
     for (name, value) in entries(manifest.get("package")) {
         if name == "metadata" {
-            // Ours count as settings, and only those that can change the modules.
+            // The `rust-gpu` keys enter the source key as settings, if they can change the modules.
             entries(Some(value))
                 .filter(|(tool, _)| *tool != "rust-gpu")
                 .for_each(|(tool, value)| add(&format!("package.metadata.{tool}"), value, None));

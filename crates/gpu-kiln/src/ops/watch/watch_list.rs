@@ -230,7 +230,7 @@ impl WatchList {
         let change = |path: &PathBuf| {
             let (old, new) = (before.get(path), now.get(path));
             let is_larger = old.zip(new).is_some_and(|(old, new)| new.1 > old.1);
-            // A file that is read by name is also an input of its own, where this is false.
+            // A file that is read by name is a separate input too, and is never treated as a log there.
             let has_grown = is_larger && input.path() != Some(path);
             (old != new).then(|| Change {
                 path: path.clone(),

@@ -79,7 +79,7 @@ impl Git {
 
     fn fetch(&mut self) -> Result<()> {
         let refspec = format!("+{}:refs/kiln/tip", self.reference());
-        // A server that knows no filters says so, and sends the files of that one commit.
+        // A server without filter support warns, and sends the files of that one commit.
         self.git.run(&[
             "fetch",
             "--quiet",
@@ -165,7 +165,7 @@ impl Store for Git {
         let Err(refusal) = self.git.run(&push) else {
             return Ok(true);
         };
-        // Servers word a lost race in many ways, so the branch itself is asked.
+        // Servers report a lost race in many ways, so check whether the branch has moved.
         let listing = self.git.ask(&["ls-remote", REMOTE, &reference]);
         let listing = listing.map_err(|_| refusal.clone())?;
         if id_of(&listing, &reference) != self.tip.as_deref() {
