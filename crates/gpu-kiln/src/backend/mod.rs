@@ -20,7 +20,7 @@ use crate::shim::Shim;
 use crate::toolchain::Toolchain;
 use crate::util::files::size_and_time;
 use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, files, hash, process};
-use release::BACKEND;
+use release::{BACKEND, ReleaseInfo};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -70,12 +70,7 @@ impl Backend {
         let (library, hash, entry) = match &settings.backend {
             Some(library) => (library.clone(), given(tools, library)?, None),
             None => {
-                let key = hash::key(&(
-                    &tools.release.info.backend_id,
-                    &settings.spirv_tools,
-                    &tools.toolchain.id,
-                ));
-                let entry = Entry::new(context, Area::Backends, &key);
+                let entry = entry(context, tools.plan, &tools.release.info, tools.toolchain);
                 let (hash, lease) = cached(tools, &entry, rebuild)?;
                 leases.push(lease);
                 (entry.dir.join(library_name()), hash, Some(entry))
@@ -93,6 +88,30 @@ impl Backend {
             target,
             _leases: leases,
         })
+    }
+}
+
+fn entry(context: &Context, plan: &Plan, release: &ReleaseInfo, toolchain: &Toolchain) -> Entry {
+    let key = hash::key(&(
+        &release.backend_id,
+        &plan.settings.spirv_tools,
+        &toolchain.id,
+    ));
+    Entry::new(context, Area::Backends, &key)
+}
+
+/// Whether the plan has its toolchain and backend already. Nothing is downloaded or reported.
+pub(crate) fn is_installed(context: &Context, plan: &Plan) -> bool {
+    let context = &context.silent();
+    let Some(release) = ReleaseInfo::cached(context, plan) else {
+        return false;
+    };
+    let Ok(Some(toolchain)) = crate::toolchain::find(context, plan, &release.pin) else {
+        return false;
+    };
+    match &plan.settings.backend {
+        Some(library) => library.is_file(),
+        None => undamaged_library(&entry(context, plan, &release, &toolchain).dir).is_some(),
     }
 }
 

@@ -9,10 +9,9 @@ use crate::resolve::Plan;
 use crate::store::archive::{Entries, SizeLimits};
 use crate::store::reason;
 use crate::store::signature::Trusted;
-use crate::store::slots::MAX_UNREADABLE;
-use crate::store::slots::Slots;
-use crate::store::{archive, error, limits, slots};
-use crate::util::{Context, ErrorKind, Event, Result, files};
+use crate::store::slots::{Slots, Strays};
+use crate::store::{Purpose, archive, error, limits, slots};
+use crate::util::{Context, ErrorKind, Event, Result, files, hash};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -125,10 +124,10 @@ fn search(
     trusted: &Trusted,
     key: &str,
 ) -> Result<Entries> {
-    let store = &mut *location.open(context, plan)?;
+    let store = &mut *location.open(context, plan, Purpose::Build)?;
     let slots = Slots::of_backend(key);
     let mut refusal = error("it has none for this rust-gpu, compiler and host");
-    let mut unreadable = 0;
+    let mut strays = Strays::default();
     for path in slots.paths() {
         let Some(bytes) = store.get(&path, slots.limit)? else {
             break;
@@ -138,12 +137,12 @@ fn search(
             Ok(entries) => return Ok(entries),
             Err(cause) => refusal = error(format!("`{path}`: {cause}")),
         }
-        unreadable += usize::from(!crate::fingerprint::generated::is_archive(&bytes));
-        if unreadable == MAX_UNREADABLE {
+        let is_stray = signature.is_none() || !crate::fingerprint::generated::is_archive(&bytes);
+        if !strays.allow_more(store, &path, hash::bytes(&bytes), is_stray) {
             break;
         }
     }
-    Err(refusal)
+    Err(store.denial().unwrap_or(refusal))
 }
 
 /// The library and the recipes, under names that are plain file names.

@@ -45,25 +45,40 @@ pub(crate) struct ReleaseInfo {
     written: BTreeMap<String, String>,
 }
 
+impl ReleaseInfo {
+    /// The plan's release, if the cache has it. Nothing is downloaded.
+    pub(super) fn cached(context: &Context, plan: &Plan) -> Option<Self> {
+        Self::read(context, &entry(context, plan).dir)
+    }
+
+    fn read(context: &Context, dir: &Path) -> Option<Self> {
+        let info: Self = files::read_sealed(&dir.join("release.json"))?;
+        (info.sources.changed(context).is_none() && info.written == written_in(dir)).then_some(info)
+    }
+}
+
+fn entry(context: &Context, plan: &Plan) -> Entry {
+    Entry::new(
+        context,
+        Area::Releases,
+        &hash::key(&(TOOL_ID, &plan.rust_gpu)),
+    )
+}
+
 impl Release {
     /// Finds the release in the cache, or has cargo download it. It compiles nothing.
     pub(crate) fn get(context: &Context, plan: &Plan) -> Result<Self> {
         let rust_gpu = &plan.rust_gpu;
-        let key = hash::key(&(TOOL_ID, rust_gpu));
-        let entry = Entry::new(context, Area::Releases, &key);
+        let entry = entry(context, plan);
 
-        let read = |dir: &Path| {
-            let info: ReleaseInfo = files::read_sealed(&dir.join("release.json"))?;
-            (info.sources.changed(context).is_none() && info.written == written_in(dir))
-                .then_some(info)
-        };
+        let read = |dir: &Path| ReleaseInfo::read(context, dir);
         let make = |dir: &Path| {
             context.emit(Event::Status("Fetching", &format!("rust-gpu {rust_gpu}")));
             let info = Fetch {
                 context,
                 plan,
                 dir,
-                key: &key,
+                key: files::name(&entry.dir),
                 host: cargo::host_triple(context)?,
             }
             .run()?;

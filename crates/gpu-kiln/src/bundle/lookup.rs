@@ -1,5 +1,6 @@
 //! Finds the first bundle that verifies.
 
+use super::remote::Asked;
 use super::verify::Verifier;
 use super::{Bundle, revision};
 use crate::cache::{Area, Entry};
@@ -10,9 +11,8 @@ use crate::fingerprint::{Input, generated};
 use crate::link::Shaders;
 use crate::resolve::Plan;
 use crate::store::reason;
-use crate::store::slots::MAX_UNREADABLE;
-use crate::store::slots::Slots;
-use crate::store::{Store, error, limits, slots};
+use crate::store::slots::{Slots, Strays};
+use crate::store::{Purpose, Store, error, limits, slots};
 use crate::util::{Context, ErrorKind, Event, Lock, Result, files, hash};
 use std::path::{Path, PathBuf};
 
@@ -52,8 +52,19 @@ pub(crate) fn find(context: &Context, plan: &Plan) -> Result<Lookup> {
     };
     search.explains = plan.settings.prebuilt.mode == Mode::Prebuilt;
     let locations = Location::all(&plan.settings)?;
+    let may_skip =
+        plan.settings.prebuilt.mode == Mode::Auto && !locations.iter().all(Location::is_local);
+    let asked = may_skip.then(|| Asked::new(context, plan, &locations));
+    let asks_remote = (asked.as_ref()).is_none_or(|asked| asked.is_due(context, plan));
+    let record = || {
+        asked
+            .iter()
+            .filter(|_| asks_remote)
+            .for_each(|asked| asked.record(plan))
+    };
     for location in &locations {
-        if let Some(bundle) = search.cache_or_store(location)? {
+        if let Some(bundle) = search.cache_or_store(location, asks_remote)? {
+            record();
             let mut shaders = search.verifier.shaders(&bundle);
             let file = location.path().filter(|path| path.is_file());
             shaders
@@ -62,6 +73,7 @@ pub(crate) fn find(context: &Context, plan: &Plan) -> Result<Lookup> {
             return Ok(Lookup::Found(Box::new(shaders)));
         }
     }
+    record();
     if locations.is_empty() {
         if let Some(bundle) = search.cached(None)? {
             return Ok(Lookup::Found(Box::new(search.verifier.shaders(&bundle))));
@@ -91,7 +103,7 @@ const NO_STORE: &str =
 pub(crate) fn fetch(context: &Context, plan: &Plan, commit: Option<&str>) -> Result<Fetched> {
     let commit = commit.map(revision::full_commit).transpose()?;
     let mut search = Search::new(context, plan)?;
-    (search.explains, search.wants_signature) = (true, true);
+    (search.explains, search.purpose) = (true, Purpose::Fetch);
     let locations = Location::all(&plan.settings)?;
     if locations.is_empty() {
         return Err(crate::store::upload::no_store());
@@ -120,7 +132,9 @@ struct Search<'a> {
     key: String,
     /// Whether to fetch the commit's bundle after a miss, in order to name the files that differ.
     explains: bool,
-    wants_signature: bool,
+    purpose: Purpose,
+    /// Whether the store being searched gave another source's bundle for this source's key.
+    ignores_paths: bool,
     reasons: Vec<String>,
     watch: Inputs,
 }
@@ -134,19 +148,27 @@ impl<'a> Search<'a> {
             key: verifier.local.source.key(),
             verifier,
             explains: false,
-            wants_signature: false,
+            purpose: Purpose::Build,
+            ignores_paths: false,
             reasons: Vec::new(),
             watch: Inputs::default(),
         })
     }
 
     /// Searches a store, unless it is remote and has already given a bundle that verifies.
-    fn cache_or_store(&mut self, location: &Location) -> Result<Option<Bundle>> {
+    fn cache_or_store(&mut self, location: &Location, asks_remote: bool) -> Result<Option<Bundle>> {
         if location.is_local() {
             return self.store(location, None);
         }
         if let Some(bundle) = self.cached(Some(location))? {
             return Ok(Some(bundle));
+        }
+        if !asks_remote {
+            let why = format!(
+                "`{location}`, which is asked once for each commit; `cargo gpu fetch` asks now"
+            );
+            self.context.emit(Event::Detail("Skipping", &why));
+            return Ok(None);
         }
         let found = self.store(location, None)?;
         // A cache that cannot be written only costs another download.
@@ -170,12 +192,14 @@ impl<'a> Search<'a> {
     fn try_store(&mut self, location: &Location, commit: Option<&str>) -> Result<Option<Bundle>> {
         let (context, plan) = (self.context, self.plan);
         if let Some((folder, name)) = location.as_file() {
-            let store = &mut *folder.open(context, plan)?;
+            let store = &mut *folder.open(context, plan, self.purpose)?;
             let bytes = store.get(&name, limits::BUNDLE_BYTES)?;
-            let bundle = Bundle::from_bytes(bytes.ok_or_else(|| error("it does not exist"))?)?;
+            let absent = || store.denial().unwrap_or_else(|| error("it does not exist"));
+            let bundle = Bundle::from_bytes(bytes.ok_or_else(absent)?)?;
             return self.check(store, &name, bundle).map(Some);
         }
-        let store = &mut *location.open(context, plan)?;
+        let store = &mut *location.open(context, plan, self.purpose)?;
+        self.ignores_paths = false;
         let package = plan.package_name();
         let (all_slots, wanted) = match commit {
             Some(commit) => (
@@ -196,8 +220,11 @@ impl<'a> Search<'a> {
         if self.reasons.len() > before {
             return Ok(None);
         }
-        self.reasons
-            .push(format!("`{location}`: it has no bundle for {wanted}"));
+        let mut miss = error(format!("it has no bundle for {wanted}"));
+        if let Some(denial) = store.denial() {
+            miss = denial.context(ErrorKind::Prebuilt, format!("{miss}, or does not show it"));
+        }
+        self.reasons.push(reason(&location.to_string(), &miss));
         if self.explains
             && commit.is_none()
             && let Ok(head) = revision::head(context, plan)
@@ -213,13 +240,20 @@ impl<'a> Search<'a> {
         store: &mut dyn Store,
         slots: &Slots,
     ) -> Result<Option<Bundle>> {
-        let mut unreadable = 0;
+        let mut strays = Strays::default();
         for path in slots.paths() {
             let Some(bytes) = store.get(&path, slots.limit)? else {
                 break;
             };
+            let content_hash = hash::bytes(&bytes);
             let bundle = Bundle::from_bytes(bytes);
-            unreadable += usize::from(bundle.is_err());
+            let is_stray = bundle.as_ref().map_or(true, |bundle| {
+                // A commit's folder rightly has bundles of several keys, for different settings.
+                let is_foreign = bundle.source_key() != self.key;
+                self.ignores_paths |= is_foreign && slots.is_by_key();
+                is_foreign && self.ignores_paths
+                    || bundle.package_name() != self.plan.package_name()
+            });
             match bundle.and_then(|bundle| self.check(store, &path, bundle)) {
                 Ok(bundle) => return Ok(Some(bundle)),
                 Err(cause) if cause.kind() == ErrorKind::Cancelled => return Err(cause),
@@ -227,7 +261,7 @@ impl<'a> Search<'a> {
                     .reasons
                     .push(format!("`{path}` in `{location}`: {cause}")),
             }
-            if unreadable == MAX_UNREADABLE {
+            if !strays.allow_more(store, &path, content_hash, is_stray) {
                 break;
             }
         }
@@ -237,8 +271,8 @@ impl<'a> Search<'a> {
     fn check(&mut self, store: &mut dyn Store, path: &str, mut bundle: Bundle) -> Result<Bundle> {
         if !self.verifier.trusted.is_empty() {
             bundle.signature = slots::signature_of(store, path)?;
-        } else if self.wants_signature {
-            // Some hosts answer 403 for a file that they do not have.
+        } else if self.purpose == Purpose::Fetch {
+            // No key is trusted, so a signature that cannot be read is no reason to refuse.
             bundle.signature = slots::signature_of(store, path).unwrap_or_default();
         }
         self.verify(&bundle).map(|()| bundle)

@@ -3,6 +3,7 @@
 mod discovered;
 mod file;
 mod lookup;
+mod remote;
 pub(crate) mod revision;
 mod source;
 #[cfg(test)]

@@ -22,6 +22,24 @@ pub(crate) fn head(context: &Context, plan: &Plan) -> Result<String> {
     full_commit(commit.trim())
 }
 
+/// That commit, unless a tracked file of the shader's packages differs from it.
+pub(super) fn head_if_unedited(context: &Context, plan: &Plan) -> Option<String> {
+    let mut status = vec![
+        "status",
+        "--porcelain=v2",
+        "--branch",
+        "--no-ahead-behind",
+        "--untracked-files=no",
+        "--",
+    ];
+    let dirs = plan.local_packages.iter().map(|package| &package.dir);
+    let inside = dirs.filter(|dir| dir.starts_with(&plan.workspace_root));
+    status.extend(inside.filter_map(|dir| dir.to_str()));
+    let status = git(context, &plan.workspace_root, &status).ok()?;
+    let commit = (status.lines()).find_map(|line| line.strip_prefix("# branch.oid "))?;
+    (status.lines().all(|line| line.starts_with('#'))).then(|| commit.to_owned())
+}
+
 /// That commit, if a fresh checkout of it has the source that `bundle` was made from.
 pub(crate) fn clean_head(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<String> {
     let commit = head(context, plan)?;

@@ -3,12 +3,20 @@
 //! Invariant: a credential goes only to its server. It is in no message, argument or file.
 
 pub(crate) mod archive;
+#[cfg(feature = "http")]
+mod client;
+#[cfg(feature = "http")]
+mod denials;
 mod directory;
 mod git;
+#[cfg(feature = "http")]
+mod headers;
 #[cfg(feature = "http")]
 mod http;
 pub mod limits;
 mod network;
+#[cfg(feature = "http")]
+mod proxy;
 #[cfg(feature = "s3")]
 mod s3;
 pub(crate) mod signature;
@@ -23,6 +31,8 @@ pub(crate) use git::git_command;
 use crate::config::Location;
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Result};
+#[cfg(feature = "http")]
+use denials::Denials;
 use network::Network;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -30,6 +40,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub(crate) trait Store {
     /// The file at `path`, if there is one. It is an error if it has more than `limit` bytes.
     fn get(&mut self, path: &str, limit: u64) -> Result<Option<Vec<u8>>>;
+
+    /// Why every file so far seemed absent, if the store may in fact have refused to show them.
+    fn denial(&self) -> Option<Error> {
+        None
+    }
 
     /// Adds a whole file unless there is one at `path`, and returns whether it did.
     fn create(&mut self, path: &str, content: &[u8]) -> Result<bool>;
@@ -44,6 +59,15 @@ pub(crate) trait Store {
     fn url(&self, path: &str) -> Option<String>;
 }
 
+/// What a store is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// A build, which may run where nobody expects a dialog.
+    Build,
+    Fetch,
+    Publish,
+}
+
 impl Location {
     pub(crate) fn check_reachable(&self, context: &Context, plan: &Plan) -> Result<()> {
         if !self.is_local() && Network::of(context, plan)?.is_offline {
@@ -52,24 +76,29 @@ impl Location {
         Ok(())
     }
 
-    pub(crate) fn open(&self, context: &Context, plan: &Plan) -> Result<Box<dyn Store>> {
-        if self.path().is_some_and(|path| !path.exists()) {
+    /// Opens the store. A folder that is published to need not exist yet.
+    pub(crate) fn open(
+        &self,
+        context: &Context,
+        plan: &Plan,
+        purpose: Purpose,
+    ) -> Result<Box<dyn Store>> {
+        if purpose != Purpose::Publish && self.path().is_some_and(|path| !path.exists()) {
             return Err(error("it does not exist"));
         }
-        self.open_to_write(context, plan)
-    }
-
-    /// Like [`open`](Self::open), but a folder need not exist yet.
-    pub(crate) fn open_to_write(&self, context: &Context, plan: &Plan) -> Result<Box<dyn Store>> {
         self.check_reachable(context, plan)?;
         let network = || Network::of(context, plan);
         Ok(match self {
             Self::Path(root) => Box::new(directory::Directory(root.clone())),
-            Self::Git { url, branch } => {
-                Box::new(git::Git::open(context, network()?, url, branch.as_deref())?)
-            }
+            Self::Git { url, branch } => Box::new(git::Git::open(
+                context,
+                network()?,
+                url,
+                branch.as_deref(),
+                purpose,
+            )?),
             #[cfg(feature = "http")]
-            Self::Http(url) => Box::new(http::Http::open(context, network()?, url)?),
+            Self::Http(url) => Box::new(http::Http::open(context, network()?, url)),
             #[cfg(not(feature = "http"))]
             Self::Http(_) => return Err(needs_feature("http")),
             #[cfg(feature = "s3")]

@@ -2,11 +2,11 @@
 //!
 //! Credentials come from variables alone. No file is read and no metadata service is asked.
 
-use super::http::{Client, Reply};
+use super::client::{Client, Reply};
 use super::network::Network;
-use super::{Store, error};
+use super::{Denials, Store, error, limits};
 use crate::config::location::Url;
-use crate::util::{Context, Error, Result, env};
+use crate::util::{Context, Error, Event, Result, env};
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use std::time::Duration;
 
@@ -21,6 +21,9 @@ pub(super) struct S3 {
     /// Empty, or a path that ends in a slash.
     prefix: String,
     credentials: Option<Credentials>,
+    denials: Denials,
+    /// Whether the server takes [`IF_ABSENT`], as far as is known.
+    takes_condition: bool,
 }
 
 impl S3 {
@@ -55,11 +58,42 @@ impl S3 {
         };
         Ok(Self {
             // A signature holds for one host, so a redirect is reported rather than followed.
-            client: Client::new(context, network, 0, secrets)?,
+            client: Client::new(context, network, secrets),
             bucket,
             prefix,
             credentials,
+            denials: Denials::default(),
+            takes_condition: true,
         })
+    }
+
+    fn put(&mut self, path: &str, content: &[u8], header: Option<(&str, &str)>) -> Result<Reply> {
+        let object = format!("{}{path}", self.prefix);
+        let mut put = self.bucket.put_object(self.credentials.as_ref(), &object);
+        if let Some((name, value)) = header {
+            put.headers_mut().insert(name, value);
+        }
+        let url = put.sign(VALIDITY);
+        self.client.send(url.as_str(), header, Some(content), 0)
+    }
+
+    /// Writes to a server that has no conditional write, and returns whether the file is ours.
+    /// The caller has just found `path` absent.
+    fn create_unconditionally(&mut self, path: &str, content: &[u8]) -> Result<bool> {
+        if let Some(denial) = self.denial() {
+            return Err(error(format!(
+                "it refuses `If-None-Match`, and does not show whether `{path}` exists: {denial}"
+            ))
+            .with_help(
+                "give the key s3:GetObject and s3:ListBucket, so that no file is replaced",
+            ));
+        }
+        let reply = self.put(path, content, None)?;
+        if reply.status != 200 {
+            return Err(self.error(&reply));
+        }
+        let found = self.get(path, limits::BACKEND_BYTES)?;
+        Ok(found.is_none_or(|found| found == content))
     }
 
     fn error(&self, reply: &Reply) -> Error {
@@ -80,7 +114,7 @@ impl S3 {
                 "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; a public bucket that may not be listed also answers so for what it does not have",
             ),
             (None, 403, Some(_)) => failure.with_help(
-                "check the key: it needs s3:GetObject and s3:ListBucket, and s3:PutObject to publish",
+                "check the key: it needs s3:GetObject, and s3:PutObject to publish; without s3:ListBucket, this is also the answer for what the bucket does not have",
             ),
             _ => failure,
         }
@@ -92,24 +126,36 @@ impl Store for S3 {
         let object = format!("{}{path}", self.prefix);
         let url = (self.bucket.get_object(self.credentials.as_ref(), &object)).sign(VALIDITY);
         let reply = self.client.send(url.as_str(), None, None, limit)?;
-        match reply.status.as_u16() {
-            200 => Ok(Some(reply.body)),
-            404 if element(&reply, "Code").as_deref() != Some("NoSuchBucket") => Ok(None),
+        match (reply.status.as_u16(), element(&reply, "Code").as_deref()) {
+            (200, _) => Ok(self.denials.allowed(Some(reply.body))),
+            (404, code) if code != Some("NoSuchBucket") => Ok(self.denials.allowed(None)),
+            // Any other code says that the credentials are wrong.
+            (403, None | Some("AccessDenied")) => Ok(self.denials.denied(self.error(&reply))),
             _ => Err(self.error(&reply)),
         }
     }
 
+    fn denial(&self) -> Option<Error> {
+        self.denials.if_total()
+    }
+
     fn create(&mut self, path: &str, content: &[u8]) -> Result<bool> {
-        let object = format!("{}{path}", self.prefix);
-        let mut put = self.bucket.put_object(self.credentials.as_ref(), &object);
-        put.headers_mut().insert(IF_ABSENT.0, IF_ABSENT.1);
-        let url = put.sign(VALIDITY);
-        let reply = (self.client).send(url.as_str(), Some(IF_ABSENT), Some(content), 0)?;
-        match reply.status.as_u16() {
-            200 => Ok(true),
-            412 => Ok(false),
-            _ => Err(self.error(&reply)),
+        if self.takes_condition {
+            let reply = self.put(path, content, Some(IF_ABSENT))?;
+            match (reply.status.as_u16(), element(&reply, "Code").as_deref()) {
+                (200, _) => return Ok(true),
+                (412, _) => return Ok(false),
+                (501, _) | (400, Some("NotImplemented" | "InvalidArgument" | "InvalidRequest")) => {
+                }
+                _ => return Err(self.error(&reply)),
+            }
+            self.takes_condition = false;
+            self.client.context.emit(Event::Status(
+                "Note",
+                "the S3 server refuses `If-None-Match`, so do not publish to it from two machines at once",
+            ));
         }
+        self.create_unconditionally(path, content)
     }
 
     fn url(&self, path: &str) -> Option<String> {

@@ -8,10 +8,44 @@ use super::signature::Signature;
 use super::{Store, error, limits};
 use crate::fingerprint::generated::SIGNATURE_ENDING;
 use crate::util::Result;
+use std::collections::btree_map::{BTreeMap, Entry};
 
-/// A search stops after this many unreadable files. Some hosts answer every path with a page of
-/// their own, so no slot is ever empty.
-pub(crate) const MAX_UNREADABLE: usize = 3;
+/// A search stops after this many files that no publisher would have put there. Some hosts answer
+/// every path with a page or a file of their own, so no slot is ever empty.
+const MAX_STRAYS: usize = 3;
+
+/// Counts the files of one search that no publisher would have put in their slots.
+#[derive(Default)]
+pub(crate) struct Strays {
+    count: usize,
+    /// The hash of each file so far, with the signatures that its repeats had.
+    seen: BTreeMap<String, Vec<Option<Vec<u8>>>>,
+}
+
+impl Strays {
+    /// Notes a refused file, and returns whether to go on. A publisher repeats a file only under
+    /// another signature, so any other repeat is a stray too.
+    pub(crate) fn allow_more(
+        &mut self,
+        store: &mut dyn Store,
+        path: &str,
+        content_hash: String,
+        mut is_stray: bool,
+    ) -> bool {
+        match self.seen.entry(content_hash) {
+            Entry::Occupied(mut earlier) if !is_stray => {
+                let signature = signature_of(store, path).unwrap_or_default();
+                let signature = (signature.map(|signature| signature.text))
+                    .filter(|text| text.starts_with(b"untrusted comment:"));
+                is_stray = signature.is_none() || earlier.get().contains(&signature);
+                earlier.get_mut().push(signature);
+            }
+            entry => drop(entry.or_default()),
+        }
+        self.count += usize::from(is_stray);
+        self.count < MAX_STRAYS
+    }
+}
 
 /// The numbered files for one key, commit or backend.
 pub(crate) struct Slots {
@@ -53,6 +87,10 @@ impl Slots {
             extension: "tar.gz",
             limit: limits::BACKEND_BYTES,
         }
+    }
+
+    pub(crate) fn is_by_key(&self) -> bool {
+        self.stem.starts_with("key/")
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = String> {

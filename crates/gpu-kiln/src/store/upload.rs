@@ -2,7 +2,7 @@
 
 use super::signature::Signature;
 use super::slots::{Placed, Slots};
-use super::{Store, encode_path, error};
+use super::{Purpose, Store, encode_path, error};
 use crate::config::Location;
 use crate::fingerprint::generated::SIGNATURE_ENDING;
 use crate::resolve::Plan;
@@ -76,7 +76,9 @@ impl Upload<'_> {
     ) -> Result<Published> {
         let doing = format!("could not publish {} to `{location}`", self.what);
         let failed = |cause: Error| cause.context(ErrorKind::Prebuilt, &doing);
-        let store = &mut *location.open_to_write(context, plan).map_err(failed)?;
+        let store = &mut *location
+            .open(context, plan, Purpose::Publish)
+            .map_err(failed)?;
         let placed = self.place(store).map_err(failed)?;
         let link = |path: String, content: &[u8]| Link {
             url: match &options.public_url {

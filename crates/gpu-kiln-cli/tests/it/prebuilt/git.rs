@@ -185,6 +185,44 @@ fn a_token_reaches_the_server_and_no_output_argument_or_file() {
 }
 
 #[test]
+fn a_build_opens_no_dialog_for_credentials() {
+    let fixture = Fixture::new();
+    let outside = &fixture.outside;
+    let server = Server::start(|_, stream| {
+        send(stream, 401, "WWW-Authenticate: Basic realm=\"a\"\r\n", b"")
+    });
+    let opened = fixture.at("opened");
+    let dialog = outside.script("dialog", &format!("touch {opened}; echo secret"));
+    // These two do as Git Credential Manager does, and as ssh does for a key's passphrase.
+    let manager = format!("test \"$GCM_INTERACTIVE\" = never || touch {opened}");
+    let ssh =
+        format!("test \"$SSH_ASKPASS_REQUIRE\" = force || touch {opened}; $SSH_ASKPASS; exit 1");
+    let (manager, ssh) = (
+        outside.script("manager", &manager),
+        outside.script("ssh", &ssh),
+    );
+    let config = format!(
+        "[core]\naskPass = {dialog:?}\nsshCommand = {ssh:?}\n[credential]\nhelper = {manager:?}\n"
+    );
+    outside.write("gitconfig", config);
+    let variables = [("GIT_ASKPASS", &dialog), ("SSH_ASKPASS", &dialog)];
+
+    let over_http = format!("git+{}/store.git", server.url);
+    for store in [
+        &over_http,
+        &format!("git+ssh://{}/store.git", server.address),
+    ] {
+        let refused = fixture.build_from(store).envs(variables).assert();
+        refused.failure().says(&["`git ls-remote` failed"]);
+        assert!(!outside.path("opened").exists(), "{store}");
+    }
+    // Some CI systems hand over credentials in this way, so a command for the store still uses it.
+    let fetch = fixture.gpu(&format!("fetch -p shader --store {over_http}"));
+    fetch.envs(variables).assert().failure();
+    assert!(outside.path("opened").exists());
+}
+
+#[test]
 fn no_name_becomes_an_option_and_no_link_is_followed() {
     let fixture = Fixture::new();
     let (repository, outside) = (bare(&fixture), &fixture.outside);

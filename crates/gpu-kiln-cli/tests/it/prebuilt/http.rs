@@ -6,11 +6,12 @@ use crate::support::running::Running;
 use crate::support::{Printed, std_command};
 use std::io::{self, Write};
 use std::net::TcpStream;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A fixture whose bundle is in the outside folder `store`, and whose dependencies cargo has.
-fn published() -> Fixture {
+pub fn published() -> Fixture {
     let fixture = Fixture::new();
     let publish = fixture.gpu("publish @/shader.kiln --store @/store");
     publish.assert().success();
@@ -61,7 +62,7 @@ fn a_bad_answer_never_yields_a_shader_and_is_asked_for_a_bounded_number_of_times
     }
     type Answer = fn(&mut TcpStream) -> io::Result<()>;
     let cases: [(Answer, &str, usize); 13] = [
-        (|s| send(s, 403, "", BUNDLE), "it answered 403 Forbidden", 1),
+        (|s| send(s, 403, "", BUNDLE), "it answered 403 Forbidden", 2),
         (
             |s| send(s, 404, "", BUNDLE),
             "it has no bundle for the source key",
@@ -141,6 +142,43 @@ fn a_fault_that_passes_is_outlasted() {
 }
 
 #[test]
+fn a_request_is_repeated_no_sooner_than_the_server_asks() {
+    let fixture = published();
+    let (root, first) = (fixture.outside.path("store"), OnceLock::new());
+    let busy = Server::start(move |request, stream| {
+        if first.get_or_init(Instant::now).elapsed() < Duration::from_secs(1) {
+            return send(stream, 429, "Retry-After: 1\r\n", b"");
+        }
+        send_file(&root, request, stream)
+    });
+    let built = fixture.build_from(&busy.url).assert().success();
+    built.says(&["Waiting 1 s"]);
+    assert_eq!(busy.count(), 2);
+
+    let closed = Server::start(|_, stream| send(stream, 503, "Retry-After: 3600\r\n", b""));
+    let refused = fixture.build_from(&closed.url).assert().failure();
+    refused.says(&["asks to wait 3600 s"]);
+    assert_eq!(closed.count(), 1);
+}
+
+#[test]
+fn a_host_that_answers_403_for_a_missing_file_is_searched_to_the_end() {
+    let fixture = Fixture::new();
+    let server = Server::start(|request, stream| match &*request.path {
+        "/shader.kiln" | "/b/shader.kiln" => send(stream, 200, "", BUNDLE),
+        _ => send(stream, 403, "", b"<Error><Code>AccessDenied</Code></Error>"),
+    });
+    for store in [&server.url, &format!("s3://b?endpoint={}", server.url)] {
+        fixture.build_from(store).assert().success();
+        let other = fixture.build_from(store).env(VARIANT, "other").assert();
+        other
+            .failure()
+            .says(&["FIXTURE_VARIANT"])
+            .never_says("Forbidden");
+    }
+}
+
+#[test]
 fn credentials_go_to_the_store_and_not_where_it_redirects_nor_into_a_log() {
     const SECRET: &str = "hunter2";
     let fixture = published();
@@ -195,32 +233,6 @@ fn credentials_go_to_the_store_and_not_where_it_redirects_nor_into_a_log() {
     let explained = explain.assert().success().out();
     assert!(explained.contains("127.0.0.1") && !explained.contains(SECRET));
     fixture.never_stored(SECRET);
-}
-
-#[test]
-fn a_proxy_is_used_unless_the_host_is_excepted() {
-    let fixture = published();
-    let server = Server::of_folder(fixture.at("store"));
-    let only = server.address.clone();
-    let proxy = Server::start(move |request, client| {
-        if request.method != "CONNECT" || request.path != only {
-            return send(client, 403, "", b"");
-        }
-        let mut upstream = TcpStream::connect(&only)?;
-        client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n")?;
-        let (mut from, mut to) = (client.try_clone()?, upstream.try_clone()?);
-        std::thread::spawn(move || io::copy(&mut from, &mut to));
-        io::copy(&mut upstream, client).map(drop)
-    });
-    let fetch = |variable: &str, exceptions: &str| {
-        let fetch = fixture.gpu(&format!("fetch -p shader --store {}", server.url));
-        let fetch = fetch.env(variable, &proxy.url).env("NO_PROXY", exceptions);
-        fetch.assert().success();
-        !proxy.take_requests().is_empty()
-    };
-    assert!(fetch("ALL_PROXY", ""));
-    assert!(fetch("CARGO_HTTP_PROXY", ""));
-    assert!(!fetch("ALL_PROXY", "127.0.0.1"));
 }
 
 #[test]

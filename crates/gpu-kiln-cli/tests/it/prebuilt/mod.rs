@@ -13,6 +13,8 @@ mod key;
 mod modes;
 #[cfg(target_os = "linux")]
 mod packaging;
+mod proxies;
+mod requests;
 mod s3;
 mod server;
 mod signatures;

@@ -1,9 +1,11 @@
 //! An S3 bucket as a store.
 
 use super::server::{Server, free_ports, send};
-use super::{BUNDLE, Fixture, KEY, json};
+use super::{BUNDLE, Fixture, KEY, VARIANT, json};
 use crate::support::running::Running;
 use crate::support::{Printed, Project, std_command};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 const SECRET: &str = "secret-of-the-bucket";
@@ -164,4 +166,56 @@ fn a_stand_in_for_amazons_conflicts_and_redirects() {
     publish(&moved)
         .failure()
         .says(&["PermanentRedirect", "region=eu-west-1"]);
+}
+
+/// A bucket in memory. It refuses `If-None-Match` with `refusal`, or honours it. It answers for a
+/// missing file with `missing`.
+fn stand_in(refusal: Option<u16>, missing: u16) -> Server {
+    let files = Mutex::new(BTreeMap::<String, Vec<u8>>::new());
+    Server::start(move |request, stream| {
+        let mut files = files.lock().unwrap();
+        let is_conditional = request.headers.contains_key("if-none-match");
+        match (&*request.method, files.get(&request.path), refusal) {
+            ("GET", Some(file), _) => send(stream, 200, "", file),
+            ("GET", None, _) => send(stream, missing, "", b""),
+            (_, _, Some(status)) if is_conditional => {
+                send(stream, status, "", b"<Code>NotImplemented</Code>")
+            }
+            (_, Some(_), None) if is_conditional => send(stream, 412, "", b""),
+            _ => {
+                files.insert(request.path.clone(), request.body.clone());
+                send(stream, 200, "", b"")
+            }
+        }
+    })
+}
+
+#[test]
+fn a_bucket_that_may_not_be_listed_is_a_store() {
+    let server = stand_in(None, 403);
+    Fixture::new().check_store(&format!("s3://b?endpoint={}", server.url), &CREDENTIALS);
+}
+
+#[test]
+fn a_server_that_refuses_conditional_writes_is_published_to_if_it_shows_what_it_has() {
+    let fixture = Fixture::new();
+    fixture.variant("a");
+    let gpu = |args: &str, server: &Server| {
+        let command = fixture.gpu(&format!("{args} --store s3://b?endpoint={}", server.url));
+        command.envs(CREDENTIALS)
+    };
+    for status in [501, 400] {
+        let server = stand_in(Some(status), 404);
+        let first = gpu("publish @/shader.kiln", &server).assert().success();
+        first.says(&["refuses `If-None-Match`", "Published"]);
+        let second = gpu("publish @/a.kiln --json", &server).env(VARIANT, "a");
+        let path = &json(&second.assert().success())["file"]["path"];
+        assert_eq!(*path, format!("key/{KEY}/shader.1.kiln"));
+        gpu("fetch -p shader", &server).assert().success();
+    }
+    // A key that may not read would replace files unawares.
+    let blind = stand_in(Some(501), 403);
+    let refused = gpu("publish @/shader.kiln", &blind).assert().failure();
+    refused.says(&["s3:ListBucket"]);
+    assert_eq!(blind.count(), 2);
 }

@@ -9,7 +9,7 @@ mod runner;
 pub(crate) use runner::git_command;
 
 use super::network::Network;
-use super::{Store, archive, encode_path, error};
+use super::{Purpose, Store, archive, encode_path, error};
 use crate::config::location::{Url, is_branch};
 use crate::util::{Context, Result};
 use runner::{REMOTE, Runner};
@@ -41,8 +41,9 @@ impl Git {
         network: Network,
         url: &Url,
         branch: Option<&str>,
+        purpose: Purpose,
     ) -> Result<Self> {
-        let git = Runner::new(context, network, url)?;
+        let git = Runner::new(context, network, url, purpose)?;
         let wanted = format!("refs/heads/{}", branch.unwrap_or(FIRST_BRANCH));
         let listing = git.ask(&["ls-remote", "--symref", REMOTE, "HEAD", &wanted])?;
         let default = (listing.lines())

@@ -1,8 +1,8 @@
 //! Runs `git` in a private repository that has the store as its remote.
 
 use crate::config::location::Url;
-use crate::store::error;
 use crate::store::network::{Network, scrub};
+use crate::store::{Purpose, error};
 use crate::util::{Context, Result, files, process};
 use std::path::Path;
 use std::process::Command;
@@ -29,6 +29,18 @@ const REPOSITORY_VARIABLES: &[&str] = &[
 /// A credential helper that answers from its environment, and stores nothing.
 const HELPER: &str = r#"!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$GPU_KILN_GIT_USER" "$GPU_KILN_GIT_TOKEN"; }; f"#;
 
+/// Turns off git's own prompt, and the window of Git Credential Manager.
+const NO_PROMPTS: [(&str, &str); 2] = [("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never")];
+
+/// Turns off the programs that editors and desktops supply to ask for a password. An empty
+/// GIT_ASKPASS also overrides `core.askPass`. ssh is made to ask `false`, and not the terminal,
+/// which leaves the user's own ssh command as it is.
+const NO_ASKPASS: [(&str, &str); 3] = [
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+];
+
 /// Hosts take any name with a token, apart from GitHub's apps, which need this one.
 const TOKEN_USER: &str = "x-access-token";
 
@@ -54,7 +66,12 @@ pub(crate) fn git_command(dir: &Path) -> Command {
 }
 
 impl Runner {
-    pub(super) fn new(context: &Context, network: Network, url: &Url) -> Result<Self> {
+    pub(super) fn new(
+        context: &Context,
+        network: Network,
+        url: &Url,
+        purpose: Purpose,
+    ) -> Result<Self> {
         if process::find(context, "git").is_none() {
             return Err(error("`git` is not on PATH").with_help("install it"));
         }
@@ -100,9 +117,13 @@ impl Runner {
         variables.push(("GPU_KILN_GIT_USER", user.to_owned()));
         options.extend(config.into_iter().flat_map(|pair| ["-c".to_owned(), pair]));
 
+        let owned = |(name, value): (&'static str, &str)| (name, value.to_owned());
         // A build must not stop at a prompt that cargo hides.
         if !context.can_ask() || token.is_some() {
-            variables.push(("GIT_TERMINAL_PROMPT", "0".to_owned()));
+            variables.extend(NO_PROMPTS.map(owned));
+        }
+        if !context.can_ask() && purpose == Purpose::Build {
+            variables.extend(NO_ASKPASS.map(owned));
         }
         variables.extend([
             ("GIT_HTTP_LOW_SPEED_LIMIT", "100".to_owned()),
