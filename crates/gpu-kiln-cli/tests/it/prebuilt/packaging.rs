@@ -214,3 +214,35 @@ fn the_workflow_for_users_passes_actionlint() {
     let workflow = checkout().join("docs/publish-shaders.yml");
     Command::new("actionlint").arg(workflow).assert().success();
 }
+
+#[test]
+fn the_job_with_the_secrets_compiles_nothing() {
+    let workflow = std::fs::read_to_string(checkout().join("docs/publish-shaders.yml")).unwrap();
+    let (others, publish) = workflow.split_once("\n  publish:\n").unwrap();
+    assert!(!others.contains("secrets.ARTIFACTS") && publish.contains("secrets.ARTIFACTS"));
+    for compiles in ["cargo install", " bundle ", " build ", "actions/cache"] {
+        assert!(!publish.contains(compiles), "{compiles}");
+    }
+}
+
+/// Anyone could register these names, and their code would then run on our users' machines.
+#[test]
+fn no_page_takes_our_crates_from_a_registry() {
+    let pages = super::files_in(&checkout().join("docs"));
+    for page in pages.into_iter().chain([checkout().join("README.md")]) {
+        let text = std::fs::read_to_string(&page).unwrap_or_default();
+        for line in text.lines().filter(|line| line.contains("gpu-kiln")) {
+            let is_command = line.contains("cargo install ") || line.contains("cargo add ");
+            let is_dependency = line.contains("package = \"gpu-kiln")
+                || line.starts_with("gpu-kiln") && line.split(' ').nth(1) == Some("=");
+            let has_source = ["--git ", "--path ", "git = ", "path = ", "workspace = "]
+                .iter()
+                .any(|source| line.contains(source));
+            assert!(
+                has_source || !(is_command || is_dependency),
+                "{}: {line}",
+                page.display()
+            );
+        }
+    }
+}
