@@ -36,6 +36,7 @@ pub const OLDEST: Release = Release {
 pub const VULKAN: &[&str] = &["libvulkan1", "mesa-vulkan-drivers"];
 
 const TEST_PACKAGES: &[&str] = &[
+    "chromium",
     "curl",
     "g++",
     "git",

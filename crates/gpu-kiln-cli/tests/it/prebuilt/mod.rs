@@ -16,7 +16,7 @@ mod packaging;
 mod proxies;
 mod requests;
 mod s3;
-mod server;
+pub mod server;
 mod signatures;
 
 use crate::support::{Printed, Project, checkout, copy_dir};

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "some helpers serve only the tests of one system")]
 
+#[cfg(target_os = "linux")]
+pub mod chromium;
 pub mod compiler;
 pub mod host;
 mod project;

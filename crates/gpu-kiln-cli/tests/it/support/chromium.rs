@@ -1,0 +1,61 @@
+//! Headless Chromium, with WebGPU on its software adapter.
+
+use super::running::Running;
+use crate::prebuilt::server::Server;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+/// Opens `page` of the folder `root`, and returns the body of the first `POST` that the page sends.
+///
+/// The folder is served on loopback, which counts as the secure context that WebGPU needs.
+#[track_caller]
+pub fn run(root: &Path, page: &str) -> Vec<u8> {
+    let root = root.to_owned();
+    let server = Server::start(move |request, stream| {
+        let file = std::fs::read(root.join(&request.path[1..]));
+        let status = if file.is_ok() { 200 } else { 404 };
+        let kind = match request.path.rsplit('.').next() {
+            Some("html") => "text/html",
+            Some("js" | "mjs") => "text/javascript",
+            Some("wasm") => "application/wasm",
+            _ => "text/plain",
+        };
+        let body = file.unwrap_or_default();
+        let length = body.len();
+        write!(
+            stream,
+            "HTTP/1.1 {status} \r\nContent-Type: {kind}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
+        )?;
+        stream.write_all(&body)
+    });
+
+    let profile = tempfile::tempdir().unwrap();
+    let mut chromium = Command::new("chromium");
+    chromium
+        .args(["--headless", "--no-first-run", "--enable-logging=stderr"])
+        .args(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"])
+        // A large shader can take the software adapter longer than the watchdog allows.
+        .arg("--disable-gpu-watchdog")
+        // Nothing but the test's own server is to be reached.
+        .args(["--disable-background-networking", "--disable-sync"])
+        .args(["--disable-component-update", "--disable-quic"])
+        .args(["--no-proxy-server"])
+        .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+        .arg(format!("--user-data-dir={}", profile.path().display()));
+    // SAFETY: it only reads the process's user.
+    if unsafe { libc::geteuid() } == 0 {
+        // As root, Chromium refuses to start with its sandbox.
+        chromium.arg("--no-sandbox");
+    }
+    let mut browser = Running::start(chromium.arg(format!("{}/{page}", server.url)));
+    let mut posted = None;
+    browser.until("the page posted its result", |log| {
+        assert!(!log.contains("Uncaught"), "the page failed");
+        let mut requests = server.take_requests().into_iter();
+        posted = requests.find(|request| request.method == "POST");
+        posted.is_some()
+    });
+    browser.interrupt();
+    posted.unwrap().body
+}
