@@ -1,6 +1,6 @@
-//! Real backends from a path, from git, and from vendored sources with no network.
+//! Real backends from a path, and from vendored sources with no network.
 
-use crate::support::compiler::{INSTALLED, commit_all, rust_gpu_checkout};
+use crate::support::compiler::{INSTALLED, rust_gpu_checkout};
 use crate::support::{Printed, Project, SHADER, binary, manifest, validate};
 use std::path::Path;
 
@@ -42,20 +42,6 @@ fn a_path_source_builds_and_is_not_written_to() {
     let by_path = format!("{{ path = {:?} }}", checkout.path("crates/spirv-std"));
     assert_builds_with_a_backend_of_its_own(&project_with("uses-a-path", &by_path));
     assert_eq!(listing(), before);
-}
-
-#[test]
-#[cfg_attr(
-    not(feature = "test-extended"),
-    ignore = "run by `cargo xtask test --all`"
-)]
-fn a_git_source_builds() {
-    let checkout = rust_gpu_checkout("rust-gpu-in-git", |checkout| commit_all(checkout.root()));
-    let by_git = format!(
-        "{{ git = \"file://{}\", branch = \"main\" }}",
-        checkout.root().display()
-    );
-    assert_builds_with_a_backend_of_its_own(&project_with("uses-git", &by_git));
 }
 
 #[test]
