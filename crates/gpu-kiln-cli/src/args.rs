@@ -62,16 +62,30 @@ impl Context {
 
     /// The engine for `request`, and the plan of the one package that it selects.
     pub fn resolve_one(&self, request: Request) -> Result<(Engine, Plan)> {
-        let engine = self.engine(request)?;
-        let mut plans = engine.resolve()?;
+        let (engine, mut plans) = self.resolve_variants(request)?;
         if plans.len() > 1 {
-            let names: Vec<&str> = plans.iter().map(Plan::package_name).collect();
+            let names: Vec<&str> = plans.iter().filter_map(Plan::variant).collect();
+            bail!(
+                "this command works on one variant; choose one with `--variant`: {}",
+                names.join(", ")
+            );
+        }
+        Ok((engine, plans.remove(0)))
+    }
+
+    /// The engine for `request`, and a plan for each variant of the one package that it selects.
+    pub fn resolve_variants(&self, request: Request) -> Result<(Engine, Vec<Plan>)> {
+        let engine = self.engine(request)?;
+        let plans = engine.resolve()?;
+        let mut names: Vec<&str> = plans.iter().map(Plan::package_name).collect();
+        names.dedup();
+        if names.len() > 1 {
             bail!(
                 "this command works on one shader crate; choose one with `-p`: {}",
                 names.join(", ")
             );
         }
-        Ok((engine, plans.remove(0)))
+        Ok((engine, plans))
     }
 
     /// An engine that reports to the terminal, and asks there if there is one.
@@ -134,6 +148,12 @@ struct Selection {
     /// Leave a package out of --workspace
     #[arg(long, value_name = "SPEC", requires = "workspace")]
     exclude: Vec<String>,
+    /// A variant to work on in place of the plain build; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    variant: Vec<String>,
+    /// Work on the plain build and on every variant
+    #[arg(long, conflicts_with = "variant")]
+    all_variants: bool,
     /// The folder of the shader crate
     #[arg(long, value_name = "DIR", conflicts_with = "manifest_path")]
     shader_crate: Option<PathBuf>,
@@ -147,6 +167,8 @@ impl Selection {
         request.packages.clone_from(&self.package);
         request.workspace = self.workspace;
         request.exclude.clone_from(&self.exclude);
+        request.variants.clone_from(&self.variant);
+        request.all_variants = self.all_variants;
         request.manifest_path = self
             .shader_crate
             .clone()

@@ -64,6 +64,12 @@ pub use resolve::Plan;
 pub use toolchain::{KnownToolchain, Toolchain};
 pub use util::{Error, ErrorKind, Event, Result};
 
+/// What `gpu-kiln-compat` is built on. Not part of the API.
+#[doc(hidden)]
+pub mod compat {
+    pub use crate::ops::{Built, Printing, Script};
+}
+
 /// The readers of untrusted text, for the fuzz targets. Not part of the API.
 #[cfg(fuzzing)]
 pub mod fuzzing {

@@ -67,7 +67,7 @@ fn analyse(
     let inputs = engine.analyse(plan, analysis, extra)?;
     ui.status(
         "Finished",
-        format_args!("{} in {}", plan.package_name(), duration(began.elapsed())),
+        format_args!("{} in {}", plan.name(), duration(began.elapsed())),
     );
     Ok(inputs)
 }

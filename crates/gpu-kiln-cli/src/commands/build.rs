@@ -86,7 +86,7 @@ impl Writer {
             Ok(None) => {
                 self.ui.status(
                     "Skipped",
-                    format_args!("{}: it has no shaders to write", plan.package_name()),
+                    format_args!("{}: it has no shaders to write", plan.name()),
                 );
                 Ok(())
             }
@@ -113,7 +113,7 @@ impl Writer {
             .flat_map(|module| &module.entry_points)
             .collect();
         if self.is_json {
-            self.ui.print(serde_json::json!({
+            let mut message = serde_json::json!({
                 "reason": "shader-built",
                 "package_id": plan.package_id(),
                 "package": plan.package_name(),
@@ -121,7 +121,11 @@ impl Writer {
                 "manifest": outputs.manifest,
                 "entry_points": entry_points,
                 "prebuilt": shaders.origin == Origin::Prebuilt,
-            }));
+            });
+            if let Some(variant) = plan.variant() {
+                message["variant"] = variant.into();
+            }
+            self.ui.print(message);
         }
         let place = match &outputs.modules[..] {
             [only] => only,
@@ -139,7 +143,7 @@ impl Writer {
             _ => "",
         };
         let (name, count, elapsed) = (
-            plan.package_name(),
+            plan.name(),
             counted(entry_points.len(), "entry point"),
             duration(self.began.elapsed()),
         );
@@ -156,7 +160,7 @@ impl Writer {
     /// An error shows again when the optimised modules are written.
     fn write_unoptimised(&self, plan: &Plan, shaders: &Shaders) {
         if self.engine.write_outputs(plan, shaders).is_ok() {
-            let (name, elapsed) = (plan.package_name(), duration(self.began.elapsed()));
+            let (name, elapsed) = (plan.name(), duration(self.began.elapsed()));
             self.ui.status(
                 "Optimising",
                 format_args!("{name}; unoptimised modules were written after {elapsed}"),

@@ -38,6 +38,8 @@ fn describe(explanation: &Explanation) -> String {
         channel,
         ..
     } = explanation;
+    let variant = explanation.variant.iter();
+    let package = variant.fold(package.clone(), |package, name| format!("{package}.{name}"));
     let mut lines = vec![format!(
         "{HEADER}{package}{HEADER:#}: spirv-std {spirv_std} → rustc_codegen_spirv {backend} → {channel}"
     )];

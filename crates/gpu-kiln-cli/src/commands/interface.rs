@@ -23,7 +23,10 @@ impl Reflect {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let interface = match &self.file {
             Some(path) => gpu_kiln::reflect_file(path).with_context(|| cannot_read(path))?,
-            None => build(&self.shader, context)?.2.interface,
+            None => {
+                let (engine, plan) = self.shader.resolve_one(context)?;
+                build(&engine, &plan)?.interface
+            }
         };
         let text = if self.json {
             interface.to_json()
@@ -75,7 +78,7 @@ impl Diff {
 
 #[derive(clap::Args)]
 pub struct Bindings {
-    /// Write the Rust here. The JSON that the `interface` setting names is always written
+    /// Write the Rust here; for several variants, to NAME.<variant>.rs. The JSON that the `interface` setting names is always written
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write nothing, and fail if a file is stale
@@ -87,8 +90,15 @@ pub struct Bindings {
 
 impl Bindings {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (engine, plan, shaders) = build(&self.shader, context)?;
-        let files = engine.binding_files(&plan, &shaders, self.output.as_deref())?;
+        let (engine, plans) = context.resolve_variants(self.shader.request(context))?;
+        let mut files = Vec::new();
+        for plan in &plans {
+            let rust = self.output.as_deref().map(|path| match plans.len() {
+                1 => path.to_owned(),
+                _ => plan.path_for_variant(path),
+            });
+            files.extend(engine.binding_files(plan, &build(&engine, plan)?, rust.as_deref())?);
+        }
         ensure!(
             !files.is_empty(),
             "there is no file to write: pass `-o FILE`, or set `interface` in [package.metadata.rust-gpu.bindings]"
@@ -119,10 +129,9 @@ impl Bindings {
     }
 }
 
-fn build(args: &ShaderArgs, context: &Context) -> Result<(Engine, Plan, Shaders)> {
-    let (engine, plan) = args.resolve_one(context)?;
-    match engine.build(&plan)? {
-        Some(shaders) => Ok((engine, plan, shaders)),
+fn build(engine: &Engine, plan: &Plan) -> Result<Shaders> {
+    match engine.build(plan)? {
+        Some(shaders) => Ok(shaders),
         None => bail!(
             "`{}` was not built, so its interface is not known: pass `--mode compile`",
             plan.package_name()

@@ -58,6 +58,9 @@ pub enum Command {
     Cargo(cargo::Cargo),
     /// Compile a shader crate into one file, which then stands in for the compiler
     Bundle(prebuilt::Bundle),
+    /// Bundle the shaders that build scripts ask for, to ship in a crate or for a packager
+    #[command(after_help = prebuilt::PREBUILD_EXAMPLES)]
+    Prebuild(prebuilt::Prebuild),
     /// Check that a bundle was made from this source
     Verify(prebuilt::Verify),
     /// Add a bundle, or the backend, to a store
@@ -110,6 +113,7 @@ impl Command {
             Self::Expand(command) => command.run(context),
             Self::Cargo(command) => command.run(context),
             Self::Bundle(command) => command.run(context),
+            Self::Prebuild(command) => command.run(context),
             Self::Verify(command) => command.run(context),
             Self::Publish(command) => command.run(context),
             Self::Fetch(command) => command.run(context),

@@ -30,7 +30,7 @@ impl Show {
                     let key = engine.source_key(plan)?;
                     match plans.len() {
                         1 => ui.print(key),
-                        _ => ui.print(format_args!("{key}  {}", plan.package_name())),
+                        _ => ui.print(format_args!("{key}  {}", plan.name())),
                     }
                 }
             }

@@ -33,6 +33,7 @@ mod toolchains;
 mod upkeep;
 #[cfg(unix)]
 mod user_files;
+mod variants;
 #[cfg(target_os = "linux")]
 mod watch;
 mod wgsl;

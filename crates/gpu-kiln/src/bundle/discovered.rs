@@ -128,7 +128,7 @@ impl Discovered {
                     && !outputs.contains(path)
                     && !is_in_git(path)
                     && !path.starts_with(&plan.target_dir)
-                    && plan.settings.interface.as_ref() != Some(path)
+                    && !plan.is_interface(path)
                     && (matches!(input, Input::Path(_)) || tree::is_source(plan, path))
             });
             found

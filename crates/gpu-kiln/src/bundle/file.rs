@@ -1,6 +1,7 @@
 //! The bundle file. `docs/bundle-format.md` describes it.
 
 use super::discovered::Discovered;
+use super::shipped::Shipped;
 use super::source::Source;
 use crate::compile::BuiltWith;
 use crate::fingerprint::Inputs;
@@ -45,12 +46,23 @@ pub struct Bundle {
 pub(crate) struct Manifest {
     format: u64,
     key: String,
+    #[serde(flatten)]
+    pub labels: Labels,
     pub source: Source,
     pub discovered: Discovered,
     built_with: BuiltWith,
     modules: Vec<ListedModule>,
     /// The hash of every other entry.
     hashes: BTreeMap<String, String>,
+}
+
+/// What a bundle is for. Neither is part of the source key.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Labels {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shipped: Option<Shipped>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -117,6 +129,11 @@ impl Bundle {
         &self.manifest.source.package
     }
 
+    /// The variant of that package, unless it was the plain build.
+    pub fn variant(&self) -> Option<&str> {
+        self.manifest.labels.variant.as_deref()
+    }
+
     /// The key of the source that it was made from.
     pub fn source_key(&self) -> &str {
         &self.manifest.key
@@ -127,7 +144,12 @@ impl Bundle {
         &self.manifest.built_with
     }
 
-    pub(crate) fn pack(source: Source, discovered: Discovered, shaders: &Shaders) -> Result<Self> {
+    pub(crate) fn pack(
+        labels: Labels,
+        source: Source,
+        discovered: Discovered,
+        shaders: &Shaders,
+    ) -> Result<Self> {
         let interface = shaders.interface.to_json();
         let mut entries = vec![(INTERFACE.to_owned(), interface.as_bytes())];
         for (index, module) in shaders.modules.iter().enumerate() {
@@ -143,6 +165,7 @@ impl Bundle {
         let manifest = Manifest {
             format: FORMAT,
             key: source.key(),
+            labels,
             source,
             discovered,
             built_with: shaders.built_with.clone(),
@@ -247,11 +270,19 @@ impl Manifest {
             return Err("it lists no module".to_owned());
         }
         let mut names = BTreeSet::new();
-        for ListedModule { name, .. } in &self.modules {
+        let check_file_name = |name: &String| {
             let is_bad = |c: char| c.is_control() || "/\\:".contains(c);
             if name.is_empty() || name.len() > limits::NAME_BYTES || name.contains(is_bad) {
                 return Err(format!("`{name}` cannot name a module's file"));
             }
+            Ok(())
+        };
+        let lib_name = self.labels.shipped.iter().map(|shipped| &shipped.lib_name);
+        lib_name
+            .chain(&self.labels.variant)
+            .try_for_each(check_file_name)?;
+        for ListedModule { name, .. } in &self.modules {
+            check_file_name(name)?;
             if !names.insert(name) {
                 return Err(format!("two modules are named `{name}`"));
             }

@@ -118,7 +118,7 @@ pub(crate) fn fetch(context: &Context, plan: &Plan, commit: Option<&str>) -> Res
         }
     }
     search.reasons.extend(may_be_a_library(plan));
-    let (name, reasons) = (plan.package_name(), search.reasons.join("\n  - "));
+    let (name, reasons) = (plan.name(), search.reasons.join("\n  - "));
     Err(error(format!(
         "no prebuilt bundle matches `{name}`\n  - {reasons}"
     ))
@@ -200,14 +200,17 @@ impl<'a> Search<'a> {
         }
         let store = &mut *location.open(context, plan, self.purpose)?;
         self.ignores_paths = false;
-        let package = plan.package_name();
+        let package = &plan.name();
         let (all_slots, wanted) = match commit {
             Some(commit) => (
                 vec![Slots::by_commit(commit, package)],
                 format!("the commit {commit}"),
             ),
             None => (
-                vec![Slots::by_key(&self.key, package), Slots::at_top(package)],
+                vec![
+                    Slots::by_key(&self.key, plan.package_name()),
+                    Slots::at_top(package),
+                ],
                 format!("the source key {}", self.key),
             ),
         };
@@ -328,7 +331,7 @@ impl<'a> Search<'a> {
     }
 
     fn keep(&self, location: &Location, bundle: &Bundle) -> Result<PathBuf> {
-        let name = self.plan.package_name();
+        let name = self.plan.name();
         self.context
             .emit(Event::Status("Fetched", &format!("{name} from {location}")));
         let (entry, _lease) = self.open_entry()?;

@@ -5,6 +5,7 @@ mod file;
 mod lookup;
 mod remote;
 pub(crate) mod revision;
+mod shipped;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -12,9 +13,11 @@ mod verify;
 
 pub(crate) use discovered::Discovered;
 pub use file::Bundle;
+pub(crate) use file::Labels;
 #[cfg(fuzzing)]
 pub(crate) use file::fuzz;
 pub use lookup::Fetched;
 pub(crate) use lookup::{Lookup, fetch, find};
+pub(crate) use shipped::{PortableRequest, Shipped};
 pub(crate) use source::Local;
 pub(crate) use verify::{compare_with_rebuilt, verify};

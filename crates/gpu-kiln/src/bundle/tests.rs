@@ -1,6 +1,7 @@
 //! The bundle reader on bad input. Every run tries the same cases.
 
 use super::Bundle;
+use super::Labels;
 use super::discovered::Discovered;
 use super::file::{SIZE_LIMITS, fuzz};
 use super::source::Source;
@@ -40,7 +41,12 @@ fn shaders(name: &str, wgsl: &str) -> Shaders {
 }
 
 fn pack(shaders: &Shaders) -> crate::util::Result<Bundle> {
-    Bundle::pack(Source::default(), Discovered::default(), shaders)
+    Bundle::pack(
+        Labels::default(),
+        Source::default(),
+        Discovered::default(),
+        shaders,
+    )
 }
 
 fn sample() -> Bundle {

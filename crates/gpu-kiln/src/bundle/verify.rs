@@ -25,7 +25,7 @@ pub(super) struct Verifier<'a> {
 pub(crate) fn verify(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<Shaders> {
     let verifier = Verifier::new(context, plan)?;
     verifier.check(bundle).map_err(|cause| {
-        let doing = format!("the bundle is refused for `{}`", plan.package_name());
+        let doing = format!("the bundle is refused for `{}`", plan.name());
         cause.context(ErrorKind::Prebuilt, doing)
     })?;
     Ok(verifier.shaders(bundle))
@@ -49,7 +49,7 @@ pub(crate) fn compare_with_rebuilt(plan: &Plan, bundle: &Bundle, rebuilt: &Bundl
     };
     let mismatch = error(format!(
         "a compile of `{}` does not give this bundle: {what} differs",
-        plan.package_name()
+        plan.name()
     ));
     let tools = |bundle: &Bundle| {
         let tools = bundle.built_with();

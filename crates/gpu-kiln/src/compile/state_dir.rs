@@ -33,7 +33,9 @@ impl StateDir {
             &plan.shadow,
             context.options.as_first_release,
         );
-        let key = hash::key(&(&plan.package.dir, compile_settings, tools, homes, others));
+        // Two variants that differ only in link options would otherwise replace each other's stamp.
+        let subject = (&plan.package.dir, plan.variant());
+        let key = hash::key(&(subject, compile_settings, tools, homes, others));
         cargo::create_target_dir(&plan.target_dir)?;
         let dir =
             plan.build_dir()

@@ -21,6 +21,10 @@ pub struct Request {
     pub workspace: bool,
     /// Packages to leave out, by name or glob.
     pub exclude: Vec<String>,
+    /// Variants to build in place of each package's plain build. A package need not have all of them.
+    pub variants: Vec<String>,
+    /// Build each package plainly, and in every variant that it has.
+    pub all_variants: bool,
     /// Cargo's target directory.
     pub target_dir: Option<PathBuf>,
     /// The cache.
@@ -63,6 +67,7 @@ impl Request {
     ///
     /// `key` is spelt as in the manifest, such as `multimodule` or `capabilities`; a key of the
     /// `bindings` table starts with `bindings.`. A wrong key or value fails when it is resolved.
+    /// The value `()` gives any other key its default, whatever variables and manifests say.
     pub fn set(&mut self, key: &str, value: impl Serialize) -> &mut Self {
         self.settings.insert(
             key.to_owned(),

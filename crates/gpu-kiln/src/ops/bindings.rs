@@ -1,7 +1,9 @@
 //! Generates the Rust bindings of a shader crate.
 
 use super::Engine;
+use super::build_script::Built;
 use super::overwrite;
+use crate::config::settings::Settings;
 use crate::fingerprint::generated;
 use crate::link::{Module, Shaders};
 use crate::resolve::Plan;
@@ -10,7 +12,7 @@ use gpu_kiln_interface::{Interface, ModuleCode, limits};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-const REFRESH: &str = "run `cargo gpu bindings` in the shader's folder, and commit the file";
+const REFRESH: &str = "run `cargo gpu bindings` in the shader's folder, with `--all-variants` if it has any, and commit the file";
 
 impl Engine {
     /// The files that a project may commit: the bindings, if `rust` gives them a path, and the
@@ -25,7 +27,12 @@ impl Engine {
         if let Some(path) = rust {
             generated.push(GeneratedFile {
                 path: files::absolute(&self.context.dir, path),
-                content: source(plan, &shaders.interface, &shaders.modules)?,
+                content: source(
+                    plan.package_name(),
+                    &plan.settings,
+                    &shaders.interface,
+                    &shaders.modules,
+                )?,
                 is_generated: generated::is_bindings,
             });
         }
@@ -72,18 +79,14 @@ fn is_interface(content: &[u8]) -> bool {
     text.starts_with(r#"{"format":"#) && text.contains(r#""entry_points":["#)
 }
 
-/// Writes `<lib_name>.rs`, and the interface that hot reload compares with, to `out_dir`. Without
+/// Writes `<name>.rs`, and the interface that hot reload compares with, to `out_dir`. Without
 /// shaders, they are made from the committed interface.
-pub(crate) fn write_for_build_script(
-    engine: &Engine,
-    plan: &Plan,
-    shaders: Option<&Shaders>,
-    out_dir: &Path,
-) -> Result<()> {
+pub(crate) fn write_for_build_script(engine: &Engine, built: &Built, out_dir: &Path) -> Result<()> {
     let [rust, json] = ["rs", "interface.json"]
-        .map(|extension| out_dir.join(format!("{}.{extension}", plan.lib_name())));
+        .map(|extension| out_dir.join(format!("{}.{extension}", built.name())));
+    let (plan, shaders) = (built.plan.as_ref(), built.shaders());
     let committed;
-    let (interface, modules) = match (shaders, &plan.settings.interface) {
+    let (interface, modules) = match (shaders, &plan.and_then(Plan::interface_path)) {
         (Some(shaders), _) => (&shaders.interface, &shaders.modules[..]),
         (None, Some(path)) => {
             let doing = format!("cannot use the committed interface `{}`", path.display());
@@ -100,17 +103,19 @@ pub(crate) fn write_for_build_script(
         }
         (None, None) => return Ok(()),
     };
-    let stale = shaders
-        .and_then(|shaders| interface_file(plan, shaders))
-        .filter(|file| !file.is_current());
-    if let Some(file) = stale.filter(|_| !plan.package.is_downloaded) {
+    let own = plan.filter(|plan| !plan.package.is_downloaded).zip(shaders);
+    let file = own.and_then(|(plan, shaders)| interface_file(plan, shaders));
+    if let Some(file) = file.filter(|file| !file.is_current()) {
         engine.context.emit(Event::Warning(&format!(
             "`{}` is not the shader's present interface: {REFRESH}",
             file.path.display()
         )));
     }
     files::write_if_changed(&json, interface.to_json().as_bytes())?;
-    files::write_if_changed(&rust, source(plan, interface, modules)?.as_bytes())
+    files::write_if_changed(
+        &rust,
+        source(&built.package, &built.settings, interface, modules)?.as_bytes(),
+    )
 }
 
 /// Reads an interface's JSON from a file, and no more of the file than the limit allows.
@@ -138,13 +143,18 @@ fn read_at_most(path: &Path, limit: usize) -> Result<Vec<u8>> {
 
 fn interface_file(plan: &Plan, shaders: &Shaders) -> Option<GeneratedFile> {
     Some(GeneratedFile {
-        path: plan.settings.interface.clone()?,
+        path: plan.interface_path()?,
         content: shaders.interface.to_json(),
         is_generated: is_interface,
     })
 }
 
-fn source(plan: &Plan, interface: &Interface, modules: &[Module]) -> Result<String> {
+fn source(
+    package: &str,
+    settings: &Settings,
+    interface: &Interface,
+    modules: &[Module],
+) -> Result<String> {
     let modules = modules.iter().map(|module| {
         let entry_points = module.entry_points.iter();
         let mut code = ModuleCode::default();
@@ -156,7 +166,7 @@ fn source(plan: &Plan, interface: &Interface, modules: &[Module]) -> Result<Stri
             .collect();
         code
     });
-    let doing = format!("no bindings for `{}`", plan.package_name());
-    let rust = interface.to_rust(&modules.collect::<Vec<_>>(), &plan.settings.bindings);
+    let doing = format!("no bindings for `{package}`");
+    let rust = interface.to_rust(&modules.collect::<Vec<_>>(), &settings.bindings);
     rust.map_err(|error| Error::from(error).context(ErrorKind::Interface, doing))
 }

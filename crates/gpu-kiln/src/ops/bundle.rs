@@ -1,7 +1,8 @@
 //! Makes and verifies bundles.
 
 use super::Engine;
-use crate::bundle::{self, Bundle, Discovered, Local};
+use crate::bundle::{self, Bundle, Discovered, Labels, Local, Shipped};
+use crate::fingerprint::Inputs;
 
 use crate::link::Shaders;
 use crate::resolve::Plan;
@@ -35,6 +36,15 @@ impl Engine {
     /// Compiles the plan, whatever its `mode` is, and bundles the result. The same source and
     /// tools give the same bytes.
     pub fn bundle(&self, plan: &Plan) -> Result<Bundle> {
+        self.bundle_with(plan, |_| Ok(None))
+    }
+
+    /// `ship` gets what the compile read, and describes the bundle if it is to go into a crate.
+    pub(super) fn bundle_with(
+        &self,
+        plan: &Plan,
+        ship: impl Fn(&Inputs) -> Result<Option<Shipped>>,
+    ) -> Result<Bundle> {
         let mut edited = None;
         // A file that is edited during the compile would give old modules a new key. So try again.
         for pause in [0, 0, 2] {
@@ -44,6 +54,10 @@ impl Engine {
             let local = Local::read(&self.context, plan)?;
             let shaders = self.compile(plan)?;
             let discovered = Discovered::of(plan, &local, &shaders.inputs)?;
+            let labels = Labels {
+                variant: plan.variant().map(str::to_owned),
+                shipped: ship(&shaders.inputs)?,
+            };
             let mut read = shaders.inputs.set().into_iter();
             edited = match read.find(|input| input.edited_since(began)) {
                 Some(input) => Some(format!("{input} changed")),
@@ -52,7 +66,7 @@ impl Engine {
                 .pop(),
             };
             if edited.is_none() {
-                return Bundle::pack(local.source, discovered, &shaders);
+                return Bundle::pack(labels, local.source, discovered, &shaders);
             }
         }
         let (name, edited) = (plan.package_name(), edited.unwrap_or_default());

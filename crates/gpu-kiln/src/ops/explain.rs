@@ -16,6 +16,9 @@ use std::path::PathBuf;
 pub struct Explanation {
     /// The shader package.
     pub package: String,
+    /// Its variant, unless this is the plain build.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     /// The packages that lead from it to `spirv-std`, both included.
     pub route: Vec<String>,
     /// The version and source of `spirv-std`.
@@ -73,6 +76,7 @@ impl Engine {
             });
         Ok(Explanation {
             package: plan.package.name.clone(),
+            variant: plan.variant().map(str::to_owned),
             route: plan.route.clone(),
             spirv_std: plan.spirv_std.to_string(),
             backend: plan.rust_gpu.to_string().replacen(

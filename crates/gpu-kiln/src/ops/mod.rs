@@ -12,6 +12,7 @@ mod explain;
 mod gc;
 mod output;
 mod overwrite;
+mod prebuild;
 mod publish;
 mod stamp;
 mod toolchains;
@@ -21,7 +22,7 @@ mod watch;
 
 pub use analyse::Analysis;
 pub use bindings::{GeneratedFile, read_interface, reflect_file};
-pub use build_script::BuildScript;
+pub use build_script::{BuildScript, Built, Printing, Script};
 pub use doctor::Check;
 pub use engine::Engine;
 pub use explain::{Explanation, SettingValue};

@@ -2,9 +2,10 @@
 
 use super::Engine;
 use super::overwrite;
+use crate::config::settings::Settings;
 use crate::fingerprint::generated;
 use crate::link::{Module, Shaders};
-use crate::resolve::Plan;
+use crate::resolve::{Plan, qualified};
 use crate::util::files::Staged;
 use crate::util::{Error, ErrorKind, Event, Result, files, hash};
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,8 @@ type Record = BTreeMap<String, Written>;
 struct Written {
     /// The folder of the package that it came from.
     owner: PathBuf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    variant: Option<String>,
     hash: String,
 }
 
@@ -58,7 +61,7 @@ impl Engine {
         let mut contents: Vec<(String, &[u8])> = shaders
             .modules
             .iter()
-            .flat_map(|module| files_of(plan, module))
+            .flat_map(|module| files_of(&plan.settings, module))
             .collect();
         let modules = contents.iter().map(|(name, _)| dir.join(name)).collect();
         let (manifest_name, manifest) =
@@ -90,9 +93,15 @@ impl Engine {
             hash::file(&dir.join(name)).is_ok_and(|hash| hash == written.hash)
         };
         let owner = &plan.package.dir;
+        // The files of a variant that is no longer declared count as this build's own.
+        let is_of_sibling = |written: &Written| {
+            written.owner == *owner
+                && written.variant.as_deref() != plan.variant()
+                && (written.variant.iter()).all(|name| plan.declared_variants.contains(name))
+        };
         let mut new: Record = old
             .iter()
-            .filter(|(_, written)| written.owner != *owner)
+            .filter(|(_, written)| written.owner != *owner || is_of_sibling(written))
             .map(|(name, written)| (name.clone(), written.clone()))
             .collect();
         let listed = generated::listed_modules(&dir.join(manifest_name));
@@ -100,9 +109,23 @@ impl Engine {
         for (name, content) in &contents {
             let written = Written {
                 owner: owner.clone(),
+                variant: plan.variant().map(str::to_owned),
                 hash: hash::bytes(content),
             };
             let other = new.insert(name.clone(), written.clone());
+            if let Some(other) = &other
+                && is_of_sibling(other)
+                && is_intact(name, other)
+            {
+                let sibling = qualified(&plan.package.name, other.variant.as_deref());
+                let message = format!(
+                    "`{}` was written for `{sibling}`, and `{}` would overwrite it",
+                    dir.join(name).display(),
+                    plan.name()
+                );
+                return Err(Error::new(ErrorKind::Output, message)
+                    .with_help("give each variant its own `output-dir`, or delete the file"));
+            }
             if let Some(other) = other.filter(|other| {
                 other.hash != written.hash
                     && other.owner.join("Cargo.toml").exists()
@@ -168,7 +191,18 @@ impl Engine {
         })
     }
 
+    /// A variant has a folder of its name in the package's, unless it names one itself.
     fn output_dir(&self, plan: &Plan) -> PathBuf {
+        let mut dir = self.package_output_dir(plan);
+        let variant = plan
+            .variant
+            .iter()
+            .filter(|variant| !variant.has_output_dir);
+        dir.extend(variant.map(|variant| &variant.name));
+        dir
+    }
+
+    fn package_output_dir(&self, plan: &Plan) -> PathBuf {
         let settings = &plan.settings;
         let own_manifest = plan.package.dir.join("Cargo.toml").display().to_string();
         let is_own = settings
@@ -191,9 +225,9 @@ impl Engine {
 }
 
 /// The name and content of each of a module's files, the SPIR-V first.
-pub(crate) fn files_of<'a>(plan: &Plan, module: &'a Module) -> Vec<(String, &'a [u8])> {
+pub(crate) fn files_of<'a>(settings: &Settings, module: &'a Module) -> Vec<(String, &'a [u8])> {
     // The backend and Rust-GPU's cargo-gpu name these files `.spv`, although they hold WGSL.
-    let wgsl_extension = if plan.settings.targets_wgsl() && plan.settings.multimodule {
+    let wgsl_extension = if settings.targets_wgsl() && settings.multimodule {
         "spv"
     } else {
         "wgsl"
@@ -226,7 +260,10 @@ fn manifest(plan: &Plan, shaders: &Shaders, dir: &Path) -> String {
     };
     let mut items = Vec::new();
     for module in &shaders.modules {
-        let paths: Vec<String> = files_of(plan, module).into_iter().map(relative).collect();
+        let paths: Vec<String> = files_of(&plan.settings, module)
+            .into_iter()
+            .map(relative)
+            .collect();
         items.extend(module.entry_points.iter().map(|entry| {
             Linkage {
                 source_path: paths.first().cloned().unwrap_or_default(),

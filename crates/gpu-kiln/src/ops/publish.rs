@@ -27,7 +27,7 @@ impl Engine {
     ) -> Result<Published> {
         let location = destination(&self.context, plan)?;
         self.verify(plan, bundle)?;
-        let (name, key) = (plan.package_name(), bundle.source_key());
+        let (name, key) = (&plan.name(), bundle.source_key());
         let commit = match revision::clean_head(&self.context, plan, bundle) {
             Ok(commit) => Some(commit),
             Err(cause) => {
@@ -40,7 +40,7 @@ impl Engine {
                 None
             }
         };
-        let mut all_slots = vec![Slots::by_key(key, name)];
+        let mut all_slots = vec![Slots::by_key(key, plan.package_name())];
         all_slots.extend(commit.iter().map(|commit| Slots::by_commit(commit, name)));
         let upload = Upload {
             key,

@@ -6,11 +6,14 @@ mod planner;
 mod rust_gpu;
 mod select;
 pub(crate) mod shadow;
+mod variants;
 mod workspace;
 
 pub use plan::Plan;
 pub(crate) use plan::{Dependency, RustGpu, Source};
 pub(crate) use rust_gpu::checkout_packages;
+pub(crate) use variants::{qualified, qualified_path};
+pub(crate) use workspace::find_start;
 
 use crate::config::settings;
 use crate::config::settings::{Layer, Settings};
@@ -44,6 +47,7 @@ pub(crate) fn plans(context: &Context, request: &Request) -> Result<Vec<Plan>> {
             &request.packages,
             request.workspace,
             &request.exclude,
+            (&request.variants, request.all_variants),
         );
         let places = (
             &request.target_dir,
@@ -81,10 +85,18 @@ fn resolve(
     }
 
     let selection = select::select(&workspace, request, &specs)?;
-    let mut planner = Planner::new(context, &workspace, overrides, selection.is_many)?;
+    let mut planner = Planner::new(context, request, &workspace, overrides, selection.is_many)?;
     let mut plans = Vec::new();
     for (package, is_named) in selection.packages {
-        plans.extend(planner.plan(package, is_named)?);
+        plans.extend(planner.plans(package, is_named)?);
+    }
+    let declared = &planner.declared_variants;
+    if let Some(name) = request
+        .variants
+        .iter()
+        .find(|name| !declared.contains(*name))
+    {
+        return Err(variants::unknown(name, declared).with_files(planner.read_manifests));
     }
     if plans.is_empty() {
         let root = workspace.root.dir().display();

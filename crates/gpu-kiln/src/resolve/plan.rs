@@ -1,6 +1,7 @@
 //! The result of resolving: plain data.
 
 use super::shadow::Shadow;
+use super::{qualified, qualified_path};
 use crate::config::settings;
 use crate::config::settings::Settings;
 use crate::fingerprint::LockedPackage;
@@ -14,6 +15,10 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub(crate) package: Package,
+    /// The variant that this plan builds.
+    pub(crate) variant: Option<Variant>,
+    /// The names of all variants of the package.
+    pub(crate) declared_variants: Vec<String>,
     /// The folder of the manifest whose `[profile]`, `[patch]` and settings apply.
     pub(crate) workspace_root: PathBuf,
     /// The lockfile that pins the dependencies. It may not exist.
@@ -61,6 +66,13 @@ pub(crate) struct Package {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Variant {
+    pub name: String,
+    /// Whether `output-dir` comes from the variant's own table.
+    pub has_output_dir: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LocalPackage {
     pub name: String,
     pub version: Version,
@@ -101,6 +113,21 @@ impl Plan {
         &self.package.name
     }
 
+    /// The variant that it builds, unless it is the package's plain build.
+    pub fn variant(&self) -> Option<&str> {
+        self.variant.as_ref().map(|variant| variant.name.as_str())
+    }
+
+    /// `package`, or `package.variant`. Its bundle's file is named after this.
+    pub fn name(&self) -> String {
+        qualified(&self.package.name, self.variant())
+    }
+
+    /// `path`, with the name of any variant before the extension: `shader.fast.rs` for `shader.rs`.
+    pub fn path_for_variant(&self, path: &Path) -> PathBuf {
+        qualified_path(path, self.variant())
+    }
+
     /// Cargo's id for the package.
     pub fn package_id(&self) -> &str {
         &self.package.id
@@ -121,6 +148,19 @@ impl Plan {
         self.settings.watch
     }
 
+    /// The committed interface JSON. Each variant has its own.
+    pub(crate) fn interface_path(&self) -> Option<PathBuf> {
+        Some(self.path_for_variant(self.settings.interface.as_ref()?))
+    }
+
+    /// Whether `path` is the committed interface of any variant of the package.
+    pub(crate) fn is_interface(&self, path: &Path) -> bool {
+        let variants = self.declared_variants.iter().map(|name| Some(&**name));
+        self.settings.interface.as_ref().is_some_and(|plain| {
+            (variants.chain([None])).any(|variant| qualified_path(plain, variant) == path)
+        })
+    }
+
     /// The folder for all that is compiled.
     pub(crate) fn build_dir(&self) -> PathBuf {
         files::absolute(&self.target_dir, &self.settings.target_dir_path)
@@ -133,7 +173,7 @@ impl Plan {
 
     /// `name v1.0.0`, as cargo prints it.
     pub(crate) fn label(&self) -> String {
-        format!("{} v{}", self.package.name, self.package.version)
+        format!("{} v{}", self.name(), self.package.version)
     }
 }
 

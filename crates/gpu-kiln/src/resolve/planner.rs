@@ -1,30 +1,37 @@
-//! Makes the plan for one package.
+//! Makes the plans for one package.
 
 use super::graph::{Graph, Reach, requested_features, shader_library};
 use super::plan;
 use super::plan::{Dependency, LocalPackage, Plan};
 use super::rust_gpu::{backend_source, find_spirv_std};
 use super::shadow::{Shadow, Subject, Template};
+use super::variants::{self, Variants};
 use super::workspace::{Workspace, is_downloaded};
 use crate::cargo::config::Config;
+use crate::config::Request;
 use crate::config::settings::{Layer, Manifest, Settings};
 use crate::fingerprint::{Digests, Input, LockedPackage, Snapshot};
 use crate::util::{Context, Error, ErrorKind, Result, files, hash, text};
 use cargo_metadata::Package;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 pub(super) struct Planner<'a> {
     context: &'a Context,
+    request: &'a Request,
     workspace: &'a Workspace,
     overrides: &'a Layer,
     shared: Layer,
+    shared_variants: Variants,
     is_many: bool,
     /// Whether the manifest in a folder has a `[workspace]` table.
     roots: HashMap<PathBuf, bool>,
     /// Every plan has the lockfile among its manifests, and that grows with the workspace.
     digests: Digests,
     pub warnings: Vec<String>,
+    /// The variants of all packages so far, and the manifests that could declare one.
+    pub declared_variants: BTreeSet<String>,
+    pub read_manifests: Vec<PathBuf>,
     /// What was read, apart from the manifests of the plans.
     pub inputs: Vec<Input>,
 }
@@ -32,22 +39,23 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub(super) fn new(
         context: &'a Context,
+        request: &'a Request,
         workspace: &'a Workspace,
         overrides: &'a Layer,
         is_many: bool,
     ) -> Result<Self> {
         let mut warnings = Vec::new();
-        let shared = workspace.root.settings(
-            context,
-            "workspace",
-            is_downloaded(context, workspace.root.dir()),
-            &mut warnings,
-        )?;
+        let root = &workspace.root;
+        let is_downloaded = is_downloaded(context, root.dir());
         Ok(Self {
             context,
+            request,
             workspace,
             overrides,
-            shared,
+            shared: root.settings(context, "workspace", is_downloaded, &mut warnings)?,
+            shared_variants: root.variants(context, "workspace", is_downloaded, &mut warnings)?,
+            declared_variants: BTreeSet::new(),
+            read_manifests: vec![root.path.clone()],
             is_many,
             roots: HashMap::new(),
             digests: Digests::default(),
@@ -56,14 +64,49 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// The package's plan. One that was not named has none unless it may be a shader crate.
-    pub(super) fn plan(&mut self, package: &'a Package, is_named: bool) -> Result<Option<Plan>> {
-        let (context, workspace) = (self.context, self.workspace);
+    /// A plan for each requested variant of the package.
+    pub(super) fn plans(&mut self, package: &'a Package, is_named: bool) -> Result<Vec<Plan>> {
+        let context = self.context;
         let manifest = Manifest::read(package.manifest_path.as_std_path())?;
-        let dir = manifest.dir();
-        let is_downloaded = package.source.is_some() || is_downloaded(context, dir);
+        let is_downloaded = package.source.is_some() || is_downloaded(context, manifest.dir());
         let own = manifest.settings(context, "package", is_downloaded, &mut self.warnings)?;
-        let mut settings = Settings::merge(&[self.overrides, &own, &self.shared])?;
+        let declared = variants::merge(
+            manifest.variants(context, "package", is_downloaded, &mut self.warnings)?,
+            &self.shared_variants,
+        );
+        self.declared_variants.extend(declared.keys().cloned());
+        // A package that lacks a requested variant has no plan, but may gain one.
+        self.inputs.push(Input::File(manifest.path.clone()));
+        self.read_manifests.push(manifest.path);
+
+        let (mut plans, none) = (Vec::new(), Layer::new());
+        for name in variants::select(self.request, &declared) {
+            let variant = name.map_or(&none, |name| &declared[name]);
+            let settings = Settings::merge(&[self.overrides, variant, &own, &self.shared])?;
+            let plan = self.plan(package, is_named, is_downloaded, settings)?;
+            plans.extend(plan.map(|plan| Plan {
+                variant: name.map(|name| plan::Variant {
+                    name: name.to_owned(),
+                    has_output_dir: variant.contains_key("output-dir")
+                        && !self.overrides.contains_key("output-dir"),
+                }),
+                declared_variants: declared.keys().cloned().collect(),
+                ..plan
+            }));
+        }
+        Ok(plans)
+    }
+
+    /// The plan with `settings`. A package that was not named has none unless it may be a shader crate.
+    fn plan(
+        &mut self,
+        package: &'a Package,
+        is_named: bool,
+        is_downloaded: bool,
+        mut settings: Settings,
+    ) -> Result<Option<Plan>> {
+        let (context, workspace) = (self.context, self.workspace);
+        let dir = files::parent(package.manifest_path.as_std_path());
         let is_required = is_named || settings.shader == Some(true);
         if !is_required && (settings.shader == Some(false) || !self.looks_like_a_shader(package)) {
             return Ok(None);
@@ -174,6 +217,8 @@ impl<'a> Planner<'a> {
                 is_downloaded,
                 rust_version: package.rust_version.clone(),
             },
+            variant: None,
+            declared_variants: Vec::new(),
             workspace_root: workspace.root.dir().to_owned(),
             lockfile: workspace.lockfile.clone(),
             config_dir: config_dir.to_owned(),

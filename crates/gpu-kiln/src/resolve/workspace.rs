@@ -226,7 +226,7 @@ impl Workspace {
 }
 
 /// The manifest that the request names, or the nearest above its folder.
-pub(super) fn find_start(request: &Request) -> Result<PathBuf> {
+pub(crate) fn find_start(request: &Request) -> Result<PathBuf> {
     let found = match &request.manifest_path {
         Some(path) if path.is_dir() => Some(path.join("Cargo.toml")),
         Some(path) => Some(path.clone()),

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Bundle {
-    /// The file to write, or the folder to write <package>.kiln in
+    /// The file to write, or the folder to write <package>[.<variant>].kiln in
     #[arg(short, long, value_name = "FILE", default_value = ".")]
     output: PathBuf,
     /// Also write FILE.minisig, with this minisign secret key [env: GPU_KILN_SIGNING_KEY]
@@ -32,8 +32,8 @@ impl Bundle {
             if let Some(key) = &key {
                 bundle.sign(key)?;
             }
-            let name = plan.package_name();
-            let path = super::output_path(&self.output, name, is_many);
+            let name = plan.name();
+            let path = super::output_path(&self.output, &plan, is_many);
             bundle.write(&path)?;
             let size = HumanBytes(bundle.as_bytes().len() as u64);
             let signed = if key.is_some() { ", signed" } else { "" };

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 pub struct Fetch {
     #[command(flatten)]
     store: StoreArgs,
-    /// Also write the bundle to this file, or as <package>.kiln in this folder
+    /// Also write the bundle to this file, or as <package>[.<variant>].kiln in this folder
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Look under this commit instead of the source key
@@ -39,7 +39,7 @@ impl Fetch {
             };
             let mut path = fetched.path;
             if let Some(output) = &self.output {
-                path = super::output_path(output, plan.package_name(), is_many);
+                path = super::output_path(output, plan, is_many);
                 fetched.bundle.write(&path)?;
             }
             context.ui.print(path.display());

@@ -2,11 +2,13 @@
 
 mod bundle;
 mod fetch;
+mod prebuild;
 mod publish;
 mod verify;
 
 pub use bundle::Bundle;
 pub use fetch::Fetch;
+pub use prebuild::{PREBUILD_EXAMPLES, Prebuild};
 pub use publish::{EXAMPLES, Publish};
 pub use verify::Verify;
 
@@ -38,24 +40,30 @@ impl StoreArgs {
 }
 
 /// The engine and plan for the package that `bundle` was made from. Where the request selects no
-/// package itself, that may be any member or dependency of the workspace.
+/// package itself, that may be any member or dependency of the workspace. The same goes for its variant.
 fn resolve_for(
     context: &Context,
     mut request: Request,
     bundle: &prebuilt::Bundle,
 ) -> Result<(Engine, Plan)> {
     let name = bundle.package_name();
+    request.all_variants |= request.variants.is_empty() && bundle.variant().is_some();
+    let own = |plans: &[Plan]| {
+        let of_package = plans.iter().filter(|plan| plan.package_name() == name);
+        of_package
+            .min_by_key(|plan| plan.variant() != bundle.variant())
+            .cloned()
+    };
     let engine = context.engine(request.clone())?;
     let selected = engine.resolve();
-    let own = (selected.iter().flatten()).find(|plan| plan.package_name() == name);
-    if let Some(plan) = own {
-        return Ok((engine, plan.clone()));
+    if let Some(plan) = selected.as_deref().ok().and_then(own) {
+        return Ok((engine, plan));
     }
     if request.packages.is_empty() && !request.workspace {
         request.packages.push(name.to_owned());
         let engine = context.engine(request)?;
-        if let Ok(mut plans) = engine.resolve() {
-            return Ok((engine, plans.remove(0)));
+        if let Some(plan) = engine.resolve().ok().and_then(|plans| own(&plans)) {
+            return Ok((engine, plan));
         }
     }
     Ok((engine, selected?.remove(0)))
@@ -76,11 +84,11 @@ fn bundles(engine: &Engine, plans: Vec<Plan>) -> Result<Vec<(Plan, prebuilt::Bun
     Ok(made)
 }
 
-/// Where `--output` puts a package's bundle: in that file, or in that folder.
-fn output_path(output: &Path, package: &str, is_many: bool) -> PathBuf {
+/// Where `--output` puts a plan's bundle: in that file, or in that folder.
+fn output_path(output: &Path, plan: &Plan, is_many: bool) -> PathBuf {
     let is_spelt_as_folder = output.to_string_lossy().ends_with(std::path::is_separator);
     if is_many || is_spelt_as_folder || output.is_dir() {
-        output.join(format!("{package}.kiln"))
+        output.join(format!("{}.kiln", plan.name()))
     } else {
         output.to_owned()
     }

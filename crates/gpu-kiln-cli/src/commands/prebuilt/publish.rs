@@ -3,8 +3,8 @@
 use super::StoreArgs;
 use crate::args::{Context, ShaderArgs};
 use anyhow::{Context as _, Result};
-use gpu_kiln::Request;
 use gpu_kiln::prebuilt::{Bundle, Link, PublishOptions, Published, SigningKey};
+use gpu_kiln::{Plan, Request};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -74,7 +74,7 @@ impl Publish {
                 bundle.sign(key)?;
             }
             let published = engine.publish(&plan, &bundle, &options)?;
-            self.report(context, plan.package_name(), &published)?;
+            self.report(context, Some(&plan), &published)?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -98,14 +98,16 @@ impl Publish {
             );
             if !done.contains(&job) {
                 let published = engine.publish_backend(&plan, &key, options)?;
-                self.report(context, "the backend", &published)?;
+                self.report(context, None, &published)?;
                 done.push(job);
             }
         }
         Ok(())
     }
 
-    fn report(&self, context: &Context, what: &str, published: &Published) -> Result<()> {
+    /// Without a plan, it was the backend that was published.
+    fn report(&self, context: &Context, plan: Option<&Plan>, published: &Published) -> Result<()> {
+        let what = plan.map_or_else(|| "the backend".to_owned(), Plan::name);
         let (ui, store) = (&context.ui, &published.store);
         if published.is_new {
             ui.status("Published", format_args!("{what} to {store}"));
@@ -114,7 +116,10 @@ impl Publish {
         }
         if self.json {
             let mut json = serde_json::to_value(published)?;
-            json["package"] = (!self.is_backend).then_some(what).into();
+            json["package"] = plan.map(Plan::package_name).into();
+            if let Some(variant) = plan.and_then(Plan::variant) {
+                json["variant"] = variant.into();
+            }
             ui.print(json);
         } else if !self.is_backend {
             let links = std::iter::once(&published.file).chain(&published.signature);

@@ -26,7 +26,7 @@ impl Verify {
         } else {
             (engine.verify(&plan, &bundle)?, "the source")
         };
-        let (file, name) = (self.file.display(), plan.package_name());
+        let (file, name) = (self.file.display(), plan.name());
         let compiler = &shaders.built_with.compiler;
         context.ui.status(
             "Verified",

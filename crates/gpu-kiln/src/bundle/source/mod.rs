@@ -27,7 +27,7 @@ pub(crate) struct Source {
     /// The version and origin of `spirv-std` and of the backend.
     rust_gpu: Map,
     /// The settings that can change the modules, unless they have their default.
-    settings: Map,
+    pub settings: Map,
     /// The keys of cargo's profile that are set.
     profile: Map,
     /// The hash of each key that a package inherits, by `<package>: <key>`.

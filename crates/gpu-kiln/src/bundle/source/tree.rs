@@ -62,7 +62,7 @@ pub(crate) fn is_source(plan: &Plan, path: &Path) -> bool {
     let (name, head) = (files::name(path), files::head(path, generated::HEAD_BYTES));
     path.is_file()
         && !IGNORED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        && plan.settings.interface.as_deref() != Some(path)
+        && !plan.is_interface(path)
         && !generated::is_archive(&head)
         && !generated::is_bindings(&head)
         && !generated::is_manifest(&head)

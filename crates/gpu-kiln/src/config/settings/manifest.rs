@@ -3,9 +3,13 @@
 use super::keys::{IGNORED, Key, Role, TABLES};
 use super::{BINDINGS, Layer, Problem, insert};
 use crate::util::{Context, Error, Result, files};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use toml::Table;
 use toml::de::{DeTable, DeValue};
+
+/// The table that holds a table of `build` keys for each variant.
+const VARIANTS: &str = "variants";
 
 /// A `Cargo.toml`.
 pub(crate) struct Manifest {
@@ -50,49 +54,98 @@ impl Manifest {
 
         for (table, keys) in self.as_table(root, &[section, "metadata", "rust-gpu"])? {
             let path = [section, "metadata", "rust-gpu", table];
+            if table == VARIANTS {
+                continue;
+            }
             if !TABLES.contains(&table.as_str()) {
+                let known = TABLES.into_iter().chain([VARIANTS]);
                 let problem = misplaced(table, section)
-                    .unwrap_or_else(|| Problem::unknown("table", table, TABLES));
+                    .unwrap_or_else(|| Problem::unknown("table", table, known));
                 return Err(self.error(problem, &path));
             }
-            for (name, value) in self.as_table(keys, &path)? {
-                let path = [section, "metadata", "rust-gpu", table, name];
-                let key = Key::find(name).filter(|key| key.table == table);
-                if IGNORED.contains(&name.replace('_', "-").as_str()) {
-                    warnings.push(format!("`{name}` has no effect{}", self.place(&path)));
-                    continue;
-                }
-                if is_downloaded && key.is_some_and(|key| key.role == Role::User) {
-                    continue;
-                }
-                if let Some(problem) =
-                    misplaced(name, section).filter(|_| key.is_none() && table != "bindings")
-                {
-                    return Err(self.error(problem, &path));
-                }
-                // The incumbent takes this one key from the current folder.
-                let is_from_current =
-                    section == "workspace" && key.is_some_and(|key| key.name == "output-dir");
-                let base = if is_from_current {
-                    &context.dir
-                } else {
-                    self.dir()
+            layer.extend(self.keys(context, keys, &path, table, is_downloaded, warnings)?);
+        }
+        Ok(layer)
+    }
+
+    /// The keys of each variant under `section`.
+    pub(crate) fn variants(
+        &self,
+        context: &Context,
+        section: &str,
+        is_downloaded: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<BTreeMap<String, Layer>> {
+        let path = [section, "metadata", "rust-gpu", VARIANTS];
+        let Some(tables) = files::toml_at(&self.table, &path) else {
+            return Ok(BTreeMap::new());
+        };
+        let mut variants = BTreeMap::new();
+        for (name, keys) in self.as_table(tables, &path)? {
+            let path = [&path[..], &[name]].concat();
+            if !is_variant_name(name) {
+                let problem = Problem {
+                    message: format!("`{name}` cannot name a variant"),
+                    help: Some(
+                        "it becomes part of file names: use a lower-case letter, and then such letters, digits, `-` or `_`".to_owned(),
+                    ),
                 };
-                let name = if table == "bindings" {
-                    format!("{BINDINGS}{name}")
-                } else {
-                    name.clone()
-                };
-                let origin = format!("{}:{}", self.path.display(), self.line_of(&path));
-                insert(
-                    &mut layer,
-                    &name,
-                    serde_json::to_value(value).unwrap_or_default(),
-                    &origin,
-                    base,
-                )
-                .map_err(|problem| self.error(problem, &path))?;
+                return Err(self.error(problem, &path));
             }
+            let layer = self.keys(context, keys, &path, "build", is_downloaded, warnings)?;
+            variants.insert(name.clone(), layer);
+        }
+        Ok(variants)
+    }
+
+    /// Checks `keys`, which are at `path` and must be keys of `table`.
+    fn keys(
+        &self,
+        context: &Context,
+        keys: &toml::Value,
+        path: &[&str],
+        table: &str,
+        is_downloaded: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Layer> {
+        let (section, mut layer) = (path[0], Layer::new());
+        for (name, value) in self.as_table(keys, path)? {
+            let path = [path, &[name]].concat();
+            let key = Key::find(name).filter(|key| key.table == table);
+            if IGNORED.contains(&name.replace('_', "-").as_str()) {
+                warnings.push(format!("`{name}` has no effect{}", self.place(&path)));
+                continue;
+            }
+            if is_downloaded && key.is_some_and(|key| key.role == Role::User) {
+                continue;
+            }
+            if let Some(problem) =
+                misplaced(name, section).filter(|_| key.is_none() && table != "bindings")
+            {
+                return Err(self.error(problem, &path));
+            }
+            // The incumbent takes this one key from the current folder.
+            let is_from_current =
+                section == "workspace" && key.is_some_and(|key| key.name == "output-dir");
+            let base = if is_from_current {
+                &context.dir
+            } else {
+                self.dir()
+            };
+            let name = if table == "bindings" {
+                format!("{BINDINGS}{name}")
+            } else {
+                name.clone()
+            };
+            let origin = format!("{}:{}", self.path.display(), self.line_of(&path));
+            insert(
+                &mut layer,
+                &name,
+                serde_json::to_value(value).unwrap_or_default(),
+                &origin,
+                base,
+            )
+            .map_err(|problem| self.error(problem, &path))?;
         }
         Ok(layer)
     }
@@ -154,4 +207,11 @@ fn misplaced(name: &str, section: &str) -> Option<Problem> {
             key.table
         )),
     })
+}
+
+/// A name that starts with a digit would look like the number of a slot in a store, and two that differ
+/// in letter case would be one file on some systems.
+fn is_variant_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase())
+        && (name.chars()).all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c))
 }

@@ -93,13 +93,14 @@ pub(crate) struct SetValue {
 }
 
 impl Settings {
-    /// Merges `layers`, the strongest first.
+    /// Merges `layers`, the strongest first. A null stands for the default.
     pub(crate) fn merge(layers: &[&Layer]) -> Result<Self> {
-        let given: Layer = layers
+        let mut given: Layer = layers
             .iter()
             .rev()
             .flat_map(|layer| (*layer).clone())
             .collect();
+        given.retain(|_, given| !given.value.is_null());
         let mut all = serde_json::json!({ "prebuilt": {}, "bindings": {} });
         for key in KEYS {
             let table = if key.table == "prebuilt" {
@@ -135,6 +136,17 @@ impl Settings {
         values
             .filter(|(key, value)| value != key.default)
             .map(|(key, value)| (key.name.to_owned(), text::redact(&value)))
+            .collect()
+    }
+
+    /// The JSON of each option of the generated bindings that is set.
+    pub(crate) fn binding_values(&self) -> BTreeMap<String, String> {
+        let options = self
+            .given
+            .iter()
+            .filter(|(name, _)| name.starts_with(BINDINGS));
+        options
+            .map(|(name, given)| (name.clone(), given.value.to_string()))
             .collect()
     }
 
@@ -273,9 +285,12 @@ fn insert(
     let name = name.trim_start_matches(BINDINGS);
     let key = Key::find(name)
         .ok_or_else(|| Problem::unknown("key", name, KEYS.iter().map(|key| key.name)))?;
-    let value = value::check(key, &value, base)?;
+    let value = match value {
+        Value::Null => value,
+        _ => value::check(key, &value, base)?,
+    };
     if key.name == "release" {
-        let profile = if value == true { "release" } else { "dev" };
+        let profile = if value == false { "dev" } else { "release" };
         layer.entry("profile".to_owned()).or_insert(SetValue {
             value: profile.into(),
             origin,

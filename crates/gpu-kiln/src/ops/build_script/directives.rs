@@ -1,0 +1,124 @@
+//! What a build script prints: directives to cargo, and progress for the user.
+
+use crate::fingerprint::{Input, Inputs};
+use crate::resolve::Plan;
+use crate::util::{Event, files, text};
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant, SystemTime};
+
+pub(super) fn rerun_if_changed(plan: &Plan, inputs: &Inputs, out_dir: &Path, began: SystemTime) {
+    inputs
+        .variables
+        .keys()
+        .for_each(|name| directive("rerun-if-env-changed", name));
+    // Cargo would run the script again for a lockfile that was written during this run.
+    let written = plan
+        .lockfile
+        .metadata()
+        .and_then(|metadata| metadata.modified());
+    if written.is_ok_and(|time| time + Duration::from_millis(50) > began) {
+        let _ = files::set_modified(&plan.lockfile, began - Duration::from_secs(2));
+    }
+    // Cargo takes a missing path for a changed one, and so runs the script every time.
+    let path_for_cargo = |input: Input| match input {
+        Input::Unknown(_) => Some(out_dir.join("unknown-inputs")),
+        Input::Path(absent) if !absent.exists() => {
+            let above = absent.ancestors().find(|dir| dir.exists());
+            let is_quiet = |dir: &&Path| {
+                dir.starts_with(&plan.workspace_root) && !plan.target_dir.starts_with(dir)
+            };
+            Some(above.filter(is_quiet).unwrap_or(&absent).to_owned())
+        }
+        _ => input
+            .path()
+            .filter(|path| path.exists() && !path.starts_with(&plan.target_dir))
+            .map(Path::to_owned),
+    };
+    for path in BTreeSet::from_iter(inputs.set().into_iter().filter_map(path_for_cargo)) {
+        // A directive cannot spell a name that is not UTF-8, so the folder above it is watched.
+        let spelt = path.ancestors().find_map(Path::to_str);
+        directive("rerun-if-changed", spelt.unwrap_or_default());
+    }
+}
+
+/// Prints a directive. Line breaks are replaced, so that no name from a shader can add another.
+pub(super) fn directive(key: &str, value: &str) {
+    println!("cargo::{key}={}", value.replace(['\n', '\r'], " "));
+}
+
+pub(super) fn warn(message: &str) {
+    text::strip_colour(message)
+        .trim_end()
+        .lines()
+        .for_each(|line| directive("warning", line));
+}
+
+/// Passes events on. Cargo shows a build script's output only after it has ended, so the start of
+/// a long step is printed straight to the terminal.
+pub(super) struct Reporter {
+    /// Whether warnings become directives. Otherwise all goes to standard error.
+    warns_through_cargo: bool,
+    last_progress: Mutex<Option<Instant>>,
+}
+
+impl Reporter {
+    pub(super) fn new(warns_through_cargo: bool) -> Self {
+        Self {
+            warns_through_cargo,
+            last_progress: Mutex::default(),
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        if self.warns_through_cargo {
+            warn(message);
+        } else {
+            eprintln!("{}", text::strip_colour(message).trim_end());
+        }
+    }
+
+    pub(super) fn report(&self, event: Event<'_>) {
+        let tell_now = |line: &str| {
+            if write_to_terminal(line).is_err() {
+                self.warn(line.trim_start());
+            }
+        };
+        match event {
+            Event::Diagnostic(message) | Event::Warning(message) => self.warn(message),
+            Event::Slow(verb, what) => tell_now(&format!("{verb:>12} {what}")),
+            Event::Progress(step, done, total) if done < total && self.is_progress_due() => {
+                tell_now(&format!("{:>12} {step}: {done}/{total} crates", "Building"));
+            }
+            Event::Linked(name, done, total) if done < total && self.is_progress_due() => {
+                tell_now(&format!(
+                    "{:>12} {done}/{total} entry points, the last `{name}`",
+                    "Linked"
+                ));
+            }
+            Event::Status(verb, what) => eprintln!("{verb:>12} {what}"),
+            Event::ToolOutput(line) => eprintln!("{line}"),
+            _ => {}
+        }
+    }
+
+    /// Whether half a minute has passed since progress began, or was last shown.
+    fn is_progress_due(&self) -> bool {
+        let mut last = self
+            .last_progress
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        let is_due = last.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(30);
+        last.take_if(|_| is_due).is_some()
+    }
+}
+
+fn write_to_terminal(line: &str) -> std::io::Result<()> {
+    let mut terminal = std::fs::OpenOptions::new()
+        .write(true)
+        .open(if cfg!(windows) { "CONOUT$" } else { "/dev/tty" })?;
+    // This clears cargo's progress bar, which cargo then draws again.
+    writeln!(terminal, "\r\x1b[K{line} (gpu-kiln)")
+}
