@@ -210,6 +210,9 @@ struct Options {
     /// The formats to produce: spirv, wgsl, or both with a comma [default: spirv]
     #[arg(long, value_name = "FORMATS")]
     emit: Option<Vec<String>>,
+    /// The platforms that must accept the shaders: vulkan, wgpu or web, with commas
+    #[arg(long, value_name = "PLATFORMS")]
+    runs_on: Option<Vec<String>>,
     /// Produce one module for each entry point
     #[arg(long, switch())]
     multimodule: Option<bool>,
@@ -247,7 +250,7 @@ struct Options {
 
 impl Options {
     fn apply(&self, request: &mut Request) {
-        set_given!(self, request: target, emit, multimodule, capabilities, extensions, features, all_features, profile, deny_warnings, spirv_metadata);
+        set_given!(self, request: target, emit, runs_on, multimodule, capabilities, extensions, features, all_features, profile, deny_warnings, spirv_metadata);
         if let Some(is_off) = self.no_default_features {
             request.set("default-features", !is_off);
         }

@@ -116,7 +116,8 @@ fn extra_args_are_link_only(settings: &Settings) -> bool {
 
 /// The settings that reach the last crate alone, or no compiler at all.
 pub(crate) fn is_link_setting(name: &str) -> bool {
-    LINK_SWITCHES.contains(&name) || ["multimodule", "spirv-metadata", "emit"].contains(&name)
+    LINK_SWITCHES.contains(&name)
+        || ["multimodule", "spirv-metadata", "emit", "runs-on"].contains(&name)
 }
 
 pub(crate) fn codegen_flag(arguments: &[String]) -> Option<String> {

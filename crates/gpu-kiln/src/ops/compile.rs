@@ -180,6 +180,7 @@ fn link_options(plan: &Plan) -> Vec<String> {
     [
         flags::link_arguments(&plan.settings),
         plan.settings.emit.clone(),
+        plan.settings.runs_on.clone(),
         Vec::from_iter(
             plan.settings
                 .strips_debug_info()

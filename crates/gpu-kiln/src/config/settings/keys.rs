@@ -103,6 +103,8 @@ pub(crate) const KEYS: &[Key] = &[
     key("build", "watch", Bool, "false", User, "Make `cargo gpu build` rebuild on every change."),
     key("build", "target", Target, r#""spirv-unknown-vulkan1.2""#, Output, "The target, with or without `spirv-unknown-`."),
     key("build", "emit", Choices(&["spirv", "wgsl"]), r#"["spirv"]"#, Output, "The formats to produce."),
+    key("build", "runs-on", Choices(&["vulkan", "wgpu", "web"]), "[]", Output,
+        "The platforms that must accept the shaders. The build repairs what they would refuse, and reports the rest."),
     key("build", "profile", Text, r#""release""#, Output, "The cargo profile."),
     key("build", "release", Bool, "true", Other, "`false` means the `dev` profile."),
     key("build", "features", Names, "[]", Output, "Features of the shader crate."),

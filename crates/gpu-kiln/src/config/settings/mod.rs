@@ -26,6 +26,7 @@ pub(crate) struct Settings {
     pub watch: bool,
     pub target: String,
     pub emit: Vec<String>,
+    pub runs_on: Vec<String>,
     pub profile: String,
     pub features: Vec<String>,
     pub default_features: bool,

@@ -69,7 +69,9 @@ pub(super) fn check(key: &Key, value: &Value, base: &Path) -> Result<Value, Prob
         }
         Kind::PanicStrategy => panic_strategy(&what, value)?.into(),
         Kind::Names => unique(names()?).into(),
-        Kind::Choices(_) if names()?.is_empty() => return Err(invalid("a list that is not empty")),
+        Kind::Choices(_) if names()?.is_empty() && key.default != "[]" => {
+            return Err(invalid("a list that is not empty"));
+        }
         Kind::Choices(choices) => {
             let mut chosen = names()?
                 .into_iter()
