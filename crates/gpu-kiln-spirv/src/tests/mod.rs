@@ -2,6 +2,7 @@ mod debug_info;
 mod linked;
 mod random;
 mod slices;
+mod varyings;
 
 use crate::module::{self, Module};
 use rspirv::spirv::MAGIC_NUMBER;
