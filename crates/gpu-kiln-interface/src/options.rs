@@ -22,7 +22,7 @@ pub struct BindingOptions {
     /// Textures and samplers that are used without filtering.
     #[serde(alias = "non_filtering")]
     pub non_filtering: Vec<String>,
-    /// Samplers that compare depths.
+    /// Samplers that compare depths, beside those that the shader is seen to use so.
     #[serde(alias = "comparison_samplers")]
     pub comparison_samplers: Vec<String>,
     /// Vertex inputs that advance with each instance.
@@ -31,6 +31,13 @@ pub struct BindingOptions {
     /// The number of descriptors in each runtime-sized array of them.
     #[serde(alias = "array_lengths")]
     pub array_lengths: BTreeMap<String, u32>,
+    /// The host's major version of wgpu, such as 29. `None` is the newest that the runtime has on.
+    /// This is no key of the table, because hosts of one shader may differ.
+    #[serde(skip)]
+    pub wgpu_version: Option<u32>,
+    /// Likewise the host's minor version of glam, such as 30.
+    #[serde(skip)]
+    pub glam_version: Option<u32>,
 }
 
 impl BindingOptions {

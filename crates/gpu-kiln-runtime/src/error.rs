@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// Why a layout, bind group or pipeline could not be created, or a buffer read.
+/// Why a layout, bind group or pipeline could not be created, threads dispatched, or a buffer read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -15,6 +15,8 @@ pub enum Error {
     },
     /// The device refused the request, with this message.
     Device(String),
+    /// The threads do not fit in one dispatch, for this reason.
+    Dispatch(String),
 }
 
 impl fmt::Display for Error {
@@ -27,6 +29,7 @@ impl fmt::Display for Error {
             ),
             Self::Unsupported { name, reason } => write!(f, "`{name}`: {reason}"),
             Self::Device(message) => write!(f, "the device refused it: {message}"),
+            Self::Dispatch(message) => f.write_str(message),
         }
     }
 }

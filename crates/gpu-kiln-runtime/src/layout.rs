@@ -58,7 +58,7 @@ pub struct Binding {
 
 impl Binding {
     /// The length, if the binding is an array.
-    #[cfg(any(feature = "wgpu", feature = "ash"))]
+    #[cfg(any(feature = "__wgpu", feature = "ash"))]
     pub(crate) fn length(&self) -> Result<Option<u32>, crate::Error> {
         match self.count {
             Count::Single => Ok(None),
@@ -130,7 +130,7 @@ pub enum Resource {
     Sampler {
         /// False if the `non-filtering` setting lists it.
         filtering: bool,
-        /// Whether the `comparison-samplers` setting lists it.
+        /// Whether the shader compares depths with it, or the `comparison-samplers` setting lists it.
         comparison: bool,
     },
     /// A ray tracing acceleration structure.
@@ -227,6 +227,15 @@ pub struct VertexLayout {
     pub per_instance: bool,
     /// What each element holds.
     pub attributes: &'static [VertexAttribute],
+}
+
+/// A generated `Vertex` or `Instance` struct whose inputs several vertex shaders have.
+///
+/// `set_vertex_buffers` takes a buffer of any struct with the right `Layout`, so that their
+/// pipelines can share it.
+pub trait VertexInputs {
+    /// The same type for all structs whose fields have the same types in the same order.
+    type Layout;
 }
 
 /// A scalar or vector in a vertex buffer.

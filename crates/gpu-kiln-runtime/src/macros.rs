@@ -49,18 +49,28 @@ macro_rules! live_shader {
     };
 }
 
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "__wgpu")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! if_wgpu {
     ($($item:item)*) => { $($item)* };
 }
 
-#[cfg(not(feature = "wgpu"))]
+#[cfg(not(feature = "__wgpu"))]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! if_wgpu {
     ($($item:item)*) => {};
+}
+
+/// Refuses bindings of a format that came after this runtime. Those of the first do not call it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! require_format {
+    (2, $message:literal) => {};
+    ($format:literal, $message:literal) => {
+        ::core::compile_error!($message);
+    };
 }
 
 /// A byte string as a static slice of words.

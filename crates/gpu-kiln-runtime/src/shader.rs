@@ -12,6 +12,7 @@ pub struct Shader {
     pipelines: &'static [PipelineLayout],
     capabilities: &'static [&'static str],
     extensions: &'static [&'static str],
+    pub(crate) needs: &'static [Need],
     #[cfg(feature = "hot-reload")]
     pub(crate) reloaded: Option<std::sync::Arc<crate::reload::Reloaded>>,
 }
@@ -29,9 +30,16 @@ impl Shader {
             pipelines,
             capabilities,
             extensions,
+            needs: &[],
             #[cfg(feature = "hot-reload")]
             reloaded: None,
         }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_needs(mut self, needs: &'static [Need]) -> Self {
+        self.needs = needs;
+        self
     }
 
     /// All of its modules.
@@ -96,6 +104,25 @@ impl fmt::Debug for Shader {
             .field("modules", &modules)
             .finish_non_exhaustive()
     }
+}
+
+/// What some entry point needs of a device, beyond what the capabilities and layouts show.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// This many bytes.
+    WorkgroupMemory(u32),
+    /// This many, with those that built-ins take.
+    InterStageVariables(u32),
+    DebugPrintf,
+    SubgroupBarriers,
+    VertexSubgroups,
+    SubgroupExtendedTypes,
+    ExtendedWorkgroupAtomics,
+    EarlyDepthTest,
+    ScalarBlockLayout,
+    UniformBufferStandardLayout,
 }
 
 /// A compiled module, in the forms that the `emit` setting asks for.

@@ -35,6 +35,9 @@ pub struct New {
     /// The package's name [default: the folder's]
     #[arg(long)]
     name: Option<String>,
+    /// The major version of wgpu, from 27 to 31
+    #[arg(long, value_name = "VERSION", default_value_t = 31, value_parser = clap::value_parser!(u32).range(27..=31))]
+    wgpu: u32,
 }
 
 impl New {
@@ -73,6 +76,7 @@ impl New {
                 .replace("{{name}}", &name)
                 .replace("{{lib_name}}", &name.replace('-', "_"))
                 .replace("{{version}}", env!("CARGO_PKG_VERSION"))
+                .replace("{{wgpu}}", &self.wgpu.to_string())
                 .replace("{{patch}}", &patch);
             let file = path.join(file);
             fs_err::create_dir_all(file.parent().unwrap_or(&path))?;

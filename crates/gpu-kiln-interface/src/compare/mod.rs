@@ -9,7 +9,10 @@ use std::fmt;
 
 use self::pairing::{Pair, pair};
 use crate::table::{decorated, printable};
-use crate::{Binding, Block, Count, EntryPoint, Interface, SpecConstant, Stage, Type, Varying};
+use crate::{
+    Binding, Block, Count, EntryPoint, Interface, Resource, SpecConstant, Stage, Type, Usage,
+    Varying,
+};
 
 impl Interface {
     /// Why an app that was built against `self` cannot take a shader that has the interface
@@ -146,7 +149,7 @@ impl Report {
             self.add("the input primitive changed", at, was, now);
         }
 
-        self.bindings(&old.bindings, &new.bindings);
+        self.bindings(old, new);
         self.block("push constants", &old.push_constants, &new.push_constants);
         self.block("shader record", &old.shader_record, &new.shader_record);
         self.constants(&old.spec_constants, &new.spec_constants);
@@ -157,22 +160,33 @@ impl Report {
         }
     }
 
-    fn bindings(&mut self, old: &[Binding], new: &[Binding]) {
+    fn bindings(&mut self, old: &EntryPoint, new: &EntryPoint) {
+        let usages = [&old.usage, &new.usage];
         let slot = |b: &Binding| format!("set {}, binding {}", b.set, b.binding);
         let at = |b: &Binding| Place::new(slot(b), &b.name);
-        for pair in pair(old, new, |b| (&b.name, (b.set, b.binding))) {
+        for pair in pair(&old.bindings, &new.bindings, |b| {
+            (&b.name, (b.set, b.binding))
+        }) {
             match pair {
                 Pair::Removed(_) => {}
                 Pair::Added(b) => self.add("a binding was added", &at(b), "absent", &b.resource),
                 Pair::Moved(old, new) => {
                     self.add("a binding moved", &at(new), slot(old), slot(new));
                 }
-                Pair::Kept(old, new) => self.binding(&at(new), old, new),
+                Pair::Kept(old, new) => self.binding(&at(new), old, new, usages),
             }
         }
     }
 
-    fn binding(&mut self, at: &Place, old: &Binding, new: &Binding) {
+    fn binding(&mut self, at: &Place, old: &Binding, new: &Binding, usages: [&Usage; 2]) {
+        let is_used = !usages[1].unused.contains(&new.slot());
+        // The other way round, the old interface may be one that records no usage.
+        if usages.map(|usage| usage.comparison.contains(&new.slot())) == [true, false]
+            && is_used
+            && new.resource == Resource::Sampler
+        {
+            self.add("a sampler's use changed", at, "compares depths", "samples");
+        }
         if old.count != new.count {
             let [was, now] = [old, new].map(|binding| match binding.count {
                 Count::Single => "one descriptor".into(),
@@ -188,7 +202,7 @@ impl Report {
             _ => return self.add("a binding's type changed", at, old, new),
         }
         let (was, now) = (old.access(), new.access());
-        if was.union(now) != was {
+        if is_used && was.union(now) != was {
             self.add("a binding's access widened", at, was, now);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::stages::Side;
-use crate::{Binding, BindingOptions, EntryPoint, Error, Interface, Resource, Stage};
+use crate::{Access, Binding, BindingOptions, EntryPoint, Error, Interface, Resource, Stage};
 
 /// Entry points that share a pipeline layout.
 pub(super) struct Pipeline<'a> {
@@ -19,6 +19,34 @@ pub(super) struct Shared<'a> {
     pub binding: Binding,
     /// Each entry point that declares it, and under what name.
     pub users: Vec<(&'a EntryPoint, &'a str)>,
+}
+
+impl Shared<'_> {
+    /// Whether some entry point compares depths with it.
+    pub fn is_compared(&self) -> bool {
+        let mut usages = self.users.iter().map(|(entry, _)| &entry.usage);
+        usages.any(|usage| usage.comparison.contains(&self.binding.slot()))
+    }
+
+    /// Gives a storage image the widest access of the entry points that use it, if any does.
+    fn ignore_unused(&mut self) {
+        let slot = self.binding.slot();
+        let users = self
+            .users
+            .iter()
+            .filter(|(entry, _)| !entry.usage.unused.contains(&slot));
+        let used = users
+            .flat_map(|(entry, _)| &entry.bindings)
+            .filter(|b| b.slot() == slot);
+        let widest = used
+            .map(|binding| binding.resource.access())
+            .reduce(Access::union);
+        if let (Resource::StorageImage { access, .. }, Some(widest)) =
+            (&mut self.binding.resource, widest)
+        {
+            *access = widest;
+        }
+    }
 }
 
 impl<'a> Pipeline<'a> {
@@ -44,6 +72,9 @@ impl<'a> Pipeline<'a> {
                 }
             }
         }
+        sets.values_mut()
+            .flat_map(BTreeMap::values_mut)
+            .for_each(Shared::ignore_unused);
         Ok(Self {
             name,
             entries,

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Generator;
 use super::grouping::{Pipeline, Shared};
 use super::layout::binding_size;
-use super::settings::selects;
+
 use super::text::{Case, Scope, code, emit};
-use crate::stages::{Slot, slots};
-use crate::{Block, Count, EntryPoint, Error, Image, Resource, Scalar, SpecConstant, Stage};
+use super::vertices::VertexBuffer;
+use crate::stages::slots;
+use crate::{Block, Count, Error, Image, Resource, Scalar, SpecConstant, Stage};
 
 /// What a pipeline's module declares beside its layout.
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub(super) struct Declared {
     pub push_constants: bool,
     pub constants: bool,
     /// `Vertex`, `Instance` or both, in the order of their slots.
-    pub vertex_buffers: Vec<&'static str>,
+    pub vertex_buffers: Vec<VertexBuffer>,
     pub color_targets: usize,
 }
 
@@ -163,58 +164,6 @@ impl Generator<'_> {
         layout
     }
 
-    fn vertex_buffers(
-        &mut self,
-        entry: &EntryPoint,
-        declared: &mut Declared,
-    ) -> Result<String, Error> {
-        let mut layout = String::new();
-        for (alias, per_instance) in [("Vertex", false), ("Instance", true)] {
-            let keys = &self.options.instance_inputs;
-            let inputs = entry.inputs.iter().filter(|input| {
-                keys.iter().any(|key| selects(key, entry, &input.name)) == per_instance
-            });
-            let inputs: Vec<_> = inputs.collect();
-            if inputs.is_empty() {
-                continue;
-            }
-            let members: Vec<_> = inputs.iter().map(|i| (i.name.as_str(), &i.ty)).collect();
-            let name = format!("{} {alias}", entry.name.replace("::", " "));
-            let (host, offsets) = self
-                .types
-                .packed(&Case::Camel.apply(&name, "Entry"), &members)?;
-            emit!(self.out, "/// The inputs for one {}.", alias.to_lowercase());
-            emit!(self.out, "pub type {alias} = {};\n", host.path());
-            declared.vertex_buffers.push(alias);
-
-            let stride = host.size;
-            layout += &format!(
-                "\nrt::VertexLayout {{\nstride: {stride},\nper_instance: {per_instance},\nattributes: &[\n"
-            );
-            for (input, start) in inputs.iter().zip(offsets) {
-                for slot in slots(&input.ty, input.location) {
-                    let Slot {
-                        location,
-                        scalar,
-                        length,
-                        ..
-                    } = slot;
-                    let offset = start + slot.offset;
-                    layout += &format!(
-                        "rt::VertexAttribute {{ location: {location}, offset: {offset}, \
-                         scalar: rt::Scalar::{scalar:?}, length: {length} }},\n"
-                    );
-                }
-            }
-            layout += "],\n},";
-        }
-        Ok(if layout.is_empty() {
-            layout
-        } else {
-            layout + "\n"
-        })
-    }
-
     /// The number of descriptors, with the `array-lengths` setting applied.
     pub fn count(&self, shared: &Shared) -> Count {
         let mut lengths = self.options.array_lengths.iter();
@@ -241,6 +190,11 @@ impl Generator<'_> {
                 )
             }
             Resource::SampledImage { image } => {
+                // wgpu takes any image that depths are compared with for a depth image.
+                let image = &Image {
+                    depth: image.depth || shared.is_compared(),
+                    ..image.clone()
+                };
                 format!(
                     "SampledImage {{\n{}\nfilterable: {filtering},\n}}",
                     shape(image)
@@ -259,7 +213,7 @@ impl Generator<'_> {
                 format!("InputAttachment {{ index: {index} }}")
             }
             Resource::Sampler => {
-                let comparison = shared.is_in(&options.comparison_samplers);
+                let comparison = shared.is_compared() || shared.is_in(&options.comparison_samplers);
                 format!("Sampler {{ filtering: {filtering}, comparison: {comparison} }}")
             }
             Resource::AccelerationStructure => "AccelerationStructure".into(),

@@ -6,9 +6,14 @@ use super::Generator;
 use super::grouping::{Pipeline, Shared};
 use super::pipeline::Declared;
 use super::text::{Case, Scope, code, emit};
+use super::vertices::VertexBuffer;
 use crate::{Count, Error, Resource, Stage};
 
 const RAW: &str = "rt::wgpu::raw";
+
+/// The compiler shows this line, with its comment, when it is given another wgpu's device.
+const DEVICE: &str =
+    "device: &rt::wgpu::raw::Device, // For wgpu N, give gpu-kiln-runtime the feature `wgpu-N`.";
 
 impl Generator<'_> {
     pub fn wgpu(&mut self, pipeline: &Pipeline, declared: &Declared) -> Result<(), Error> {
@@ -90,9 +95,9 @@ impl Generator<'_> {
             /// Creates the bind group.
             pub fn bind_group(
             &self,
-            device: &{RAW}::Device,
+            {DEVICE}
             ) -> Result<rt::wgpu::BindGroup<{dynamic_offsets}>, rt::Error> {{
-            rt::wgpu::BindGroup::new(device, &LAYOUT.sets[{index}], &[
+            rt::wgpu::BindGroup::in_layout(device, &LAYOUT, {index}, &[
             {resources}])
             }}
             }}
@@ -101,36 +106,30 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn set_vertex_buffers(&mut self, aliases: &[&str]) {
+    fn set_vertex_buffers(&mut self, buffers: &[VertexBuffer]) {
+        let (mut parameters, mut body) = (String::new(), String::new());
+        for (slot, VertexBuffer { alias, shared_as }) in buffers.iter().enumerate() {
+            let name = if *alias == "Vertex" {
+                "vertices"
+            } else {
+                "instances"
+            };
+            let element = match shared_as {
+                Some(layout) => format!("impl rt::VertexInputs<Layout = {layout}>"),
+                None => (*alias).to_owned(),
+            };
+            parameters += &format!("{name}: &rt::wgpu::Buffer<[{element}]>,\n");
+            body += &format!("pass.set_vertex_buffer({slot}, {name}.slice());\n");
+        }
         emit!(
             self.out,
             "/// Sets the vertex buffers.
             pub fn set_vertex_buffers(
-            pass: &mut {RAW}::RenderPass<'_>,"
+            pass: &mut {RAW}::RenderPass<'_>,
+            {parameters}) {{
+            {body}}}
+            "
         );
-        let parameter = |alias: &str| {
-            if alias == "Vertex" {
-                "vertices"
-            } else {
-                "instances"
-            }
-        };
-        for alias in aliases {
-            emit!(
-                self.out,
-                "{}: &rt::wgpu::Buffer<[{alias}]>,",
-                parameter(alias)
-            );
-        }
-        self.out.lines(") {");
-        for (slot, alias) in aliases.iter().enumerate() {
-            emit!(
-                self.out,
-                "pass.set_vertex_buffer({slot}, {}.slice());",
-                parameter(alias)
-            );
-        }
-        self.out.lines("}\n");
     }
 
     /// Functions that create the pipeline, if it is of a kind that wgpu has on every backend.
@@ -144,7 +143,7 @@ impl Generator<'_> {
                 self.out,
                 "/// Creates the pipeline{what}.
                 pub fn {name}(
-                device: &{RAW}::Device,
+                {DEVICE}
                 shader: &rt::Shader,
                 {options}{parameter}) -> Result<rt::wgpu::{kind}, rt::Error> {{
                 rt::wgpu::{kind}::new(device, shader, &LAYOUT, {call}, {values})

@@ -3,6 +3,7 @@
 
 mod resource;
 mod types;
+mod usage;
 mod validate;
 
 use std::collections::{BTreeSet, HashSet};
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use resource::{Access, Binding, Count, Dimension, Image, Resource};
 pub use types::{Field, Scalar, Type};
+pub use usage::Usage;
 
 /// Everything that a shader asks of its host.
 ///
@@ -38,6 +40,22 @@ impl Interface {
         self.entry_points
             .iter()
             .find(|entry| entry.stage == stage && entry.name == name)
+    }
+
+    /// Makes each unused storage image write-only, which every format allows. This completes
+    /// [`narrow_image_access`](crate::narrow_image_access), which sees only what is shipped.
+    #[doc(hidden)]
+    pub fn narrow_unused_images(&mut self) {
+        for entry in &mut self.entry_points {
+            for binding in &mut entry.bindings {
+                let is_unused = entry.usage.unused.contains(&binding.slot());
+                if let (true, Resource::StorageImage { access, .. }) =
+                    (is_unused, &mut binding.resource)
+                {
+                    *access = Access::Write;
+                }
+            }
+        }
     }
 
     /// Each distinct struct, inner ones first.
@@ -102,6 +120,9 @@ pub struct EntryPoint {
     /// What a ray tracing shader reads from its record in the shader binding table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shader_record: Option<Block>,
+    /// What its code does.
+    #[serde(default, skip_serializing_if = "usage::is_default")]
+    pub usage: Usage,
 }
 
 /// A pipeline stage.

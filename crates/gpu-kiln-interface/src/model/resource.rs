@@ -23,6 +23,13 @@ pub struct Binding {
     pub resource: Resource,
 }
 
+impl Binding {
+    /// Its set and number.
+    pub(crate) fn slot(&self) -> [u32; 2] {
+        [self.set, self.binding]
+    }
+}
+
 /// How many descriptors a [`Binding`] holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -27,6 +27,7 @@ impl Reader<'_> {
             outputs: Vec::new(),
             payloads: Vec::new(),
             shader_record: None,
+            usage: Default::default(),
         };
         self.modes(entry, &mut out)?;
         for &id in ids {

@@ -1,19 +1,23 @@
 //! SPIR-V to [`Interface`].
 
 mod entry;
+mod handles;
 mod module;
 mod types;
+mod usage;
 mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rspirv::spirv::Op;
 
+pub use self::handles::narrow_image_access;
 use self::module::{Entry, Module};
 use self::types::Reader;
+use self::usage::Code;
 use self::words::Words;
 use crate::limits::{self, Budget};
-use crate::{EntryPoint, Error, Interface, Stage};
+use crate::{Access, EntryPoint, Error, Interface, Resource, Stage};
 
 impl Interface {
     /// Reflects a finished module from any compiler.
@@ -64,6 +68,21 @@ impl Interface {
         interface.sort();
         interface.validate()?;
         Ok(interface)
+    }
+
+    /// Gives the entry points of a shipped module the usage that an interface of the first release
+    /// lacks. A module that cannot be read gives none.
+    #[doc(hidden)]
+    pub fn add_usage(&mut self, linked: &[u8]) {
+        let module = read(linked, Form::Linked, &mut Budget::default()).unwrap_or_default();
+        for shipped in module.entry_points {
+            let mut entries = self.entry_points.iter_mut();
+            if let Some(entry) =
+                entries.find(|e| (e.stage, &e.name) == (shipped.stage, &shipped.name))
+            {
+                take_usage(entry, &shipped);
+            }
+        }
     }
 
     fn add_linked(
@@ -135,11 +154,13 @@ fn read(spirv: &[u8], form: Form, budget: &mut Budget) -> Result<Interface, Erro
         budget,
     };
     let workgroup_size = reader.workgroup_size_constant()?;
+    let code = (form != Form::Unlinked).then(|| Code::read(&reader));
     let mut entry_points = Vec::new();
     for (entry, ids) in module.entries.iter().zip(&reached) {
         let mut entry_point = reader.entry_point(entry, ids)?;
-        if form == Form::Unlinked {
-            reader.name_constant_arrays(entry, &mut entry_point)?;
+        match &code {
+            Some(code) => entry_point.usage = reader.usage(code, entry, ids)?,
+            None => reader.name_constant_arrays(entry, &mut entry_point)?,
         }
         if matches!(entry.stage, Stage::Compute | Stage::Task | Stage::Mesh) {
             entry_point.workgroup_size = workgroup_size.or(entry_point.workgroup_size);
@@ -162,6 +183,7 @@ fn cross_check(entry: &mut EntryPoint, shipped: EntryPoint) -> Result<(), Error>
     if entry.workgroup_size != shipped.workgroup_size {
         return Err(mismatch("the workgroup size".into()));
     }
+    take_usage(entry, &shipped);
     for binding in shipped.bindings {
         let slot = (binding.set, binding.binding);
         let same_slot = entry.bindings.iter().filter(|b| (b.set, b.binding) == slot);
@@ -180,4 +202,23 @@ fn cross_check(entry: &mut EntryPoint, shipped: EntryPoint) -> Result<(), Error>
     entry.push_constants = entry.push_constants.take().or(shipped.push_constants);
     entry.sort();
     Ok(())
+}
+
+/// Gives a declared entry point the usage and image access of the shipped one.
+fn take_usage(entry: &mut EntryPoint, shipped: &EntryPoint) {
+    entry.usage = shipped.usage.clone();
+    for declared in &mut entry.bindings {
+        let slot = declared.slot();
+        let used = shipped.bindings.iter().filter(|used| used.slot() == slot);
+        let used_access = used
+            .map(|used| used.resource.access())
+            .reduce(Access::union);
+        match (&mut declared.resource, used_access) {
+            (Resource::StorageImage { access, .. }, Some(used)) => *access = used,
+            (Resource::StorageImage { .. } | Resource::Sampler, None) => {
+                entry.usage.unused.insert(slot);
+            }
+            _ => {}
+        }
+    }
 }

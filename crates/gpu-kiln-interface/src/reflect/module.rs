@@ -63,6 +63,8 @@ impl<'a> Entry<'a> {
 pub(super) struct Module<'a> {
     pub capabilities: BTreeSet<String>,
     pub extensions: BTreeSet<String>,
+    /// The id of the instruction set `NonSemantic.DebugPrintf`.
+    pub debug_printf: Option<u32>,
     pub entries: Vec<Entry<'a>>,
     /// The operands of each function's execution modes, from the mode on.
     pub modes: HashMap<u32, Vec<Words<'a>>>,
@@ -114,6 +116,9 @@ impl<'a> Module<'a> {
             }
             Op::Extension => {
                 self.extensions.insert(operands.string()?.0);
+            }
+            Op::ExtInstImport if operands.after(1).string()?.0 == "NonSemantic.DebugPrintf" => {
+                self.debug_printf = Some(operands.get(0)?);
             }
             Op::EntryPoint => {
                 self.entries.push(Entry::parse(operands)?);
@@ -186,6 +191,11 @@ impl<'a> Module<'a> {
                 "a length that is computed from specialisation constants".into(),
             )),
         }
+    }
+
+    /// The ids of its functions.
+    pub fn functions(&self) -> impl Iterator<Item = u32> {
+        self.bodies.keys().copied()
     }
 
     /// The instructions of a function.

@@ -89,6 +89,17 @@ fn a_capability_must_be_frozen_or_configured() {
     check(&old, &new, &[]);
 }
 
+#[test]
+fn a_comparison_sampler_may_fall_unused_but_may_not_sample() {
+    let mut samples = kernel(&[F32]);
+    samples.entry_points[0].bindings[0].resource = Resource::Sampler;
+    let (mut compares, mut unused) = (samples.clone(), samples.clone());
+    compares.entry_points[0].usage.comparison.insert([0, 0]);
+    unused.entry_points[0].usage.unused.insert([0, 0]);
+    check(&compares, &unused, &[]);
+    check(&compares, &samples, &["buffer0: a sampler's use changed"]);
+}
+
 const DISAGREE: &str = ": two stages no longer agree on what they pass";
 
 fn stage(stage: Stage, name: &str, input: Option<Type>, output: Option<Type>) -> EntryPoint {

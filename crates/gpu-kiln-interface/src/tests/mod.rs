@@ -6,6 +6,7 @@ mod generate;
 mod json;
 mod mutations;
 mod spirv;
+mod usage;
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -67,6 +68,7 @@ fn entry(stage: Stage, name: &str) -> EntryPoint {
         outputs: Vec::new(),
         payloads: Vec::new(),
         shader_record: None,
+        usage: Default::default(),
     }
 }
 

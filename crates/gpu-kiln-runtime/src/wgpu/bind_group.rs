@@ -1,14 +1,20 @@
 //! Bind groups that know their index.
 
+use std::ops::Range;
+
+use super::layout::EMPTY_SET;
 use super::raw::{self, BindingResource};
-use super::{Buffer, Pass};
-use crate::{Error, SetLayout};
+use super::{Buffer, Pass, create_bind_group_layout};
+use crate::{Error, PipelineLayout, SetLayout};
 
 /// A bind group, made from a generated `SetN` struct. `OFFSETS` is its number of dynamic offsets.
 #[derive(Clone, Debug)]
 pub struct BindGroup<const OFFSETS: usize = 0> {
     raw: raw::BindGroup,
     index: u32,
+    /// An empty group for the numbers just below `index` that the layout leaves out, if this wgpu
+    /// needs one there.
+    gap: Option<(raw::BindGroup, Range<u32>)>,
 }
 
 impl<const OFFSETS: usize> BindGroup<OFFSETS> {
@@ -21,17 +27,41 @@ impl<const OFFSETS: usize> BindGroup<OFFSETS> {
         });
         let descriptor = raw::BindGroupDescriptor {
             label: set.bindings.first().map(|binding| binding.name),
-            layout: &set.create_wgpu_layout(device)?,
+            layout: &create_bind_group_layout(device, set)?,
             entries: &entries.collect::<Vec<_>>(),
         };
         Ok(Self {
             raw: super::checked(device, || device.create_bind_group(&descriptor))?,
             index: set.set,
+            gap: None,
         })
+    }
+
+    /// The bind group of `layout.sets[position]`.
+    #[doc(hidden)]
+    pub fn in_layout(
+        device: &raw::Device,
+        layout: &PipelineLayout,
+        position: usize,
+        bound: &[Bound],
+    ) -> Result<Self, Error> {
+        let mut group = Self::new(device, &layout.sets[position], bound)?;
+        let start = layout.sets[..position]
+            .last()
+            .map_or(0, |below| below.set + 1);
+        if start < group.index && since!(29 { false } else { true }) {
+            group.gap = Some((Self::new(device, &EMPTY_SET, &[])?.raw, start..group.index));
+        }
+        Ok(group)
     }
 
     /// Binds it at its index, with an offset for each dynamic buffer in the order of their bindings.
     pub fn set_with_offsets(&self, pass: &mut impl Pass, offsets: [u32; OFFSETS]) {
+        if let Some((empty, numbers)) = &self.gap {
+            numbers
+                .clone()
+                .for_each(|number| pass.bind(number, empty, &[]));
+        }
         pass.bind(self.index, &self.raw, &offsets);
     }
 
@@ -105,5 +135,19 @@ macro_rules! bindable {
 bindable! {
     TextureView => TextureView, TextureViewArray;
     Sampler => Sampler, SamplerArray;
-    Tlas => AccelerationStructure, AccelerationStructureArray;
+}
+
+impl Bindable for raw::Tlas {
+    fn one(&self) -> BindingResource<'_> {
+        BindingResource::AccelerationStructure(self)
+    }
+
+    fn many<'a>(_all: &'a [&'a Self]) -> Bound<'a> {
+        since!(29 {
+            Bound::Borrowed(BindingResource::AccelerationStructureArray(_all))
+        } else {
+            // These versions refuse the layout of such an array, before they look at its resource.
+            Bound::Buffers(Vec::new())
+        })
+    }
 }

@@ -2,21 +2,21 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::mpsc;
 
 use bytemuck::Pod;
 
 use super::raw::util::DeviceExt;
 use super::raw::{self, BufferUsages, Device, Queue};
+use super::readback::Readback;
 use crate::{Error, Tail};
 
 /// WGSL rounds a struct's size up to its alignment, and none has more than this.
-const LARGEST_ALIGNMENT: usize = 32;
+pub(super) const LARGEST_ALIGNMENT: usize = 32;
 
 /// A buffer, or a range of one, that holds a `T`: a value, a slice, a [`Tail`] or [`Slots`].
 ///
 /// The constructors add `COPY_SRC` and `COPY_DST` to the usage. The `read` methods wait for the
-/// GPU, which a browser does not allow.
+/// GPU, which a browser does not allow: use `read_async` there.
 pub struct Buffer<T: ?Sized> {
     raw: raw::Buffer,
     offset: u64,
@@ -95,46 +95,15 @@ impl<T: ?Sized> Buffer<T> {
         }
     }
 
-    /// Copies `count` values from byte `at` on.
+    /// Starts to copy `count` values from byte `at` on.
     fn read_values<V: Pod>(
         &self,
         device: &Device,
         queue: &Queue,
         at: u64,
         count: usize,
-    ) -> Result<Vec<V>, Error> {
-        let mut values = vec![V::zeroed(); count];
-        let (skip, length) = (at % 4, size_of_val(&values[..]));
-        if length == 0 {
-            return Ok(values);
-        }
-        let size = (skip + length as u64).next_multiple_of(4);
-        let (sender, mapped) = mpsc::channel();
-        let staging = super::checked(device, || {
-            let staging = device.create_buffer(&raw::BufferDescriptor {
-                label: Some("read back"),
-                size,
-                usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
-                mapped_at_creation: false,
-            });
-            let mut encoder = device.create_command_encoder(&Default::default());
-            encoder.copy_buffer_to_buffer(&self.raw, self.offset + at - skip, &staging, 0, size);
-            queue.submit([encoder.finish()]);
-            staging.map_async(raw::MapMode::Read, .., move |result| {
-                drop(sender.send(result))
-            });
-            staging
-        })?;
-        let failed = |error: &dyn fmt::Display| Error::Device(error.to_string());
-        let wait = raw::PollType::wait_indefinitely();
-        device.poll(wait).map_err(|error| failed(&error))?;
-        let mapped = mapped.recv().map_err(|error| failed(&error))?;
-        mapped.map_err(|error| failed(&error))?;
-        let bytes = staging
-            .get_mapped_range(..)
-            .map_err(|error| failed(&error))?;
-        bytemuck::cast_slice_mut(&mut values).copy_from_slice(&bytes[skip as usize..][..length]);
-        Ok(values)
+    ) -> Result<Readback<V>, Error> {
+        Readback::start(device, queue, &self.raw, self.offset + at, count)
     }
 }
 
@@ -152,7 +121,12 @@ impl<T: Pod> Buffer<T> {
 
     /// The value, once all submitted work is done.
     pub fn read(&self, device: &Device, queue: &Queue) -> Result<T, Error> {
-        Ok(self.read_values(device, queue, 0, 1)?[0])
+        Ok(self.read_values(device, queue, 0, 1)?.wait()?[0])
+    }
+
+    /// The same as [`read`](Self::read), in a way that also works in a browser.
+    pub async fn read_async(&self, device: &Device, queue: &Queue) -> Result<T, Error> {
+        Ok(self.read_values(device, queue, 0, 1)?.arrived().await?[0])
     }
 }
 
@@ -204,7 +178,14 @@ impl<T: Pod> Buffer<[T]> {
 
     /// The elements, once all submitted work is done.
     pub fn read(&self, device: &Device, queue: &Queue) -> Result<Vec<T>, Error> {
-        self.read_values(device, queue, 0, self.len())
+        self.read_values(device, queue, 0, self.len())?.wait()
+    }
+
+    /// The same as [`read`](Self::read), in a way that also works in a browser.
+    pub async fn read_async(&self, device: &Device, queue: &Queue) -> Result<Vec<T>, Error> {
+        self.read_values(device, queue, 0, self.len())?
+            .arrived()
+            .await
     }
 }
 
@@ -227,10 +208,27 @@ impl<H: Pod, T: Pod> Buffer<Tail<H, T>> {
 
     /// The header and the elements, once all submitted work is done.
     pub fn read(&self, device: &Device, queue: &Queue) -> Result<(H, Vec<T>), Error> {
+        let (header, tail) = self.read_parts(device, queue)?;
+        Ok((header.wait()?[0], tail.wait()?))
+    }
+
+    /// The same as [`read`](Self::read), in a way that also works in a browser.
+    pub async fn read_async(&self, device: &Device, queue: &Queue) -> Result<(H, Vec<T>), Error> {
+        let (header, tail) = self.read_parts(device, queue)?;
+        Ok((header.arrived().await?[0], tail.arrived().await?))
+    }
+
+    fn read_parts(
+        &self,
+        device: &Device,
+        queue: &Queue,
+    ) -> Result<(Readback<H>, Readback<T>), Error> {
         let length = self.filled.saturating_sub(size_of::<H>()) / size_of::<T>().max(1);
-        let header = self.read_values(device, queue, 0, 1)?[0];
-        let tail = self.read_values(device, queue, size_of::<H>() as u64, length)?;
-        Ok((header, tail))
+        let header = self.read_values(device, queue, 0, 1)?;
+        Ok((
+            header,
+            self.read_values(device, queue, size_of::<H>() as u64, length)?,
+        ))
     }
 }
 
@@ -257,7 +255,15 @@ impl<T: Pod> Buffer<Slots<T>> {
 
     /// The value in a slot, once all submitted work is done.
     pub fn read(&self, device: &Device, queue: &Queue, slot: u32) -> Result<T, Error> {
-        Ok(self.read_values(device, queue, self.offset(slot).into(), 1)?[0])
+        Ok(self
+            .read_values(device, queue, self.offset(slot).into(), 1)?
+            .wait()?[0])
+    }
+
+    /// The same as [`read`](Self::read), in a way that also works in a browser.
+    pub async fn read_async(&self, device: &Device, queue: &Queue, slot: u32) -> Result<T, Error> {
+        let value = self.read_values(device, queue, self.offset(slot).into(), 1)?;
+        Ok(value.arrived().await?[0])
     }
 }
 

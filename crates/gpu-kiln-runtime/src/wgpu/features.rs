@@ -1,69 +1,35 @@
-//! What a shader needs of a wgpu device.
+//! The features that a shader needs of a wgpu device.
 
-use super::raw::{self, Features};
-use crate::{Access, Binding, Count, Resource, Scalar, Shader, Stage};
+use super::layout::texture_format;
+use super::raw::{Features, TextureFormatFeatureFlags as Flags};
+use crate::{Access, Binding, Count, Need, Resource, Scalar, Shader, Stage};
 
-impl Shader {
-    /// A device descriptor with the shader's features, and the default limits raised to fit it.
-    pub fn wgpu_device_descriptor(&self) -> raw::DeviceDescriptor<'static> {
-        raw::DeviceDescriptor {
-            required_features: self.wgpu_features(),
-            required_limits: self.wgpu_limits(raw::Limits::default()),
-            ..Default::default()
+/// The features that the shader needs. wgpu refuses a whole module when one is lacking, even for a
+/// pipeline that does not use it.
+pub fn features(shader: &Shader) -> Features {
+    let capabilities = shader.capabilities().iter().map(|name| of_capability(name));
+    let needs = shader.needs.iter().map(|need| match need {
+        Need::DebugPrintf => since!(31 { Features::DEBUG_PRINTF } else { Features::empty() }),
+        Need::SubgroupBarriers => Features::SUBGROUP | Features::SUBGROUP_BARRIER,
+        Need::VertexSubgroups => Features::SUBGROUP | Features::SUBGROUP_VERTEX,
+        Need::EarlyDepthTest => Features::SHADER_EARLY_DEPTH_TEST,
+        _ => Features::empty(),
+    });
+    let mut features = capabilities
+        .chain(needs)
+        .fold(Features::empty(), Features::union);
+    for pipeline in shader.pipelines() {
+        let bindings = pipeline.sets.iter().flat_map(|set| set.bindings);
+        features = bindings.map(of_binding).fold(features, Features::union);
+        if pipeline.push_constants.is_some() {
+            features |= since!(28 { Features::IMMEDIATES } else { Features::PUSH_CONSTANTS });
+        }
+        let mut attributes = pipeline.vertex_buffers.iter().flat_map(|b| b.attributes);
+        if attributes.any(|attribute| attribute.scalar == Scalar::F64) {
+            features |= Features::VERTEX_ATTRIBUTE_64BIT;
         }
     }
-
-    /// The features that the shader needs. wgpu refuses a whole module when one is lacking, even
-    /// for a pipeline that does not use it.
-    pub fn wgpu_features(&self) -> Features {
-        let capabilities = self.capabilities().iter().map(|name| of_capability(name));
-        let mut features = capabilities.fold(Features::empty(), Features::union);
-        for pipeline in self.pipelines() {
-            let bindings = pipeline.sets.iter().flat_map(|set| set.bindings);
-            features = bindings.map(of_binding).fold(features, Features::union);
-            if pipeline.push_constants.is_some() {
-                features |= Features::IMMEDIATES;
-            }
-            let mut attributes = pipeline.vertex_buffers.iter().flat_map(|b| b.attributes);
-            if attributes.any(|attribute| attribute.scalar == Scalar::F64) {
-                features |= Features::VERTEX_ATTRIBUTE_64BIT;
-            }
-        }
-        features
-    }
-
-    /// `limits`, raised to fit the shader's sets, push constants and arrays of descriptors.
-    pub fn wgpu_limits(&self, mut limits: raw::Limits) -> raw::Limits {
-        let raise = |limit: &mut u32, needed: u32| *limit = needed.max(*limit);
-        for pipeline in self.pipelines() {
-            let sets = pipeline
-                .sets
-                .last()
-                .map_or(0, |last| last.set.saturating_add(1));
-            raise(&mut limits.max_bind_groups, sets);
-            let size = pipeline.push_constants.map_or(0, |range| range.size);
-            raise(&mut limits.max_immediate_size, size);
-
-            let (mut elements, mut samplers) = (0_u32, 0_u32);
-            for binding in pipeline.sets.iter().flat_map(|set| set.bindings) {
-                if let Count::Array(length) = binding.count {
-                    elements = elements.saturating_add(length);
-                    if matches!(binding.resource, Resource::Sampler { .. }) {
-                        samplers = samplers.saturating_add(length);
-                    }
-                }
-            }
-            raise(
-                &mut limits.max_binding_array_elements_per_shader_stage,
-                elements,
-            );
-            raise(
-                &mut limits.max_binding_array_sampler_elements_per_shader_stage,
-                samplers,
-            );
-        }
-        limits
-    }
+    features
 }
 
 fn of_capability(name: &str) -> Features {
@@ -75,9 +41,15 @@ fn of_capability(name: &str) -> Features {
         "Int64Atomics" => Features::SHADER_INT64_ATOMIC_ALL_OPS,
         "AtomicFloat32AddEXT" => Features::SHADER_FLOAT32_ATOMIC,
         "ClipDistance" => Features::CLIP_DISTANCES,
-        "FragmentBarycentricKHR" => Features::SHADER_BARYCENTRICS,
-        "Geometry" => Features::PRIMITIVE_INDEX,
+        "DrawParameters" => since!(29 { Features::SHADER_DRAW_INDEX } else { Features::empty() }),
+        "FragmentBarycentricKHR" => {
+            since!(28 { Features::SHADER_BARYCENTRICS } else { Features::empty() })
+        }
+        "Geometry" => {
+            since!(29 { Features::PRIMITIVE_INDEX } else { Features::SHADER_PRIMITIVE_INDEX })
+        }
         "MultiView" => Features::MULTIVIEW,
+        "RayQueryKHR" => Features::EXPERIMENTAL_RAY_QUERY,
         _ if name.starts_with("GroupNonUniform") => Features::SUBGROUP,
         _ => Features::empty(),
     }
@@ -96,7 +68,11 @@ fn of_binding(binding: &Binding) -> Features {
             Resource::StorageImage { .. } => {
                 Features::TEXTURE_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY
             }
-            Resource::AccelerationStructure => Features::ACCELERATION_STRUCTURE_BINDING_ARRAY,
+            Resource::AccelerationStructure => since!(29 {
+                Features::ACCELERATION_STRUCTURE_BINDING_ARRAY
+            } else {
+                Features::empty()
+            }),
             _ => Features::TEXTURE_BINDING_ARRAY,
         };
     }
@@ -107,15 +83,25 @@ fn of_binding(binding: &Binding) -> Features {
     {
         features |= Features::VERTEX_WRITABLE_STORAGE;
     }
-    match binding.resource {
-        // WebGPU lets only these formats be both read and written.
-        Resource::StorageImage { image, access }
-            if access == Access::ReadWrite
-                && !matches!(image.format, Some("R32f" | "R32i" | "R32ui")) =>
+    if let Resource::StorageImage { image, access } = binding.resource
+        && let Some(format) = image.format.and_then(texture_format)
+    {
+        features |= format.required_features();
+        let flag = match access {
+            Access::Read => Flags::STORAGE_READ_ONLY,
+            Access::Write => Flags::STORAGE_WRITE_ONLY,
+            Access::ReadWrite => Flags::STORAGE_READ_WRITE,
+        };
+        if !format
+            .guaranteed_format_features(features)
+            .flags
+            .contains(flag)
         {
-            features | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+            features |= Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES;
         }
-        Resource::AccelerationStructure => features | Features::EXPERIMENTAL_RAY_QUERY,
-        _ => features,
     }
+    if binding.resource == Resource::AccelerationStructure {
+        features |= Features::EXPERIMENTAL_RAY_QUERY;
+    }
+    features
 }

@@ -8,73 +8,94 @@ use crate::{
     VertexAttribute, VertexLayout,
 };
 
-impl PipelineLayout {
-    /// Creates the layout, for a pipeline that you put together yourself.
-    pub fn create_wgpu_layout(&self, device: &raw::Device) -> Result<raw::PipelineLayout, Error> {
-        let sets = self.sets_by_number();
-        let sets = sets.map(|set| set.map(|set| set.create_wgpu_layout(device)).transpose());
-        let sets = sets.collect::<Result<Vec<_>, _>>()?;
-        let descriptor = raw::PipelineLayoutDescriptor {
-            label: Some(self.name),
-            bind_group_layouts: &sets.iter().map(Option::as_ref).collect::<Vec<_>>(),
-            immediate_size: self.push_constants.map_or(0, |range| range.size),
-        };
+/// Creates the layout, for a pipeline that you put together yourself.
+///
+/// wgpu 27 and 28 cannot leave a set number out, so it gets an empty layout there. The generated
+/// bind groups bind an empty group to it.
+pub fn create_pipeline_layout(
+    device: &raw::Device,
+    layout: &PipelineLayout,
+) -> Result<raw::PipelineLayout, Error> {
+    let sets = layout.sets_by_number().map(|set| {
+        let set = since!(29 { set } else { set.or(Some(&EMPTY_SET)) });
+        set.map(|set| create_bind_group_layout(device, set))
+            .transpose()
+    });
+    let sets = sets.collect::<Result<Vec<_>, _>>()?;
+    let sets = since!(29 { sets.iter().map(Option::as_ref) } else { sets.iter().flatten() });
+    let (label, bind_group_layouts) = (Some(layout.name), &sets.collect::<Vec<_>>()[..]);
+    since!(28 {
+        let immediate_size = layout.push_constants.map_or(0, |range| range.size);
+        let descriptor = raw::PipelineLayoutDescriptor { label, bind_group_layouts, immediate_size };
         super::checked(device, || device.create_pipeline_layout(&descriptor))
+    } else {
+        let range = layout.push_constants.map(|range| raw::PushConstantRange {
+            stages: visibility(range.stages).unwrap_or(ShaderStages::NONE),
+            range: 0..range.size,
+        });
+        let push_constant_ranges = range.as_slice();
+        let descriptor = raw::PipelineLayoutDescriptor { label, bind_group_layouts, push_constant_ranges };
+        super::checked(device, || device.create_pipeline_layout(&descriptor))
+    })
+}
+
+pub(super) const EMPTY_SET: SetLayout = SetLayout {
+    set: 0,
+    bindings: &[],
+};
+
+/// Creates the bind group layout of a set.
+pub fn create_bind_group_layout(
+    device: &raw::Device,
+    set: &SetLayout,
+) -> Result<raw::BindGroupLayout, Error> {
+    let descriptor = raw::BindGroupLayoutDescriptor {
+        label: set.bindings.first().map(|binding| binding.name),
+        entries: &layout_entries(set)?,
+    };
+    super::checked(device, || device.create_bind_group_layout(&descriptor))
+}
+
+/// The entries of a set's bind group layout.
+pub fn layout_entries(set: &SetLayout) -> Result<Vec<raw::BindGroupLayoutEntry>, Error> {
+    let entry = |binding: &Binding| {
+        let name = binding.name;
+        let unsupported = |reason| Error::Unsupported { name, reason };
+        Ok(raw::BindGroupLayoutEntry {
+            binding: binding.binding,
+            visibility: visibility(binding.stages).map_err(unsupported)?,
+            ty: binding_type(binding.resource).map_err(unsupported)?,
+            count: binding.length()?.and_then(NonZeroU32::new),
+        })
+    };
+    set.bindings.iter().map(entry).collect()
+}
+
+/// The attributes, for a `VertexBufferLayout`.
+pub fn vertex_attributes(layout: &VertexLayout) -> Result<Vec<raw::VertexAttribute>, Error> {
+    let convert = |attribute: &VertexAttribute| {
+        Ok(raw::VertexAttribute {
+            format: vertex_format(attribute).ok_or(Error::Unsupported {
+                name: "a vertex input",
+                reason: "wgpu has no vertex format for its type",
+            })?,
+            offset: attribute.offset.into(),
+            shader_location: attribute.location,
+        })
+    };
+    layout.attributes.iter().map(convert).collect()
+}
+
+/// The step mode, for a `VertexBufferLayout`.
+pub fn step_mode(layout: &VertexLayout) -> raw::VertexStepMode {
+    match layout.per_instance {
+        true => raw::VertexStepMode::Instance,
+        false => raw::VertexStepMode::Vertex,
     }
 }
 
-impl SetLayout {
-    /// Creates the bind group layout.
-    pub fn create_wgpu_layout(&self, device: &raw::Device) -> Result<raw::BindGroupLayout, Error> {
-        let descriptor = raw::BindGroupLayoutDescriptor {
-            label: self.bindings.first().map(|binding| binding.name),
-            entries: &self.wgpu_entries()?,
-        };
-        super::checked(device, || device.create_bind_group_layout(&descriptor))
-    }
-
-    /// The entries of the bind group layout.
-    pub fn wgpu_entries(&self) -> Result<Vec<raw::BindGroupLayoutEntry>, Error> {
-        let entry = |binding: &Binding| {
-            let name = binding.name;
-            let unsupported = |reason| Error::Unsupported { name, reason };
-            Ok(raw::BindGroupLayoutEntry {
-                binding: binding.binding,
-                visibility: visibility(binding.stages).map_err(unsupported)?,
-                ty: binding_type(binding.resource).map_err(unsupported)?,
-                count: binding.length()?.and_then(NonZeroU32::new),
-            })
-        };
-        self.bindings.iter().map(entry).collect()
-    }
-}
-
-impl VertexLayout {
-    /// The attributes, for a `VertexBufferLayout`.
-    pub fn wgpu_attributes(&self) -> Result<Vec<raw::VertexAttribute>, Error> {
-        let convert = |attribute: &VertexAttribute| {
-            Ok(raw::VertexAttribute {
-                format: vertex_format(attribute).ok_or(Error::Unsupported {
-                    name: "a vertex input",
-                    reason: "wgpu has no vertex format for its type",
-                })?,
-                offset: attribute.offset.into(),
-                shader_location: attribute.location,
-            })
-        };
-        self.attributes.iter().map(convert).collect()
-    }
-
-    /// The step mode, for a `VertexBufferLayout`.
-    pub fn wgpu_step_mode(&self) -> raw::VertexStepMode {
-        match self.per_instance {
-            true => raw::VertexStepMode::Instance,
-            false => raw::VertexStepMode::Vertex,
-        }
-    }
-}
-
-fn visibility(stages: &[Stage]) -> Result<ShaderStages, &'static str> {
+pub(super) fn visibility(stages: &[Stage]) -> Result<ShaderStages, &'static str> {
+    const LACKING: &str = "it belongs to a stage that wgpu lacks";
     stages.iter().try_fold(ShaderStages::NONE, |all, stage| {
         let stage = match stage {
             Stage::Vertex => ShaderStages::VERTEX,
@@ -82,11 +103,17 @@ fn visibility(stages: &[Stage]) -> Result<ShaderStages, &'static str> {
             Stage::Compute => ShaderStages::COMPUTE,
             Stage::Task => ShaderStages::TASK,
             Stage::Mesh => ShaderStages::MESH,
-            Stage::RayGeneration => ShaderStages::RAY_GENERATION,
-            Stage::AnyHit => ShaderStages::ANY_HIT,
-            Stage::ClosestHit => ShaderStages::CLOSEST_HIT,
-            Stage::Miss => ShaderStages::MISS,
-            _ => return Err("it belongs to a stage that wgpu lacks"),
+            _ => since!(29 {
+                match stage {
+                    Stage::RayGeneration => ShaderStages::RAY_GENERATION,
+                    Stage::AnyHit => ShaderStages::ANY_HIT,
+                    Stage::ClosestHit => ShaderStages::CLOSEST_HIT,
+                    Stage::Miss => ShaderStages::MISS,
+                    _ => return Err(LACKING),
+                }
+            } else {
+                return Err(LACKING);
+            }),
         };
         Ok(all | stage)
     })
@@ -188,7 +215,7 @@ fn vertex_format(attribute: &VertexAttribute) -> Option<raw::VertexFormat> {
     *by_length.get((attribute.length as usize).checked_sub(1)?)?
 }
 
-fn texture_format(spirv_name: &str) -> Option<raw::TextureFormat> {
+pub(super) fn texture_format(spirv_name: &str) -> Option<raw::TextureFormat> {
     use raw::TextureFormat as Format;
     Some(match spirv_name {
         "R8" => Format::R8Unorm,

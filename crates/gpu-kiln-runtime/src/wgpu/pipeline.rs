@@ -2,8 +2,9 @@
 
 use std::ops::Deref;
 
+use super::RenderOptions;
 use super::raw::{self, Device};
-use crate::{Error, Module, PipelineLayout, Shader};
+use crate::{EntryPoint, Error, Module, PipelineLayout, Shader, Stage};
 
 /// A compute pipeline, made by a generated `create` function.
 pub type ComputePipeline = Pipeline<raw::ComputePipeline>;
@@ -18,6 +19,10 @@ pub struct Pipeline<Raw> {
     version: u64,
     recipe: Recipe,
     build: fn(&Recipe, &Shader) -> Result<Raw, Error>,
+    /// The device's `max_compute_workgroups_per_dimension`.
+    pub(super) max_workgroups: u32,
+    /// Whether it is a kernel that reads the built-in `num_workgroups`.
+    pub(super) reads_num_workgroups: bool,
 }
 
 impl<Raw> Pipeline<Raw> {
@@ -31,6 +36,7 @@ impl<Raw> Pipeline<Raw> {
         }
         self.version = shader.version();
         self.raw = (self.build)(&self.recipe, shader)?;
+        self.reads_num_workgroups = self.recipe.reads_num_workgroups(shader);
         Ok(true)
     }
 
@@ -42,6 +48,8 @@ impl<Raw> Pipeline<Raw> {
         Ok(Self {
             raw: build(&recipe, shader)?,
             version: shader.version(),
+            max_workgroups: recipe.device.limits().max_compute_workgroups_per_dimension,
+            reads_num_workgroups: recipe.reads_num_workgroups(shader),
             recipe,
             build,
         })
@@ -70,15 +78,9 @@ impl ComputePipeline {
         Self::start(recipe, shader, Recipe::compute)
     }
 
-    /// The fewest workgroups that have at least these numbers of threads.
-    pub fn workgroups(&self, threads: [u32; 3]) -> [u32; 3] {
-        self.recipe.plain.entry_points[0].workgroups(threads)
-    }
-
-    /// Dispatches workgroups enough for these numbers of threads. Set the pipeline first.
-    pub fn dispatch(&self, pass: &mut raw::ComputePass<'_>, threads: [u32; 3]) {
-        let [x, y, z] = self.workgroups(threads);
-        pass.dispatch_workgroups(x, y, z);
+    /// Its one entry point.
+    pub(super) fn entry_point(&self) -> &EntryPoint {
+        &self.recipe.plain.entry_points[0]
     }
 }
 
@@ -102,32 +104,6 @@ impl RenderPipeline {
         recipe.depth_stencil = options.depth_stencil;
         recipe.multisample = options.multisample;
         Self::start(recipe, shader, Recipe::render)
-    }
-}
-
-/// The parts of a render pipeline that the shader does not decide.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct RenderOptions<const TARGETS: usize> {
-    /// A target for each colour output, in the order of their locations.
-    pub targets: [raw::ColorTargetState; TARGETS],
-    /// Topology and culling.
-    pub primitive: raw::PrimitiveState,
-    /// Depth and stencil tests.
-    pub depth_stencil: Option<raw::DepthStencilState>,
-    /// Multisampling.
-    pub multisample: raw::MultisampleState,
-}
-
-impl<const TARGETS: usize> RenderOptions<TARGETS> {
-    /// Triangle lists drawn to targets of these formats, with no blending and no depth test.
-    pub fn new(formats: [raw::TextureFormat; TARGETS]) -> Self {
-        Self {
-            targets: formats.map(Into::into),
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-        }
     }
 }
 
@@ -172,7 +148,7 @@ impl Recipe {
         Ok(Self {
             device: device.clone(),
             plain: *layout,
-            layout: layout.create_wgpu_layout(device)?,
+            layout: super::create_pipeline_layout(device, layout)?,
             constants: constants.collect(),
             targets: Vec::new(),
             primitive: Default::default(),
@@ -181,13 +157,17 @@ impl Recipe {
         })
     }
 
+    fn reads_num_workgroups(&self, shader: &Shader) -> bool {
+        matches!(self.plain.entry_points, [entry] if entry.stage == Stage::Compute && shader.reads_num_workgroups(entry))
+    }
+
     fn compile<'a>(&self, shader: &'a Shader) -> Result<Vec<Compiled<'a>>, Error> {
         let mut stages: Vec<Compiled> = Vec::new();
         for entry in self.plain.entry_points {
             let source = shader.module(entry).ok_or(Error::NoCode(entry.name))?;
             let module = match stages.iter().find(|stage| stage.source.name == source.name) {
                 Some(stage) => stage.module.clone(),
-                None => source.create_wgpu_module(&self.device, &self.plain)?,
+                None => super::create_module(&self.device, &source, &self.plain)?,
             };
             // wgpu refuses a constant that the module lacks, and the linker drops unused ones.
             let constants = self
@@ -225,36 +205,44 @@ impl Recipe {
         let stages = self.compile(shader)?;
         let constants: Vec<_> = stages.iter().map(Compiled::constants).collect();
         let buffers = self.plain.vertex_buffers.iter();
-        let attributes = buffers.clone().map(|buffer| buffer.wgpu_attributes());
+        let attributes = buffers.clone().map(super::vertex_attributes);
         let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
-        let buffers = buffers.zip(&attributes).map(|(buffer, attributes)| {
-            Some(raw::VertexBufferLayout {
-                array_stride: buffer.stride.into(),
-                step_mode: buffer.wgpu_step_mode(),
-                attributes,
-            })
-        });
-        let descriptor = raw::RenderPipelineDescriptor {
-            label: Some(self.plain.name),
-            layout: Some(&self.layout),
-            vertex: raw::VertexState {
-                module: &stages[0].module,
-                entry_point: Some(stages[0].entry_point),
-                compilation_options: options(&constants[0]),
-                buffers: &buffers.collect::<Vec<_>>(),
-            },
-            fragment: stages.get(1).map(|stage| raw::FragmentState {
-                module: &stage.module,
-                entry_point: Some(stage.entry_point),
-                compilation_options: options(&constants[1]),
-                targets: &self.targets,
-            }),
-            primitive: self.primitive,
-            depth_stencil: self.depth_stencil.clone(),
-            multisample: self.multisample,
-            multiview_mask: None,
-            cache: None,
-        };
+        let buffers =
+            buffers
+                .zip(&attributes)
+                .map(|(buffer, attributes)| raw::VertexBufferLayout {
+                    array_stride: buffer.stride.into(),
+                    step_mode: super::step_mode(buffer),
+                    attributes,
+                });
+        let buffers: Vec<_> = since!(30 { buffers.map(Some) } else { buffers }).collect();
+        // Version 28 renamed one field.
+        macro_rules! descriptor {
+            ($multiview:ident) => {
+                raw::RenderPipelineDescriptor {
+                    label: Some(self.plain.name),
+                    layout: Some(&self.layout),
+                    vertex: raw::VertexState {
+                        module: &stages[0].module,
+                        entry_point: Some(stages[0].entry_point),
+                        compilation_options: options(&constants[0]),
+                        buffers: &buffers,
+                    },
+                    fragment: stages.get(1).map(|stage| raw::FragmentState {
+                        module: &stage.module,
+                        entry_point: Some(stage.entry_point),
+                        compilation_options: options(&constants[1]),
+                        targets: &self.targets,
+                    }),
+                    primitive: self.primitive,
+                    depth_stencil: self.depth_stencil.clone(),
+                    multisample: self.multisample,
+                    $multiview: None,
+                    cache: None,
+                }
+            };
+        }
+        let descriptor = since!(28 { descriptor!(multiview_mask) } else { descriptor!(multiview) });
         super::checked(&self.device, || {
             self.device.create_render_pipeline(&descriptor)
         })

@@ -186,9 +186,17 @@ impl Bundle {
     }
 
     pub(crate) fn shaders(&self, inputs: Inputs) -> Shaders {
+        let mut interface = self.interface.clone();
+        if self.is_from_first_release() {
+            let modules = self
+                .modules
+                .iter()
+                .filter_map(|module| module.spirv.as_deref());
+            modules.for_each(|spirv| interface.add_usage(spirv));
+        }
         Shaders {
             modules: self.modules.clone(),
-            interface: self.interface.clone(),
+            interface,
             inputs,
             built_with: self.built_with().clone(),
             origin: Origin::Prebuilt,

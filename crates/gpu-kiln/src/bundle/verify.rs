@@ -35,9 +35,14 @@ pub(crate) fn verify(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<
 pub(crate) fn compare_with_rebuilt(plan: &Plan, bundle: &Bundle, rebuilt: &Bundle) -> Result<()> {
     let module = (rebuilt.modules.iter().chain(&bundle.modules))
         .find(|module| !rebuilt.modules.contains(module) || !bundle.modules.contains(module));
+    let mut interface = rebuilt.interface.clone();
+    if bundle.is_from_first_release() {
+        // That release recorded no usage.
+        (interface.entry_points.iter_mut()).for_each(|entry| entry.usage = Default::default());
+    }
     let what = match module {
         Some(module) => format!("the module `{}`", module.name),
-        None if rebuilt.interface != bundle.interface => "the interface".to_owned(),
+        None if interface != bundle.interface => "the interface".to_owned(),
         None if !bundle
             .manifest
             .discovered

@@ -6,9 +6,9 @@ use super::overwrite;
 use crate::config::settings::Settings;
 use crate::fingerprint::generated;
 use crate::link::{Module, Shaders};
-use crate::resolve::Plan;
+use crate::resolve::{Host, Plan};
 use crate::util::{Error, ErrorKind, Event, Result, files};
-use gpu_kiln_interface::{Interface, ModuleCode, limits};
+use gpu_kiln_interface::{BindingOptions, Interface, ModuleCode, limits};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -25,11 +25,13 @@ impl Engine {
     ) -> Result<Vec<GeneratedFile>> {
         let mut generated = Vec::new();
         if let Some(path) = rust {
+            let path = files::absolute(&self.context.dir, path);
+            let host = Host::around(files::parent(&path));
             generated.push(GeneratedFile {
-                path: files::absolute(&self.context.dir, path),
+                path,
                 content: source(
                     plan.package_name(),
-                    &plan.settings,
+                    &self.binding_options(&plan.settings, &host),
                     &shaders.interface,
                     &shaders.modules,
                 )?,
@@ -39,6 +41,15 @@ impl Engine {
         // A downloaded package's folder is never written to.
         generated.extend(interface_file(plan, shaders).filter(|_| !plan.package.is_downloaded));
         Ok(generated)
+    }
+
+    /// The shader's options, with the host's versions of wgpu and glam. It warns of a mismatch.
+    fn binding_options(&self, settings: &Settings, host: &Host) -> BindingOptions {
+        let mut options = settings.bindings.clone();
+        for warning in host.choose_versions(&mut options) {
+            self.context.emit(Event::Warning(&warning));
+        }
+        options
     }
 }
 
@@ -81,7 +92,12 @@ fn is_interface(content: &[u8]) -> bool {
 
 /// Writes `<name>.rs`, and the interface that hot reload compares with, to `out_dir`. Without
 /// shaders, they are made from the committed interface.
-pub(crate) fn write_for_build_script(engine: &Engine, built: &Built, out_dir: &Path) -> Result<()> {
+pub(crate) fn write_for_build_script(
+    engine: &Engine,
+    built: &Built,
+    host: &Host,
+    out_dir: &Path,
+) -> Result<()> {
     let [rust, json] = ["rs", "interface.json"]
         .map(|extension| out_dir.join(format!("{}.{extension}", built.name())));
     let (plan, shaders) = (built.plan.as_ref(), built.shaders());
@@ -112,9 +128,10 @@ pub(crate) fn write_for_build_script(engine: &Engine, built: &Built, out_dir: &P
         )));
     }
     files::write_if_changed(&json, interface.to_json().as_bytes())?;
+    let options = engine.binding_options(&built.settings, host);
     files::write_if_changed(
         &rust,
-        source(&built.package, &built.settings, interface, modules)?.as_bytes(),
+        source(&built.package, &options, interface, modules)?.as_bytes(),
     )
 }
 
@@ -151,7 +168,7 @@ fn interface_file(plan: &Plan, shaders: &Shaders) -> Option<GeneratedFile> {
 
 fn source(
     package: &str,
-    settings: &Settings,
+    options: &BindingOptions,
     interface: &Interface,
     modules: &[Module],
 ) -> Result<String> {
@@ -167,6 +184,6 @@ fn source(
         code
     });
     let doing = format!("no bindings for `{package}`");
-    let rust = interface.to_rust(&modules.collect::<Vec<_>>(), &settings.bindings);
+    let rust = interface.to_rust(&modules.collect::<Vec<_>>(), options);
     rust.map_err(|error| Error::from(error).context(ErrorKind::Interface, doing))
 }

@@ -1,6 +1,7 @@
 //! From a request to plans: which packages, which `spirv-std`, which settings.
 
 mod graph;
+mod host;
 mod plan;
 mod planner;
 mod rust_gpu;
@@ -9,6 +10,7 @@ pub(crate) mod shadow;
 mod variants;
 mod workspace;
 
+pub(crate) use host::Host;
 pub use plan::Plan;
 pub(crate) use plan::{Dependency, RustGpu, Source};
 pub(crate) use rust_gpu::checkout_packages;

@@ -75,6 +75,19 @@ fn generate_is_an_alias_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn the_version_of_wgpu_can_be_chosen() {
+    let project = Project::new();
+    project
+        .gpu("new old --wgpu 26")
+        .assert()
+        .code(2)
+        .says(&["27..=31"]);
+    project.gpu("new old --wgpu 28").assert().success();
+    let manifest = project.text("old/Cargo.toml");
+    assert!(manifest.contains("[\"wgpu-28\"]") && manifest.contains("wgpu = { version = \"28\""));
+}
+
+#[test]
 fn a_name_that_cargo_would_refuse_creates_nothing() {
     let project = Project::new();
     for name in ["3d", "my app", "a\"b", "build"] {

@@ -1,4 +1,4 @@
-//! Layouts for ash.
+//! Plain layouts as Vulkan's.
 
 use ::ash::vk;
 

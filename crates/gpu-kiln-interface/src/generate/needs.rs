@@ -1,0 +1,128 @@
+//! What a shader needs of a device, beyond what its capabilities and layouts show.
+
+use std::collections::BTreeSet;
+
+use crate::stages::slots;
+use crate::{EntryPoint, Interface, Resource, Stage, Type};
+
+/// The variants of the runtime's `Need` that hold for the shader.
+pub(super) fn of(interface: &Interface) -> BTreeSet<String> {
+    let entries = &interface.entry_points;
+    let most = |name: &str, measure: fn(&EntryPoint) -> u32| {
+        let amount = entries
+            .iter()
+            .map(measure)
+            .max()
+            .filter(|amount| *amount > 0);
+        amount.map(|amount| format!("{name}({amount})"))
+    };
+    let any = |name: &str, holds: fn(&EntryPoint) -> bool| {
+        entries.iter().any(holds).then(|| name.to_owned())
+    };
+    let needs = [
+        most("WorkgroupMemory", |entry| entry.usage.workgroup_memory),
+        most("InterStageVariables", inter_stage_variables),
+        any("DebugPrintf", |entry| entry.usage.debug_printf),
+        any("SubgroupBarriers", |entry| entry.usage.subgroup_barriers),
+        any("VertexSubgroups", |entry| {
+            entry.usage.subgroups && entry.stage == Stage::Vertex
+        }),
+        any("SubgroupExtendedTypes", |entry| {
+            entry.usage.subgroup_extended_types
+        }),
+        any("ExtendedWorkgroupAtomics", |entry| {
+            entry.usage.extended_workgroup_atomics
+        }),
+        any("EarlyDepthTest", |entry| {
+            let modes = [
+                "EarlyFragmentTests",
+                "DepthGreater",
+                "DepthLess",
+                "DepthUnchanged",
+            ];
+            modes.iter().any(|mode| entry.modes.contains(*mode))
+        }),
+        any("ScalarBlockLayout", |entry| {
+            blocks(entry).any(|(ty, _)| alignment(ty, 1).is_none())
+        }),
+        any("UniformBufferStandardLayout", |entry| {
+            blocks(entry).any(|(ty, is_uniform)| {
+                is_uniform && alignment(ty, 16).is_none() && alignment(ty, 1).is_some()
+            })
+        }),
+    ];
+    needs.into_iter().flatten().collect()
+}
+
+fn inter_stage_variables(entry: &EntryPoint) -> u32 {
+    let varyings = match entry.stage {
+        Stage::Vertex => &entry.outputs,
+        Stage::Fragment => &entry.inputs,
+        _ => return 0,
+    };
+    let slots = varyings
+        .iter()
+        .flat_map(|varying| slots(&varying.ty, varying.location));
+    let end = slots.map(|slot| slot.location.saturating_add(1)).max();
+    end.unwrap_or(0)
+        .saturating_add(entry.usage.built_in_variables)
+}
+
+/// The contents of each buffer and block, and whether it is a uniform buffer.
+fn blocks(entry: &EntryPoint) -> impl Iterator<Item = (&Type, bool)> {
+    let buffers = entry.bindings.iter().filter_map(|binding| {
+        let is_uniform = matches!(binding.resource, Resource::UniformBuffer { .. });
+        Some((binding.resource.buffer_type()?, is_uniform))
+    });
+    let others = entry.push_constants.iter().chain(&entry.shader_record);
+    buffers.chain(others.map(|block| (&block.ty, false)))
+}
+
+/// A type's alignment in Vulkan's standard buffer layout, or `None` if it breaks that layout.
+/// `least` is the least alignment of an array, struct or matrix: 16 in a uniform buffer, and else 1.
+fn alignment(ty: &Type, least: u32) -> Option<u32> {
+    let strided = |stride: u32, element: u32| {
+        Some(element.max(least)).filter(|align| stride.is_multiple_of(*align))
+    };
+    match *ty {
+        Type::Scalar { scalar } => Some(scalar.size()),
+        Type::Vector { scalar, length } => Some(scalar.size() * length.next_power_of_two()),
+        Type::Matrix {
+            scalar,
+            columns,
+            rows,
+            stride,
+            row_major,
+        } => {
+            let length = if row_major { columns } else { rows };
+            strided(stride, scalar.size() * length.next_power_of_two())
+        }
+        Type::Array {
+            stride,
+            ref element,
+            ..
+        } => strided(stride, alignment(element, least)?),
+        Type::Struct { ref fields, .. } => {
+            let mut fields = Vec::from_iter(fields.iter().filter(|field| !field.ty.is_empty()));
+            fields.sort_by_key(|field| field.offset);
+            let (mut end, mut most) = (0, least);
+            for field in fields {
+                let (offset, size) = (field.offset, field.ty.size());
+                let align = alignment(&field.ty, least)?;
+                let (fits, padded) = match field.ty {
+                    // A vector may start at any of its scalars, unless it then straddles 16 bytes.
+                    Type::Vector { scalar, .. } => {
+                        let is_whole = offset % 16 == 0 || offset % 16 + size <= 16;
+                        (offset.is_multiple_of(scalar.size()) && is_whole, size)
+                    }
+                    _ => (offset.is_multiple_of(align), size.next_multiple_of(align)),
+                };
+                if !fits || offset < end {
+                    return None;
+                }
+                (end, most) = (offset + padded, most.max(align));
+            }
+            Some(most)
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Writes a pipeline's vertex and instance structs, and the layouts of their buffers.
+
+use std::collections::BTreeSet;
+
+use super::Generator;
+use super::pipeline::Declared;
+use super::settings::selects;
+use super::text::{Case, emit};
+use crate::stages::{Slot, slots};
+use crate::{EntryPoint, Error, Stage, Varying};
+
+/// One of a pipeline's vertex buffers.
+pub(super) struct VertexBuffer {
+    /// The name of its element in the pipeline's module: `Vertex` or `Instance`.
+    pub alias: &'static str,
+    /// If other vertex shaders have inputs of the same types, the struct that stands for them all.
+    pub shared_as: Option<String>,
+}
+
+impl Generator<'_> {
+    /// Returns the elements of the layout's `vertex_buffers`.
+    pub fn vertex_buffers(
+        &mut self,
+        entry: &EntryPoint,
+        declared: &mut Declared,
+    ) -> Result<String, Error> {
+        let mut layout = String::new();
+        for (alias, per_instance) in [("Vertex", false), ("Instance", true)] {
+            let inputs = self.inputs(entry, per_instance);
+            if inputs.is_empty() {
+                continue;
+            }
+            let members: Vec<_> = inputs.iter().map(|i| (i.name.as_str(), &i.ty)).collect();
+            let name = format!("{} {alias}", entry.name.replace("::", " "));
+            let (host, offsets) = self
+                .types
+                .packed(&Case::Camel.apply(&name, "Entry"), &members)?;
+            emit!(self.out, "/// The inputs for one {}.", alias.to_lowercase());
+            emit!(self.out, "pub type {alias} = {};\n", host.path());
+            let shared_as = self.share(&inputs, per_instance, host.path());
+            declared
+                .vertex_buffers
+                .push(VertexBuffer { alias, shared_as });
+
+            let stride = host.size;
+            layout += &format!(
+                "\nrt::VertexLayout {{\nstride: {stride},\nper_instance: {per_instance},\nattributes: &[\n"
+            );
+            for (input, start) in inputs.iter().zip(offsets) {
+                for slot in slots(&input.ty, input.location) {
+                    let Slot {
+                        location,
+                        scalar,
+                        length,
+                        ..
+                    } = slot;
+                    let offset = start + slot.offset;
+                    layout += &format!(
+                        "rt::VertexAttribute {{ location: {location}, offset: {offset}, \
+                         scalar: rt::Scalar::{scalar:?}, length: {length} }},\n"
+                    );
+                }
+            }
+            layout += "],\n},";
+        }
+        Ok(if layout.is_empty() {
+            layout
+        } else {
+            layout + "\n"
+        })
+    }
+
+    fn inputs<'e>(&self, entry: &'e EntryPoint, per_instance: bool) -> Vec<&'e Varying> {
+        let keys = &self.options.instance_inputs;
+        let is_instance = |input: &Varying| keys.iter().any(|key| selects(key, entry, &input.name));
+        entry
+            .inputs
+            .iter()
+            .filter(|input| is_instance(input) == per_instance)
+            .collect()
+    }
+
+    /// If several vertex shaders have inputs of these types, marks the struct at `path` as having
+    /// their layout, and returns the struct that names that layout.
+    ///
+    /// Each vertex shader keeps a struct of its own, because a host may implement a trait for each.
+    fn share(&mut self, inputs: &[&Varying], per_instance: bool, path: String) -> Option<String> {
+        let entries = self.interface.entry_points.iter().enumerate();
+        let mut alike = entries.filter(|(_, other)| {
+            other.stage == Stage::Vertex
+                && (self
+                    .inputs(other, per_instance)
+                    .iter()
+                    .map(|input| &input.ty))
+                .eq(inputs.iter().map(|input| &input.ty))
+        });
+        let (first, _) = alike.next()?;
+        alike.next()?;
+        let (layout, marked) = self
+            .vertex_layouts
+            .entry((first, per_instance))
+            .or_insert_with(|| (path.clone(), BTreeSet::new()));
+        if marked.insert(path.clone()) {
+            emit!(
+                self.out,
+                "impl rt::VertexInputs for {path} {{\ntype Layout = {layout};\n}}\n"
+            );
+        }
+        Some(layout.clone())
+    }
+}

@@ -1,0 +1,70 @@
+//! Modules as SPIR-V.
+
+use super::ReadWrite;
+
+const OP_ENTRY_POINT: u32 = 15;
+const OP_DECORATE: u32 = 71;
+const SPEC_ID: u32 = 1;
+const BUILT_IN: u32 = 11;
+const NON_WRITABLE: u32 = 24;
+const NON_READABLE: u32 = 25;
+const BINDING: u32 = 33;
+const DESCRIPTOR_SET: u32 = 34;
+const NUM_WORKGROUPS: u32 = 24;
+const HEADER_WORDS: usize = 5;
+
+/// Makes the variables in these slots readable and writable.
+pub(super) fn widen(spirv: &[u32], slots: &[ReadWrite]) -> Vec<u32> {
+    let mut variables = Vec::new();
+    for slot in slots {
+        let in_set: Vec<_> = decorated(spirv, DESCRIPTOR_SET, slot.set).collect();
+        variables.extend(decorated(spirv, BINDING, slot.binding).filter(|id| in_set.contains(id)));
+    }
+    let mut widened: Vec<_> = spirv.iter().copied().take(HEADER_WORDS).collect();
+    for instruction in instructions(spirv) {
+        match *instruction {
+            [head, id, NON_WRITABLE | NON_READABLE]
+                if head & 0xffff == OP_DECORATE && variables.contains(&id) => {}
+            _ => widened.extend_from_slice(instruction),
+        }
+    }
+    widened
+}
+
+pub(super) fn has_constant(spirv: &[u32], id: u32) -> bool {
+    decorated(spirv, SPEC_ID, id).next().is_some()
+}
+
+pub(super) fn reads_num_workgroups(spirv: &[u32], entry_point: &str) -> bool {
+    let mut name = entry_point.as_bytes().to_vec();
+    name.resize(name.len() / 4 * 4 + 4, 0);
+    let name = Vec::from_iter(
+        name.as_chunks()
+            .0
+            .iter()
+            .map(|word| u32::from_le_bytes(*word)),
+    );
+    let built_ins: Vec<_> = decorated(spirv, BUILT_IN, NUM_WORKGROUPS).collect();
+    instructions(spirv)
+        .filter(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)
+        .filter_map(|instruction| instruction.get(3..)?.strip_prefix(&name[..]))
+        .any(|variables| variables.iter().any(|id| built_ins.contains(id)))
+}
+
+/// The ids that have a decoration with this operand.
+fn decorated(spirv: &[u32], decoration: u32, operand: u32) -> impl Iterator<Item = u32> {
+    instructions(spirv).filter_map(move |instruction| match *instruction {
+        [head, id, kind, value] => {
+            ((head & 0xffff, kind, value) == (OP_DECORATE, decoration, operand)).then_some(id)
+        }
+        _ => None,
+    })
+}
+
+fn instructions(spirv: &[u32]) -> impl Iterator<Item = &[u32]> {
+    let mut rest = spirv.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let length = (*rest.first()? as usize >> 16).max(1);
+        rest.split_off(..length)
+    })
+}
