@@ -6,16 +6,22 @@ mod random_structs;
 mod reflect;
 mod reload;
 mod spirv_cross;
+mod versions;
+#[cfg(target_os = "linux")]
+mod web;
 
 use crate::support::{Project, checkout, manifest};
 
-/// Tables for a host's manifest. They give each program and its build script the same features,
-/// so that wgpu and naga are compiled once for all of them.
-fn shared_dependencies() -> String {
-    let all = r#"ash = "0.38"
+/// Dependencies that give each program and its build script the same features, so that wgpu and
+/// naga are compiled once for all of them.
+const SHARED_DEPENDENCIES: &str = r#"ash = "0.38"
 glam = { version = "0.34", features = ["bytemuck"] }
 gpu-kiln = { version = "*", features = ["watch", "wgsl"] }
 wgpu = { version = "31", default-features = false, features = ["std", "spirv", "wgsl", "vulkan", "metal", "dx12"] }"#;
+
+/// Those as tables for a host's manifest.
+fn shared_dependencies() -> String {
+    let all = SHARED_DEPENDENCIES;
     format!(
         "[target.'cfg(all())'.dependencies]\n{all}\n[target.'cfg(all())'.build-dependencies]\n{all}\n"
     )
