@@ -114,3 +114,16 @@ fn a_capability_rebuilds_dependencies_only_if_they_could_notice_it() {
     }
     build(4.5);
 }
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_rustc_call_that_is_too_long_for_a_command_line_is_recorded_and_replayed() {
+    // Cargo lists them in one argument, which then has more than the 128 KiB that Linux takes.
+    let features = (0..1500).map(|number| format!("f{number:099} = []\n"));
+    let project = Project::shader_with(&format!("[features]\n{}", features.collect::<String>()));
+    project.gpu("build").assert().success();
+    project.edit("src/lib.rs", "0.25", "0.75");
+    let edited = project.gpu("build -v").assert().success();
+    edited.says(&["arguments --out-dir"]);
+    project.assert_constant("shader.spv", 0.75);
+}

@@ -118,7 +118,7 @@ fn build_beside_recipe(
 fn use_cxx_shim(tools: &Tools<'_>, helper: &mut HelperBuild<'_>) -> Result<(Shim, Lock)> {
     let context = tools.context;
     let (compiler, version) = cxx_compiler(context)?;
-    let shim = Shim::optimised(context, tools.toolchain)?;
+    let shim = Shim::optimised(context, tools.toolchain, tools.host_linker)?;
     let objects = Entry::new(context, Area::Objects, &hash::key(&(&compiler, &version)));
     let lease = objects.lease(context)?;
     objects.describe(&format!("SPIRV-Tools, compiled by {version}"))?;

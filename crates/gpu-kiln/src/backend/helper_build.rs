@@ -9,7 +9,7 @@ use crate::cargo::messages::CargoLine;
 use crate::cargo::{Environment, messages};
 use crate::shim::program;
 use crate::toolchain::Toolchain;
-use crate::util::{Context, Event, Lock, Result, process};
+use crate::util::{Context, Event, Lock, Result, System, hash, process};
 use cargo_metadata::Artifact;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -42,12 +42,17 @@ impl<'a> HelperBuild<'a> {
             toolchain,
             release,
             shim,
+            host_linker,
         } = *tools;
         let (name, manifest) = match product {
             Product::Backend => ("backend", release.backend_manifest()),
             Product::Probe => ("spirv-builder", release.probe_manifest()),
         };
-        let entry = Entry::new(context, Area::Builds, &format!("{}-{name}", toolchain.id));
+        if let Some(warning) = System::CURRENT.check_cache_dir(&context.cache_dir) {
+            context.emit(Event::Warning(&warning));
+        }
+        // The entry is itself the target directory: Windows has no room for a longer path.
+        let entry = Entry::new(context, Area::Builds, &hash::key(&(&toolchain.id, name)));
         let what = format!("rust-gpu's {name} with Rust {}", toolchain.version);
         let locks = [
             entry.lease(context)?,
@@ -61,6 +66,7 @@ impl<'a> HelperBuild<'a> {
             Helper::resolve(context, &plan.config_dir, &cargo, &manifest, &[&filter])?;
 
         let mut variables: Vec<(String, OsString)> = vec![(ENABLE_HINTS.to_owned(), "true".into())];
+        variables.extend(host_linker.map(|linker| (toolchain.linker_variable(), linker.into())));
         if release.info.pin.commit.as_ref() != Some(&toolchain.commit) {
             variables.push(("RUSTGPU_SKIP_TOOLCHAIN_CHECK".to_owned(), "1".into()));
         }
@@ -105,7 +111,7 @@ impl<'a> HelperBuild<'a> {
             .args(["--target", &self.toolchain.host])
             .args(flags);
         cargo.envs(self.variables.iter().cloned());
-        cargo::set_target_dir(&mut cargo, &self.entry.dir.join("target"));
+        cargo::set_target_dir(&mut cargo, &self.entry.dir);
         cargo
     }
 

@@ -32,6 +32,7 @@ pub(crate) struct Tools<'a> {
     pub toolchain: &'a Toolchain,
     pub release: &'a Release,
     pub shim: &'a Shim,
+    pub host_linker: Option<&'a Path>,
 }
 
 /// A backend that loads, with its recipe for the plan's target.

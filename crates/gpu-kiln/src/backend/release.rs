@@ -78,7 +78,7 @@ impl Release {
                 context,
                 plan,
                 dir,
-                key: files::name(&entry.dir),
+                key: &files::name(&entry.dir)[..10],
                 host: cargo::host_triple(context)?,
             }
             .run()?;
@@ -144,6 +144,7 @@ struct Fetch<'a> {
     context: &'a Context,
     plan: &'a Plan,
     dir: &'a Path,
+    /// Makes the names of packages unique. They are in paths three times, so it is short.
     key: &'a str,
     host: String,
 }
@@ -320,7 +321,7 @@ impl Fetch<'_> {
         dependency.insert("default-features".to_owned(), false.into());
         dependency.insert("features".to_owned(), features.to_vec().into());
         let dependencies = toml::Table::from_iter([(name.to_owned(), dependency.into())]);
-        let name = format!("gpu-kiln-{helper}-{}", self.key);
+        let name = format!("{helper}-{}", self.key);
         Ok(toml::toml! {
             dependencies = dependencies
             [package]

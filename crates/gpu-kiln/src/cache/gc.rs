@@ -120,7 +120,7 @@ pub(crate) fn collect_garbage_if_due(context: &Context) {
     }
 }
 
-/// Whether `name` has the form of an entry's key: a hash, and perhaps what it builds.
+/// Whether `name` has the form of an entry's key: a hash. The first release added what it builds.
 fn is_key(name: &str) -> bool {
     let is_hash = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
     name.split_at_checked(20).is_some_and(|(hash, rest)| {

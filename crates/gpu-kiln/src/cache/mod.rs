@@ -7,6 +7,7 @@ pub(crate) mod gc;
 
 use crate::util::{Context, Lock, Result, Variables, env, files};
 use serde::{Deserialize, Serialize};
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// A folder of entries. Which input feeds which key:
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 /// | `Recipes` | that source (for a path, its files), the compiler |
 /// | `Builds` | the compiler, and whether it builds backends or probes |
 /// | `Objects` | the C++ compiler |
-/// | `Dependencies` | the compiler and its place, the backend file, cargo's home |
+/// | `Dependencies` | the compiler and its place, the backend file, cargo's home, the host's linker |
 /// | `Shims` | the shim's source, the compiler |
 /// | `Bundles` | the source key |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +149,7 @@ impl Entry {
             let _unused = Lock::exclusive(context, &self.lock, &format!("using {what}"))?;
             self.discard()?;
         }
-        fs_err::rename(&staging, &self.dir)?;
+        files::rename(&staging, &self.dir)?;
         Ok((made, self.lease(context)?))
     }
 
@@ -165,19 +166,27 @@ impl Entry {
         let Some(_unused) = Lock::try_exclusive(&self.lock)? else {
             return Ok(false);
         };
-        self.discard()?;
+        match self.discard() {
+            // A program that takes no lease, such as another tool's rustc, has loaded a library.
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => return Ok(false),
+            result => result?,
+        }
         files::remove(&self.dir.with_extension("new"))?;
         Ok(true)
     }
 
-    /// Renames the entry before deleting it, so that no half-deleted entry is ever read.
-    fn discard(&self) -> Result<()> {
+    /// Renames the entry before deleting it, so that no half-deleted entry is ever read. Windows
+    /// cannot delete a library that is loaded, so that is left for the next time.
+    fn discard(&self) -> io::Result<()> {
         let old = self.dir.with_extension("old");
         files::remove(&old)?;
         if self.dir.exists() {
-            fs_err::rename(&self.dir, &old)?;
+            files::rename(&self.dir, &old)?;
         }
-        Ok(files::remove(&old)?)
+        match files::remove(&old) {
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => Ok(()),
+            result => result,
+        }
     }
 }
 

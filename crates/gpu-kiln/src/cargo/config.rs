@@ -154,6 +154,15 @@ pub(crate) fn registry_part(table: &Table) -> Table {
         .collect()
 }
 
+/// A program as cargo finds it: a bare name is on `PATH`, and a path starts at `base`.
+pub(crate) fn program_path(base: &Path, program: &str) -> PathBuf {
+    if program.contains(std::path::is_separator) {
+        files::absolute(base, program)
+    } else {
+        program.into()
+    }
+}
+
 /// Adds what `table` lacks from `weaker`.
 fn fill(table: &mut Table, weaker: Table) {
     for (key, value) in weaker {
@@ -170,6 +179,9 @@ fn make_paths_absolute(table: &mut Table, base: &Path) {
     for (key, value) in table.iter_mut() {
         match value {
             Value::Table(inner) => make_paths_absolute(inner, base),
+            Value::String(program) if key == "linker" => {
+                *program = program_path(base, program).display().to_string();
+            }
             Value::String(path)
                 if [
                     "directory",

@@ -72,7 +72,11 @@ impl Environment {
             .iter()
             .all(|name| variables.contains_key(OsStr::new(name)));
         variables.retain(|name, _| {
-            let name = name.to_string_lossy();
+            let mut name = name.to_string_lossy();
+            if cfg!(windows) {
+                // There, cargo reads `rustflags` as RUSTFLAGS.
+                name.to_mut().make_ascii_uppercase();
+            }
             let is_input = BUILD_SCRIPT_INPUTS.contains(&&*name) || name.starts_with("DEP_");
             !(Self::drops(&name) || (in_build_script && is_input))
         });

@@ -13,7 +13,7 @@ use crate::resolve::shadow::{Shadow, Subject, Template};
 use crate::shim::{Shim, program};
 use crate::toolchain::{self, Toolchain};
 use crate::util::files::size_and_time;
-use crate::util::{Context, Result, env, files, hash};
+use crate::util::{Context, Event, Result, System, env, files, hash};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -30,6 +30,7 @@ pub struct Compiler {
     pub(crate) release: Release,
     pub(crate) backend: Backend,
     shim: Shim,
+    pub(crate) host_linker: Option<PathBuf>,
     /// Whether cargo's flags leave out the capabilities and extensions, for the last call to add.
     pub(crate) defers_features: bool,
 }
@@ -56,7 +57,8 @@ impl Compiler {
             .unwrap_or_else(PoisonError::into_inner);
         let release = Release::get(context, plan)?;
         let toolchain = toolchain::choose(context, plan, &release.info.pin, components)?;
-        let shim = Shim::get(context, &toolchain)?;
+        let host_linker = toolchain.host_linker(context, &plan.config_dir);
+        let shim = Shim::get(context, &toolchain, host_linker.as_deref())?;
         let rebuild = plan.settings.rebuild_codegen && !rebuilt.contains(&release.info.backend_id);
         let backend = Backend::get(
             &Tools {
@@ -65,11 +67,15 @@ impl Compiler {
                 toolchain: &toolchain,
                 release: &release,
                 shim: &shim,
+                host_linker: host_linker.as_deref(),
             },
             rebuild,
         )?;
         rebuilt.extend(rebuild.then(|| release.info.backend_id.clone()));
         gc::collect_garbage_if_due(context);
+        if let Some(warning) = System::CURRENT.check_target_dir(&plan.target_dir) {
+            context.emit(Event::Warning(&warning));
+        }
         Ok(Self {
             context: context.clone(),
             plan: plan.clone(),
@@ -77,6 +83,7 @@ impl Compiler {
             release,
             backend,
             shim,
+            host_linker,
             defers_features: false,
         })
     }
@@ -142,6 +149,9 @@ impl Compiler {
         );
         cargo::home::enter(&self.context, cargo.arg(subcommand), &plan.config_dir)?;
         cargo::set_target_dir(&mut cargo, &self.cargo_dir());
+        if let Some(linker) = &self.host_linker {
+            cargo.env(self.toolchain.linker_variable(), linker);
+        }
 
         let profile = settings.profile.to_uppercase().replace('-', "_");
         cargo.envs(recipe.variables.iter().map(|(name, value)| {

@@ -33,11 +33,9 @@ pub(crate) fn run(
     let mut call = prepared.call.clone();
     call.take("--out-dir");
     let mut rustc = compiler(context, prepared);
-    rustc
-        .args(call.args.iter().skip(1))
-        .args(flags)
-        .arg("--out-dir")
-        .arg(out_dir);
+    let args = [call.args.get(1..).unwrap_or_default(), flags].concat();
+    process::add_rustc_args(&mut rustc, &args, &out_dir.join("arguments"))?;
+    rustc.arg("--out-dir").arg(out_dir);
     RustcOutput::of(context, &mut rustc)
 }
 

@@ -113,6 +113,7 @@ pub(crate) fn overlay(compiler: &Compiler) -> Result<Vec<String>> {
     });
     let wanted: Vec<(String, PathBuf)> = files::list(vendored)
         .into_iter()
+        .filter(|dir| dir.is_dir())
         .map(|dir| (files::name(&dir).to_owned(), dir))
         .chain(extra)
         .collect();

@@ -1,7 +1,7 @@
 //! Reads the files that the backend wrote.
 
 use crate::resolve::Plan;
-use crate::util::{Error, ErrorKind, Result, files};
+use crate::util::{Error, ErrorKind, Result, files, letter_case};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -79,6 +79,10 @@ impl BackendOutput {
                 content: fs_err::read(wgsl.as_deref().unwrap_or(path))?,
             })
         };
+        if let Paths::Multiple(paths) = &self.module {
+            // The backend may have written one over another.
+            letter_case::check(self.anchor(), paths.values().map(|path| files::name(path)))?;
+        }
         match &self.module {
             Paths::Single(path) => Ok(vec![read(&plan.package.lib_name, path)?]),
             // The folder is listed, because the description keeps only one of two same-named entries.

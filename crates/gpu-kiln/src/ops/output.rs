@@ -7,7 +7,7 @@ use crate::fingerprint::generated;
 use crate::link::{Module, Shaders};
 use crate::resolve::{Plan, qualified};
 use crate::util::files::Staged;
-use crate::util::{Error, ErrorKind, Event, Result, files, hash};
+use crate::util::{Error, ErrorKind, Event, Result, files, hash, letter_case};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -66,22 +66,11 @@ impl Engine {
         let modules = contents.iter().map(|(name, _)| dir.join(name)).collect();
         let (manifest_name, manifest) =
             (&plan.settings.manifest_file, manifest(plan, shaders, &dir));
-        let mut folded: Vec<String> = contents
-            .iter()
-            .map(|(name, _)| name.to_lowercase())
-            .collect();
-        folded.sort();
-        if let Some(pair) = folded
-            .windows(2)
-            .find(|pair| pair[0] == pair[1] && cfg!(not(target_os = "linux")))
-        {
-            return Err(Error::new(
-                ErrorKind::Output,
-                format!("two modules are named `{}` but for letter case", pair[0]),
-            )
-            .with_help("rename one entry point"));
-        }
         contents.push((manifest_name.clone(), manifest.as_bytes()));
+        let names = || contents.iter().map(|(name, _)| name.as_str());
+        if let Some(warning) = letter_case::check(&dir, names())? {
+            self.context.emit(Event::Warning(&warning));
+        }
 
         let places = [self.cache_dir(), &plan.build_dir()]
             .map(|root| root.join("outputs").join(hash::key(&dir)));
@@ -89,6 +78,12 @@ impl Engine {
             .iter()
             .find_map(|path| files::read_sealed(path))
             .unwrap_or_default();
+        // A file that is now spelt differently must be neither removed nor taken from its owner.
+        let respelt = |(name, written): (String, Written)| {
+            let same = names().find(|new| letter_case::are_one_file(&dir, new, &name));
+            (same.map_or(name, str::to_owned), written)
+        };
+        let old: Record = old.into_iter().map(respelt).collect();
         let is_intact = |name: &str, written: &Written| {
             hash::file(&dir.join(name)).is_ok_and(|hash| hash == written.hash)
         };

@@ -12,7 +12,7 @@ use crate::cache::Entry;
 use crate::cargo;
 use crate::toolchain::Toolchain;
 use crate::util::process::executable;
-use crate::util::{Context, ErrorKind, Lock, Result, files, hash, process};
+use crate::util::{Context, ErrorKind, Lock, Result, System, files, hash, process};
 use std::path::{Path, PathBuf};
 
 const SOURCES: [(&str, &str); 3] = [
@@ -33,16 +33,29 @@ pub(crate) struct Shim {
 
 impl Shim {
     /// Compiles the shim, once for each compiler. Optimising would take four times as long.
-    pub(crate) fn get(context: &Context, toolchain: &Toolchain) -> Result<Self> {
-        Self::compiled_with(context, toolchain, "-Copt-level=0")
+    pub(crate) fn get(
+        context: &Context,
+        toolchain: &Toolchain,
+        linker: Option<&Path>,
+    ) -> Result<Self> {
+        Self::compiled_with(context, toolchain, linker, "-Copt-level=0")
     }
 
     /// The same for the C++ compiler's place, where each call scans megabytes of source.
-    pub(crate) fn optimised(context: &Context, toolchain: &Toolchain) -> Result<Self> {
-        Self::compiled_with(context, toolchain, "-Copt-level=1")
+    pub(crate) fn optimised(
+        context: &Context,
+        toolchain: &Toolchain,
+        linker: Option<&Path>,
+    ) -> Result<Self> {
+        Self::compiled_with(context, toolchain, linker, "-Copt-level=1")
     }
 
-    fn compiled_with(context: &Context, toolchain: &Toolchain, level: &str) -> Result<Self> {
+    fn compiled_with(
+        context: &Context,
+        toolchain: &Toolchain,
+        linker: Option<&Path>,
+        level: &str,
+    ) -> Result<Self> {
         let key = hash::key(&(SOURCES, level, &toolchain.id));
         let entry = Entry::new(context, Area::Shims, &key);
 
@@ -64,12 +77,17 @@ impl Shim {
                 "-Cstrip=symbols",
                 "-o",
             ]);
-            process::stdout(context, rustc.arg(&first).arg(dir.join("main.rs")))?;
+            rustc.arg(&first).arg(dir.join("main.rs"));
+            rustc.args(linker.map(|linker| format!("-Clinker={}", linker.display())));
+            process::stdout(context, &mut rustc)?;
             fs_err::create_dir(dir.join("recorder"))?;
             for name in &NAMES[1..] {
                 let path = dir.join(executable(name));
-                fs_err::hard_link(&first, &path)
-                    .or_else(|_| fs_err::copy(&first, &path).map(drop))?;
+                if !System::CURRENT.may_hard_link_programs()
+                    || fs_err::hard_link(&first, &path).is_err()
+                {
+                    fs_err::copy(&first, &path)?;
+                }
             }
             files::write_sealed(&dir.join("shim.json"), &state(dir))
         };

@@ -26,13 +26,23 @@ impl Store for Directory {
         file.write_all(content)?;
         // It is never replaced, so it must not be left empty by a power cut.
         file.as_file().sync_all()?;
-        match file.persist_noclobber(&destination) {
-            Ok(_) => Ok(true),
-            Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            Err(failed) => Err(error(format!(
-                "failed to write `{}`: {}",
-                destination.display(),
-                failed.error
+        let mut staged = Some(file);
+        let persist = || match staged
+            .take()
+            .map(|file| file.persist_noclobber(&destination))
+        {
+            Some(Err(failed)) => {
+                staged = Some(failed.file);
+                Err(failed.error)
+            }
+            _ => Ok(()),
+        };
+        match files::retry(persist) {
+            Ok(()) => Ok(true),
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(cause) => Err(error(format!(
+                "failed to write `{}`: {cause}",
+                destination.display()
             ))),
         }
     }

@@ -2,6 +2,7 @@
 
 mod choose;
 pub(crate) mod known;
+mod linker;
 mod pin;
 pub(crate) mod rustup;
 

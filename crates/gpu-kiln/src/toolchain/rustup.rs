@@ -13,19 +13,35 @@ use std::process::Command;
 /// The folder of the installed toolchain `name`. It is found without running rustup, so that a
 /// warm cache works where rustup is not on `PATH`.
 pub(crate) fn installed(context: &Context, name: &str) -> Option<PathBuf> {
-    let is_meant = |dir: &PathBuf| {
-        let host = files::name(dir).strip_prefix(name);
-        host.is_some_and(|host| {
-            host.is_empty() || host.starts_with(&format!("-{}", std::env::consts::ARCH))
-        })
+    let home = context.home_of(env::RUSTUP_HOME, ".rustup");
+    let settings = files::read_toml(&home.join("settings.toml")).unwrap_or_default();
+    let host = settings
+        .get("default_host_triple")
+        .and_then(toml::Value::as_str);
+    let all = files::list(&home.join("toolchains"));
+    let names = all.iter().map(|dir| files::name(dir));
+    let found = meant_by(name, host, std::env::consts::ARCH, names)?;
+    Some(home.join("toolchains").join(found))
+}
+
+/// The one of the `installed` toolchains that rustup means by `name`. Without a `default_host`,
+/// rustup on Windows takes the `-msvc` one. Any other for this processor is the last choice.
+fn meant_by<'a>(
+    name: &str,
+    default_host: Option<&str>,
+    arch: &str,
+    installed: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let rank = |folder: &str| match folder.strip_prefix(name)? {
+        "" => Some(0),
+        rest => match rest.strip_prefix('-')? {
+            host if Some(host) == default_host => Some(1),
+            host if host.starts_with(arch) => Some(if host.ends_with("-msvc") { 2 } else { 3 }),
+            _ => None,
+        },
     };
-    files::list(
-        &context
-            .home_of(env::RUSTUP_HOME, ".rustup")
-            .join("toolchains"),
-    )
-    .into_iter()
-    .find(is_meant)
+    let ranked = installed.filter_map(|folder| Some((rank(folder)?, folder)));
+    ranked.min().map(|(_, folder)| folder)
 }
 
 /// Which of `components` the toolchain in `root` lacks. One that rustup only links to has all.
@@ -54,12 +70,17 @@ pub(super) fn install(
 ) -> Result<PathBuf> {
     let working =
         || installed(context, channel).filter(|root| Toolchain::at(context, root).is_ok());
-    let (what, args) = match working() {
+    let found = working();
+    let (what, args) = match &found {
         Some(root) => {
-            let lacking = missing(&root, components);
+            let lacking = missing(root, components);
             (
                 format!("{} for {channel}", lacking.join(", ")),
-                [vec!["component", "add", "--toolchain", channel], lacking].concat(),
+                [
+                    vec!["component", "add", "--toolchain", files::name(root)],
+                    lacking,
+                ]
+                .concat(),
             )
         }
         None => {
@@ -170,4 +191,30 @@ pub(crate) fn command(context: &Context) -> Option<Command> {
         .current_dir(cargo::neutral_dir(context))
         .env("RUSTUP_HOME", context.home_of(env::RUSTUP_HOME, ".rustup"));
     Some(rustup)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_channel_means_the_toolchain_of_rustups_own_host() {
+        let [gnu, msvc, arm, dated] = [
+            "nightly-x86_64-pc-windows-gnu",
+            "nightly-x86_64-pc-windows-msvc",
+            "nightly-aarch64-pc-windows-msvc",
+            "nightly-2026-08-15-x86_64-pc-windows-msvc",
+        ];
+        let all = &[dated, arm, gnu, msvc][..];
+        for (name, default_host, installed, expected) in [
+            ("nightly", None, all, Some(msvc)),
+            ("nightly", Some("x86_64-pc-windows-msvc"), all, Some(msvc)),
+            ("nightly", Some("x86_64-pc-windows-gnu"), all, Some(gnu)),
+            ("nightly", Some("aarch64-pc-windows-msvc"), all, Some(arm)),
+            (gnu, None, all, Some(gnu)),
+            ("nightly", None, &[dated, gnu], Some(gnu)),
+            ("nightly", None, &[dated, arm], None),
+        ] {
+            let found = super::meant_by(name, default_host, "x86_64", installed.iter().copied());
+            assert_eq!(found, expected, "{name} on {default_host:?}");
+        }
+    }
 }

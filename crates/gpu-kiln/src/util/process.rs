@@ -1,10 +1,11 @@
 //! The one place that starts processes. It logs each, and quotes it on failure.
 
 use super::disk;
+use super::group::Group;
 use super::{Context, Error, ErrorKind, Event, Result, text};
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -26,12 +27,7 @@ pub(crate) fn stdout(context: &Context, command: &mut Command) -> Result<String>
 /// foreground, so it may ask for a password.
 pub(crate) fn output(context: &Context, command: &mut Command) -> Result<Output> {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let spawn = |command: &mut Command| {
-        Ok(Group {
-            child: command.spawn()?,
-            watchdog: None,
-        })
-    };
+    let spawn = Group::spawn_in_foreground;
     let status = read_lines(context, command, spawn, |pipe, line| match pipe {
         Pipe::Out => stdout.extend(line),
         Pipe::Err => stderr.extend(line),
@@ -64,11 +60,9 @@ pub(crate) fn output_within(
         .stdin(stdin)
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?);
-    let child = command
-        .spawn()
-        .map_err(|error| cannot_start(command, error))?;
-    let watchdog = None;
-    let (mut group, began) = (Group { child, watchdog }, std::time::Instant::now());
+    let mut group =
+        Group::spawn_in_foreground(command).map_err(|error| cannot_start(command, error))?;
+    let began = std::time::Instant::now();
     let status = loop {
         context.check_cancelled()?;
         match group.child.try_wait()? {
@@ -167,62 +161,6 @@ fn forward(
     thread::Builder::new().spawn(read).map(drop)
 }
 
-/// A child and its descendants, which end when this is dropped.
-struct Group {
-    child: Child,
-    /// A shell that leads the process group, and kills it once its input closes. The system
-    /// closes that pipe however this process dies, which no signal handler could promise.
-    watchdog: Option<Child>,
-}
-
-impl Group {
-    fn spawn(command: &mut Command) -> io::Result<Self> {
-        #[cfg(unix)]
-        let mut watchdog = {
-            use std::os::unix::process::CommandExt;
-            let mut shell = Command::new("/bin/sh");
-            shell
-                .args(["-c", "read line; kill -s KILL 0"])
-                .process_group(0);
-            let watchdog = shell
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .ok();
-            if let Some(id) = watchdog
-                .as_ref()
-                .and_then(|watchdog| i32::try_from(watchdog.id()).ok())
-            {
-                command.process_group(id);
-            }
-            watchdog
-        };
-        #[cfg(not(unix))]
-        let mut watchdog: Option<Child> = None;
-
-        let child = command
-            .spawn()
-            .inspect_err(|_| drop(watchdog.as_mut().map(Child::wait)))?;
-        Ok(Self { child, watchdog })
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(watchdog) = &mut self.watchdog {
-            // Waiting closes its input first.
-            let _ = watchdog.wait();
-        } else if cfg!(windows) && matches!(self.child.try_wait(), Ok(None)) {
-            let _ = Command::new("taskkill")
-                .args(["/T", "/F", "/PID", &self.child.id().to_string()])
-                .output();
-        }
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
-
 /// The error for a command that failed, with the end of what it printed.
 pub(crate) fn failure(command: &Command, status: ExitStatus, stderr: &str) -> Error {
     let stderr = text::redact(&text::strip_colour(stderr.trim_end()));
@@ -260,6 +198,18 @@ pub(crate) fn describe(command: &Command) -> String {
             }
         });
     text::redact(&words.collect::<Vec<_>>().join(" "))
+}
+
+/// Adds `args` to a rustc call. If they are too long for a command line, they go in `file`.
+pub(crate) fn add_rustc_args(rustc: &mut Command, args: &[String], file: &Path) -> Result<()> {
+    match super::system::argument_file(args) {
+        Some(text) => {
+            fs_err::write(file, text)?;
+            rustc.arg(format!("@{}", file.display()))
+        }
+        None => rustc.args(args),
+    };
+    Ok(())
 }
 
 /// Finds a program on `PATH`.

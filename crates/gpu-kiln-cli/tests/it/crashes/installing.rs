@@ -1,7 +1,7 @@
 //! Installing and pruning backends. A stand-in keeps these quick; the toolchain is the real one.
 
-use super::kill_at_seeded_points;
 use super::stand_in::StandIn;
+use super::{kill_at_seeded_points, linker};
 use crate::environment::{cargo_home, hostile_config, hostile_variables};
 use crate::support::compiler::INSTALLED;
 use crate::support::running::Running;
@@ -197,4 +197,41 @@ fn gc_runs_by_itself_once_a_day_around_a_stand_in_backend() {
     age("cache/last-gc", "25 hours ago");
     install(&stand_in).never_says("Building");
     assert!(!project.path("cache/recipes/0123456789abcdef0123").exists());
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_stand_in_backend_is_linked_by_the_configured_linker_within_windows_path_limit() {
+    let stand_in = StandIn::new();
+    let project = &stand_in.0;
+    let (path, host) = (linker::install(project), linker::host(project));
+    let install = || stand_in.gpu("install").env("PATH", &path);
+    install().assert().failure().says(&["there is no cc"]);
+
+    // The path is relative to the folder above `.cargo`, which is not the shader's.
+    let config = format!("target.'cfg(unix)'.linker = 'bin/{}'", linker::LINKER);
+    project.write(".cargo/config.toml", config);
+    install().assert().success();
+    for linked in [
+        "kiln-rustc",
+        "build_script_build",
+        "librustc_codegen_spirv",
+        "/probe",
+    ] {
+        assert!(project.text("linked").contains(linked), "{linked}");
+    }
+    let cache = r"C:\Users\a-name-of-20-letters\AppData\Local\rust-gpu\kiln-v1";
+    let longest = linker::longest_below(project, &project.path("cache"));
+    assert!(longest <= 195 && cache.len() + longest < 260, "{longest}");
+
+    project.remove(".cargo").remove("linked");
+    let variable = format!(
+        "CARGO_TARGET_{}_LINKER",
+        host.to_uppercase().replace('-', "_")
+    );
+    let again = install()
+        .arg("--rebuild-codegen")
+        .env(variable, linker::LINKER);
+    again.assert().success();
+    assert!(project.text("linked").contains("librustc_codegen_spirv"));
 }

@@ -1,6 +1,7 @@
 //! Crashes, concurrency, damage and full disks. The next run must succeed unaided.
 
 mod installing;
+pub mod linker;
 mod stand_in;
 
 use crate::support::running::{GATE, Running, processes_in};

@@ -3,6 +3,7 @@
 mod git_revision;
 mod incumbent;
 mod installation;
+mod linker;
 mod releases;
 mod sources;
 

@@ -4,7 +4,7 @@
 //! a target directory whose copy of any unit differs gets no units, and adds none.
 
 use crate::util::files::size_and_time;
-use crate::util::{Result, files};
+use crate::util::{Result, System, files};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -104,7 +104,7 @@ impl UnitFolder {
             }
             files::write_sealed(&staging.join(LISTING), &listing)?;
             fs_err::create_dir_all(self.dir.join("units"))?;
-            fs_err::rename(&staging, self.unit(name))?;
+            files::rename(&staging, &self.unit(name))?;
         }
         Ok(())
     }
@@ -134,21 +134,25 @@ pub(crate) fn unit_hash(path: &Path) -> Option<&str> {
         .find(is_hash)
 }
 
-/// Links what rustc wrote, which is large and which the shim unlinks before any rewrite. Copies
-/// the rest, which cargo and build scripts overwrite in place.
 fn place(from: &Path, to: &Path) -> Result<()> {
-    let name = files::name(from);
-    let is_library = [".rlib", ".rmeta", std::env::consts::DLL_SUFFIX]
-        .iter()
-        .any(|suffix| name.ends_with(suffix));
-    let is_program = name.replace('_', "-").starts_with("build-script-")
-        && !name.contains('.')
-        && from.metadata()?.len() > 4096;
-    let in_script_output =
-        files::parent(from).ends_with("out") && unit_hash(Path::new(name)).is_none();
     fs_err::create_dir_all(files::parent(to))?;
-    if (is_library || is_program) && !in_script_output && std::fs::hard_link(from, to).is_ok() {
+    let is_linked = may_link(System::CURRENT, from, fs_err::metadata(from)?.len());
+    if is_linked && std::fs::hard_link(from, to).is_ok() {
         return Ok(());
     }
     files::Staged::copy(from, to)?.commit()
+}
+
+/// Whether a file is hard-linked. That is for what rustc wrote, which is large and which the shim
+/// unlinks before any rewrite. The rest is copied, because cargo and build scripts overwrite it in place.
+pub(super) fn may_link(system: System, path: &Path, size: u64) -> bool {
+    let name = files::name(path);
+    let ends_in = |suffixes: &[&str]| suffixes.iter().any(|suffix| name.ends_with(suffix));
+    let is_script =
+        name.replace('_', "-").starts_with("build-script-") && !name.contains('.') && size > 4096;
+    let is_program = is_script || ends_in(&[".so", ".dylib", ".dll"]);
+    let in_script_output =
+        files::parent(path).ends_with("out") && unit_hash(Path::new(name)).is_none();
+    (ends_in(&[".rlib", ".rmeta"]) || is_program && system.may_hard_link_programs())
+        && !in_script_output
 }

@@ -163,11 +163,12 @@ impl<'a> SharedUnits<'a> {
 /// The cache entry of the compiler's units.
 pub(super) fn entry(compiler: &Compiler) -> Entry {
     let home = compiler.context.home_of(env::CARGO_HOME, ".cargo");
-    Entry::new(
-        &compiler.context,
-        Area::Dependencies,
-        &hash::key(&(compiler.key(), home)),
-    )
+    // Cargo builds every build script again for another linker, and so all that depends on one.
+    let key = match &compiler.host_linker {
+        Some(linker) => hash::key(&(compiler.key(), home, linker)),
+        None => hash::key(&(compiler.key(), home)),
+    };
+    Entry::new(&compiler.context, Area::Dependencies, &key)
 }
 
 /// The name under which a dependency's units are shared, if they can be. Cargo rebuilds a package

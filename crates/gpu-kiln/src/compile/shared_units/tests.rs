@@ -1,5 +1,5 @@
-use super::folder::{Seeded, UnitFolder};
-use crate::util::files;
+use super::folder::{Seeded, UnitFolder, may_link};
+use crate::util::{System, files};
 use std::path::Path;
 
 const CORE: &str = "00000000000000aa";
@@ -83,4 +83,22 @@ fn a_damaged_unit_is_not_used_and_its_links_are_removed() {
     std::fs::write(second.target_dir.join(format!("deps/libx-{CORE}.rlib")), "").unwrap();
     assert_eq!(second.seed(|_| true).unwrap(), Seeded::Damaged);
     assert_eq!(contents(&second), [""; 0]);
+}
+
+#[test]
+fn programs_are_hard_linked_on_neither_macos_nor_windows() {
+    for (path, elsewhere, there) in [
+        ("deps/libx-HASH.rlib", true, true),
+        ("build/x/HASH/out/libx-HASH.rmeta", true, true),
+        ("build/x-HASH/build-script-build", true, false),
+        ("deps/libx-HASH.dylib", true, false),
+        ("deps/x-HASH.dll", true, false),
+        ("build/x-HASH/out/libgenerated.rlib", false, false),
+        (".fingerprint/x-HASH/lib-x", false, false),
+    ] {
+        let path = path.replace("HASH", CORE);
+        let found = [System::Other, System::MacOs, System::Windows]
+            .map(|system| may_link(system, Path::new(&path), 1 << 20));
+        assert_eq!(found, [elsewhere, there, there], "{path}");
+    }
 }

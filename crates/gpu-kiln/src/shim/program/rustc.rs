@@ -14,6 +14,7 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     };
     let mut command = Command::new(compiler);
     command.args(flags);
+    let flags = &expanded(flags)?;
     let (Some(out_dir), Some(stem)) = (value_of(flags, "--out-dir"), output_stem(flags)) else {
         return status(&mut command);
     };
@@ -22,7 +23,8 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     let source = source_variable(&env::var("CARGO_PKG_NAME").unwrap_or_default());
     let generation = env::var(&source).ok();
     let for_spirv = value_of(flags, "--target").is_some();
-    let mut args = args.to_vec();
+    let mut args = vec![compiler.clone()];
+    args.extend_from_slice(flags);
     if for_spirv && generation.is_some() && env::var_os("GPU_KILN_SHIM_DENY_WARNINGS").is_some() {
         command.arg("-Dwarnings");
         args.push("-Dwarnings".into());
@@ -48,6 +50,21 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
         writeln!(file, "\n# env-dep:{source}{}", value.unwrap_or_default())?;
     }
     Ok(code)
+}
+
+/// `flags`, with each `@FILE` replaced by that file's lines. Cargo writes one when the system
+/// refuses a command line as too long.
+fn expanded(flags: &[OsString]) -> io::Result<Vec<OsString>> {
+    let mut all = Vec::new();
+    for flag in flags {
+        match flag.to_str().and_then(|flag| flag.strip_prefix('@')) {
+            Some(file) if !file.starts_with("shell:") => {
+                all.extend(fs::read_to_string(file)?.lines().map(OsString::from));
+            }
+            _ => all.push(flag.clone()),
+        }
+    }
+    Ok(all)
 }
 
 /// The name that rustc gives its outputs, without prefix or extension.

@@ -1,6 +1,6 @@
 //! File operations that leave no half-written file behind.
 
-use super::{Error, ErrorKind, Result, hash};
+use super::{Error, ErrorKind, Result, System, hash};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
@@ -61,17 +61,37 @@ impl Staged {
             .map_err(|error| write_error(destination, &error))
     }
 
-    pub(crate) fn commit(self) -> Result<()> {
-        let renamed = self.temporary.persist(&self.destination);
-        Ok(renamed.map_err(|failed| write_error(&self.destination, &failed.error))?)
+    pub(crate) fn commit(mut self) -> Result<()> {
+        retry(|| std::fs::rename(&self.temporary, &self.destination))
+            .map_err(|error| write_error(&self.destination, &error))?;
+        self.temporary.disable_cleanup(true);
+        Ok(())
     }
 }
 
+/// Repeats a rename or a removal for a short while, if another program holds the file.
+pub(crate) fn retry<T>(attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    System::CURRENT.retry(std::thread::sleep, attempt)
+}
+
+/// Renames a file or folder.
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    retry(|| std::fs::rename(from, to)).map_err(|error| described("rename", from, &error))
+}
+
 fn write_error(path: &Path, error: &io::Error) -> io::Error {
-    io::Error::new(
-        error.kind(),
-        format!("failed to write `{}`: {error}", path.display()),
-    )
+    described("write", path, error)
+}
+
+/// An error that names its file. That of a held file is [`io::ErrorKind::ResourceBusy`].
+fn described(verb: &str, path: &Path, error: &io::Error) -> io::Error {
+    let message = format!("failed to {verb} `{}`: {error}", path.display());
+    if System::CURRENT.is_held(error) {
+        let fix =
+            "unless it is read-only, a program has it open or loaded: close that, and try again";
+        return io::Error::new(io::ErrorKind::ResourceBusy, format!("{message}; {fix}"));
+    }
+    io::Error::new(error.kind(), message)
 }
 
 /// The first `limit` bytes of a file. Anything but a readable plain file has none.
@@ -127,11 +147,13 @@ pub(crate) fn read_sealed<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// Removes a file or folder that may not exist.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs_err::remove_dir_all(path),
-        Ok(_) => fs_err::remove_file(path),
+    let attempt = || match path.symlink_metadata() {
+        // Windows takes a link to a folder for a folder. This removes only the link.
+        Ok(metadata) if metadata.is_dir() || metadata.is_symlink() => std::fs::remove_dir_all(path),
+        Ok(_) => std::fs::remove_file(path),
         Err(_) => Ok(()),
-    }
+    };
+    retry(attempt).map_err(|error| described("remove", path, &error))
 }
 
 /// The entries of a folder, sorted. A missing folder has none.
@@ -195,15 +217,23 @@ pub(crate) fn with_slashes(path: &Path) -> String {
         .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// Makes a link to a file or folder. On Windows that needs a privilege, and may fail.
+/// Makes a link to a file or folder. A symbolic link needs a privilege on Windows, so there it is a
+/// junction or a hard link.
 pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return fs_err::os::unix::fs::symlink(original, link);
     #[cfg(windows)]
     return if original.is_dir() {
-        fs_err::os::windows::fs::symlink_dir(original, link)
+        junction::create(original, link).map_err(|error| {
+            // A junction starts as an empty folder, which must not be taken for the link.
+            let _ = std::fs::remove_dir(link);
+            io::Error::new(
+                error.kind(),
+                format!("failed to link `{}`: {error}", link.display()),
+            )
+        })
     } else {
-        fs_err::os::windows::fs::symlink_file(original, link)
+        fs_err::hard_link(original, link)
     };
 }
 
@@ -230,3 +260,6 @@ pub(crate) fn toml_at<'a>(table: &'a toml::Table, keys: &[&str]) -> Option<&'a t
     rest.iter()
         .try_fold(table.get(*first)?, |value, key| value.get(key))
 }
+
+#[cfg(test)]
+mod tests;
