@@ -11,7 +11,12 @@ fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     // A stamp also holds the reflected interface. In a registry, that crate is not beside this one,
     // and the version number identifies it.
-    for dir in ["src", "../gpu-kiln-interface/src", "../gpu-kiln-spirv/src"] {
+    for dir in [
+        "src",
+        "../gpu-kiln-interface/src",
+        "../gpu-kiln-report/src",
+        "../gpu-kiln-spirv/src",
+    ] {
         if Path::new(dir).exists() {
             println!("cargo::rerun-if-changed={dir}");
             for entry in walkdir::WalkDir::new(dir).sort_by_file_name() {

@@ -334,7 +334,7 @@ struct Advanced {
     /// Leave every decision to cargo [env: GPU_KILN_NO_FAST_PATH]
     #[arg(long, hide_short_help = true)]
     no_fast_path: bool,
-    /// What a panic does: silent-exit, debug-printf[+inputs][+backtrace] or unreachable
+    /// What a panic does: silent-exit, report, debug-printf[+inputs][+backtrace] or unreachable
     #[arg(
         long,
         alias = "panic-strategy",

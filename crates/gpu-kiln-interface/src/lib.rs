@@ -12,6 +12,7 @@ pub mod limits;
 mod model;
 mod options;
 mod reflect;
+mod report;
 mod stages;
 mod table;
 #[cfg(test)]

@@ -22,6 +22,7 @@ mod live;
 mod macros;
 #[cfg(feature = "hot-reload")]
 mod reload;
+pub mod report;
 mod shader;
 mod versions;
 mod vulkan;
@@ -29,7 +30,7 @@ mod vulkan;
 mod wgpu_methods;
 
 #[cfg(feature = "ash")]
-pub use self::ash::VkFeatures;
+pub use self::ash::{VkFeatures, VkReportBuffer};
 pub use bytemuck;
 pub use error::Error;
 pub use layout::*;

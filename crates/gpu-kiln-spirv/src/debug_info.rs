@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::module::{self, Instruction, Module};
+use gpu_kiln_report::Site;
 use rspirv::spirv::Op;
 use std::collections::BTreeSet;
 
@@ -13,7 +14,8 @@ pub fn embeds_source(spirv: &[u8]) -> Result<bool> {
     Ok(Module::parse(spirv)?.instructions().any(has_text))
 }
 
-/// The module without sources, names and line numbers. The format strings of `debug_printf!` stay.
+/// The module without sources, names and line numbers. The format strings of `debug_printf!` stay,
+/// and so does the table of reporting sites.
 pub fn strip_debug_info(spirv: &[u8]) -> Result<Vec<u8>> {
     let module = Module::parse(spirv)?;
     let extended = module
@@ -26,7 +28,9 @@ pub fn strip_debug_info(spirv: &[u8]) -> Result<Vec<u8>> {
     let mut words = module.header().to_vec();
     for instruction in module.instructions() {
         match instruction.op() {
-            Some(Op::String) if !used.contains(&instruction.word(1)) => {}
+            Some(Op::String)
+                if !used.contains(&instruction.word(1))
+                    && !instruction.string(2).starts_with(Site::MARK) => {}
             Some(
                 Op::Source
                 | Op::SourceContinued

@@ -17,6 +17,8 @@ const MAX_DEPTH: usize = 200;
 pub enum Lines {
     /// They do, so a moved line changes a slice.
     Keep,
+    /// They have line numbers but no text, so an edit changes only the slices whose code it changes or moves.
+    Numbers,
     /// They say which file each instruction is from, and every line is line 1. The linker numbers the
     /// files before it strips them, so only this gives the very ids that a whole link does.
     FilesOnly,

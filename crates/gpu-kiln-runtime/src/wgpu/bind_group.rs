@@ -20,10 +20,15 @@ pub struct BindGroup<const OFFSETS: usize = 0> {
 impl<const OFFSETS: usize> BindGroup<OFFSETS> {
     #[doc(hidden)]
     pub fn new(device: &raw::Device, set: &SetLayout, bound: &[Bound]) -> Result<Self, Error> {
-        let entries = set.bindings.iter().zip(bound);
-        let entries = entries.map(|(binding, bound)| raw::BindGroupEntry {
+        let reports = set.bindings.iter().find(|it| it.is_report_buffer());
+        let reports = reports.map(|binding| (binding, super::report_buffer(device)));
+        let declared = set.bindings.iter().filter(|it| !it.is_report_buffer());
+        let entries = (declared.zip(bound.iter().map(Bound::resource))).chain(
+            (reports.iter()).map(|(binding, buffer)| (*binding, buffer.as_entire_binding())),
+        );
+        let entries = entries.map(|(binding, resource)| raw::BindGroupEntry {
             binding: binding.binding,
-            resource: bound.resource(),
+            resource,
         });
         let descriptor = raw::BindGroupDescriptor {
             label: set.bindings.first().map(|binding| binding.name),

@@ -37,6 +37,7 @@ impl ComputePipeline {
                 self.max_workgroups
             )));
         }
+        self.set_own_groups(pass);
         pass.dispatch_workgroups(x, y, z);
         Ok(())
     }
@@ -70,6 +71,7 @@ impl ComputePipeline {
                  `#[spirv(num_workgroups)] groups: UVec3`, and the index `id.x + id.y * groups.x * {size}`"
             ));
         }
+        self.set_own_groups(pass);
         pass.dispatch_workgroups(x, y, 1);
         Ok(())
     }

@@ -16,6 +16,7 @@ pub fn create_pipeline_layout(
     device: &raw::Device,
     layout: &PipelineLayout,
 ) -> Result<raw::PipelineLayout, Error> {
+    super::report::check_room(device, layout)?;
     let sets = layout.sets_by_number().map(|set| {
         let set = since!(29 { set } else { set.or(Some(&EMPTY_SET)) });
         set.map(|set| create_bind_group_layout(device, set))

@@ -10,6 +10,7 @@ mod module;
 mod pipeline;
 mod readback;
 mod render_options;
+mod report;
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -28,6 +29,7 @@ pub use limits::limits;
 pub use module::create_module;
 pub use pipeline::{ComputePipeline, Pipeline, RenderPipeline};
 pub use render_options::RenderOptions;
+pub use report::{release_reports, report_buffer, take_reports, take_reports_async};
 
 use crate::{Error, PipelineLayout, Shader};
 
@@ -80,6 +82,7 @@ pub fn set_push_constants<T: bytemuck::Pod>(
     let Some(range) = layout.push_constants else {
         return;
     };
+    report::OwnGroups::set_for(pass, layout);
     let (bytes, size) = (bytemuck::bytes_of(value), range.size as usize);
     let stages = layout::visibility(range.stages).unwrap_or(raw::ShaderStages::NONE);
     match bytes.get(..size) {

@@ -19,6 +19,7 @@ pub fn create_module(
     module: &Module,
     layout: &PipelineLayout,
 ) -> Result<raw::ShaderModule, Error> {
+    super::report::remember_sites(device, module, layout);
     let descriptor = raw::ShaderModuleDescriptor {
         label: Some(module.name),
         source: match module.code_for(layout) {

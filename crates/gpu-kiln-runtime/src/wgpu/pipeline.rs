@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use super::RenderOptions;
 use super::raw::{self, Device};
+use super::report::OwnGroups;
 use crate::{EntryPoint, Error, Module, PipelineLayout, Shader, Stage};
 
 /// A compute pipeline, made by a generated `create` function.
@@ -78,6 +79,17 @@ impl ComputePipeline {
         Self::start(recipe, shader, Recipe::compute)
     }
 
+    /// Sets it as the pass's pipeline. Unlike `set_pipeline`, this also binds the report buffer of a
+    /// shader that has no resources.
+    pub fn set(&self, pass: &mut raw::ComputePass<'_>) {
+        pass.set_pipeline(self);
+        self.set_own_groups(pass);
+    }
+
+    pub(super) fn set_own_groups(&self, pass: &mut raw::ComputePass<'_>) {
+        self.recipe.own_groups.set(pass);
+    }
+
     /// Its one entry point.
     pub(super) fn entry_point(&self) -> &EntryPoint {
         &self.recipe.plain.entry_points[0]
@@ -105,6 +117,13 @@ impl RenderPipeline {
         recipe.multisample = options.multisample;
         Self::start(recipe, shader, Recipe::render)
     }
+
+    /// Sets it as the pass's pipeline. Unlike `set_pipeline`, this also binds the report buffer of a
+    /// shader that has no resources.
+    pub fn set(&self, pass: &mut raw::RenderPass<'_>) {
+        pass.set_pipeline(self);
+        self.recipe.own_groups.set(pass);
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -112,6 +131,7 @@ struct Recipe {
     device: Device,
     plain: PipelineLayout,
     layout: raw::PipelineLayout,
+    own_groups: OwnGroups,
     constants: Vec<(u32, u32)>,
     targets: Vec<Option<raw::ColorTargetState>>,
     primitive: raw::PrimitiveState,
@@ -149,6 +169,7 @@ impl Recipe {
             device: device.clone(),
             plain: *layout,
             layout: super::create_pipeline_layout(device, layout)?,
+            own_groups: OwnGroups::new(device, layout)?,
             constants: constants.collect(),
             targets: Vec::new(),
             primitive: Default::default(),

@@ -74,6 +74,19 @@ pub(crate) fn feature_flag(settings: &Settings) -> Option<String> {
     (!features.is_empty()).then(|| format!("-Ctarget-feature=+{}", features.join(",+")))
 }
 
+/// With `report`, the last crate may use `debug_printf!` without enabling the unstable feature behind it.
+pub(crate) fn printing_flags(settings: &Settings) -> &'static [&'static str] {
+    if !settings.reports() {
+        return &[];
+    }
+    &[
+        "-Zcrate-attr=feature(asm_experimental_arch)",
+        "-Aunknown_lints",
+        "-Aduplicate_features",
+        "-Aunused_features",
+    ]
+}
+
 /// The backend's arguments for the last crate alone.
 pub(crate) fn link_arguments(settings: &Settings) -> Vec<String> {
     let mut arguments = Vec::new();
@@ -94,7 +107,7 @@ pub(crate) fn link_arguments(settings: &Settings) -> Vec<String> {
     );
     arguments.extend(
         (settings.shader_panic_strategy != "silent-exit")
-            .then(|| format!("--abort-strategy={}", settings.shader_panic_strategy)),
+            .then(|| format!("--abort-strategy={}", settings.abort_strategy())),
     );
     arguments.extend(
         settings

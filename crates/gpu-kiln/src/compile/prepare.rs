@@ -105,6 +105,7 @@ pub(crate) fn cargo_rustc(
         };
         let features = super::flags::feature_flag(&compiler.plan.settings);
         cargo.args(features.filter(|_| compiler.defers_features));
+        cargo.args(super::flags::printing_flags(&compiler.plan.settings));
         Ok(())
     })
 }

@@ -221,9 +221,12 @@ impl<'a> Link<'a> {
             built_with: self.prepared.built_with.clone(),
             origin: Origin::Compiled,
         };
-        let reflected = self.context.timed("reflecting", name, || {
+        let mut reflected = self.context.timed("reflecting", name, || {
             self.interface(&shaders.modules, linked.objects)
         });
+        if let Ok(interface) = &mut reflected {
+            self.add_reports(&mut shaders.modules, interface)?;
+        }
         if settings.emits("wgsl") {
             let mut translated = shaders.modules.clone();
             let translate = |module: &mut Module| {

@@ -9,6 +9,7 @@ mod collect;
 mod jobs;
 mod libraries;
 mod paths;
+mod report;
 mod route;
 mod schedule;
 mod shaders;

@@ -76,6 +76,8 @@ pub(super) fn choose(
         Err("it is one module with debug information")
     } else if keeps_lines {
         Ok(Lines::Keep)
+    } else if settings.reports() {
+        Ok(Lines::Numbers)
     } else if settings.multimodule {
         Ok(Lines::Strip)
     } else {

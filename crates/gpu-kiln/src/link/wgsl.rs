@@ -16,7 +16,7 @@ pub(super) fn add_to(module: &mut Module) -> Result<()> {
         .map(|entry| entry.name.clone())
         .collect();
     module.entry_points = entry_points(&text, &names)?;
-    module.wgsl = Some(text);
+    module.wgsl = Some(text + &gpu_kiln_spirv::sites_as_comments(spirv).unwrap_or_default());
     Ok(())
 }
 

@@ -161,7 +161,8 @@ fn read_at_most(path: &Path, limit: usize) -> Result<Vec<u8>> {
 fn interface_file(plan: &Plan, shaders: &Shaders) -> Option<GeneratedFile> {
     Some(GeneratedFile {
         path: plan.interface_path()?,
-        content: shaders.interface.to_json(),
+        // A debug build that reports its panics is compared with the same file as a release build.
+        content: shaders.interface.without_report_buffers().to_json(),
         is_generated: is_interface,
     })
 }

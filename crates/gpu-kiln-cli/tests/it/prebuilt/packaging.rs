@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 const BUNDLE: &str = "examples/prebuilt/shader.kiln";
 const SHADER: &str = "examples/prebuilt/shader/src/lib.rs";
-const MEMBERS: [&str; 5] = [
+const MEMBERS: [&str; 6] = [
     "crates/gpu-kiln",
     "crates/gpu-kiln-interface",
+    "crates/gpu-kiln-report",
     "crates/gpu-kiln-runtime",
     "crates/gpu-kiln-spirv",
     "examples/prebuilt",

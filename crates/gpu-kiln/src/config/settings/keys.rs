@@ -118,7 +118,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("build", "spirv-metadata", Choice(&["none", "name-variables", "full"]), r#""none""#, Output,
         "The debug information to keep. `full` embeds the sources."),
     key("build", "shader-panic-strategy", PanicStrategy, r#""silent-exit""#, Output,
-        "What a panic does: `silent-exit`, `debug-printf` (with `+inputs` or `+backtrace` appended, or both), or the unsound `unreachable`. spirv-builder's spellings work too."),
+        "What a panic does: `silent-exit`, [`report`](debugging.md), `debug-printf` (with `+inputs` or `+backtrace` appended, or both), or the unsound `unreachable`. spirv-builder's spellings work too."),
     key("build", "relax-struct-store", Bool, "false", Output, "Validation: allow a store between structs of compatible layout."),
     key("build", "relax-logical-pointer", Bool, "false", Output, "Validation: allow pointer variables and returned pointers."),
     key("build", "relax-block-layout", Bool, "false", Output, "Validation: assume `VK_KHR_relaxed_block_layout`."),

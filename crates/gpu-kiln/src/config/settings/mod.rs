@@ -153,13 +153,27 @@ impl Settings {
 
     /// The capabilities and extensions, as rustc names them.
     pub(crate) fn target_features(&self) -> Vec<String> {
-        let printf = (self.shader_panic_strategy.starts_with("debug-printf"))
+        let printf = (self.abort_strategy().starts_with("debug-printf"))
             .then_some("ext:SPV_KHR_non_semantic_info".to_owned());
         let extensions = self.extensions.iter().map(|name| format!("ext:{name}"));
         (printf.into_iter())
             .chain(self.capabilities.iter().cloned())
             .chain(extensions)
             .collect()
+    }
+
+    /// Whether panics and prints go to the report buffer.
+    pub(crate) fn reports(&self) -> bool {
+        self.shader_panic_strategy == "report"
+    }
+
+    /// What the backend is told to do on a panic. A later pass turns its prints into reports.
+    pub(crate) fn abort_strategy(&self) -> &str {
+        if self.reports() {
+            "debug-printf+backtrace"
+        } else {
+            &self.shader_panic_strategy
+        }
     }
 
     /// Whether the user set `spirv-metadata = "none"`, as opposed to leaving it at that default.

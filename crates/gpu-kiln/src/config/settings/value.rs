@@ -137,6 +137,7 @@ fn capability(name: &str) -> Result<String, Problem> {
 fn panic_strategy(what: &str, value: &Value) -> Result<String, Problem> {
     const NAMES: &[&str] = &[
         "silent-exit",
+        "report",
         "debug-printf",
         "debug-printf+inputs",
         "debug-printf+backtrace",

@@ -79,6 +79,14 @@ impl BuildScript {
         self
     }
 
+    /// Sets `shader-panic-strategy` to `report` if the app's profile is `dev` or inherits from it.
+    pub fn report_in_debug_builds(self) -> Self {
+        match std::env::var("PROFILE").as_deref() {
+            Ok("debug") => self.set("shader-panic-strategy", "report"),
+            _ => self,
+        }
+    }
+
     /// Lets rustup install the shader's nightly if it is missing.
     pub fn auto_install_rust_toolchain(self) -> Self {
         self.set("auto-install-rust-toolchain", true)

@@ -1,0 +1,121 @@
+//! `#[gpu_test]`
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::{Error, Expr, ItemFn, LitStr, Meta, Result, ReturnType};
+
+pub fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let mut threads: Option<Expr> = None;
+    let parser = syn::meta::parser(|argument| {
+        if !argument.path.is_ident("threads") {
+            return Err(argument.error("the only argument is `threads = N`"));
+        }
+        threads = Some(argument.value()?.parse()?);
+        Ok(())
+    });
+    parser.parse2(arguments)?;
+
+    let mut function: ItemFn = syn::parse2(item)?;
+    check_signature(&function, threads.is_some())?;
+    let attributes = std::mem::take(&mut function.attrs);
+    let name = function.sig.ident.clone();
+    function.block.stmts.insert(
+        0,
+        syn::parse_quote! {
+            #[allow(unused_imports)]
+            use ::gpu_kiln_test::{assert_eq, assert_ne, println};
+        },
+    );
+
+    // The runner reads these from the entry point's symbol.
+    let (mut ignore, mut should_panic, mut others) = (String::new(), String::new(), Vec::new());
+    for attribute in &attributes {
+        if attribute.path().is_ident("ignore") {
+            ignore = format!("={}", text_of(&attribute.meta)?);
+        } else if attribute.path().is_ident("should_panic") {
+            should_panic = format!("={}", text_of(&attribute.meta)?);
+        } else {
+            others.push(attribute);
+        }
+    }
+    let kind = if threads.is_some() {
+        "threads"
+    } else {
+        "single"
+    };
+    let description = format!(
+        "\x1f{}\x1f{kind}\x1f{ignore}\x1f{should_panic}",
+        name.unraw()
+    );
+
+    let (on_cpu, on_gpu, workgroup) = match threads {
+        Some(threads) => (
+            quote!(::gpu_kiln_test::cpu::run_threads(const { #threads }, #name)),
+            quote!(__state.run(__id.x, const { #threads }, #name)),
+            quote!(64),
+        ),
+        None => (
+            quote!(#name()),
+            quote!(__state.run(__id.x, 1, |_| #name())),
+            quote!(1),
+        ),
+    };
+    let entry_point = format_ident!("__gpu_test_{}", name);
+    Ok(quote! {
+        ::gpu_kiln_test::by_target! {
+            {
+                #[::core::prelude::v1::test]
+                #(#attributes)*
+                fn #name() {
+                    #function
+                    #on_cpu
+                }
+            }
+            {
+                #[cfg(test)]
+                #(#others)*
+                #function
+
+                #[cfg(test)]
+                #[::spirv_std::spirv(compute(threads(#workgroup)))]
+                // An exported function is compiled even if its module is private.
+                #[unsafe(export_name = concat!("gpu-kiln-test\x1f", module_path!(), #description))]
+                pub fn #entry_point(
+                    #[spirv(global_invocation_id)] __id: ::spirv_std::glam::UVec3,
+                    #[spirv(storage_buffer, descriptor_set = 0, binding = 0)]
+                    __state: &mut ::gpu_kiln_test::gpu::State,
+                ) {
+                    #on_gpu
+                }
+            }
+        }
+    })
+}
+
+fn check_signature(function: &ItemFn, has_threads: bool) -> Result<()> {
+    let signature = &function.sig;
+    let problem = match signature.inputs.len() {
+        _ if signature.asyncness.is_some() || !signature.generics.params.is_empty() => {
+            "a GPU test cannot be `async` or generic"
+        }
+        _ if !matches!(signature.output, ReturnType::Default) => "a GPU test returns nothing",
+        0 if has_threads => "a test with `threads` takes its id, as in `fn test(id: u32)`",
+        1 if !has_threads => "a test that takes an id needs `#[gpu_test(threads = N)]`",
+        0 | 1 => return Ok(()),
+        _ => "a GPU test takes at most its id, as in `fn test(id: u32)`",
+    };
+    Err(Error::new_spanned(signature, problem))
+}
+
+/// The text of `name = "text"` or `name(expected = "text")`. A bare `name` has the empty one.
+fn text_of(meta: &Meta) -> Result<String> {
+    match meta {
+        Meta::Path(_) => Ok(String::new()),
+        Meta::List(list) => text_of(&list.parse_args()?),
+        Meta::NameValue(syn::MetaNameValue { value, .. }) => {
+            Ok(syn::parse2::<LitStr>(quote!(#value))?.value())
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `shader-panic-strategy = "report"`: makes linked modules write their panics and prints to a buffer.
+
+use super::Module;
+use super::assemble::Link;
+use crate::util::{Error, ErrorKind, Event, Result};
+use gpu_kiln_interface::{Interface, Stage};
+
+impl Link<'_> {
+    /// If the settings ask for it, adds the report buffer to `interface` and to the modules.
+    pub(super) fn add_reports(
+        &self,
+        modules: &mut [Module],
+        interface: &mut Interface,
+    ) -> Result<()> {
+        if !self.plan.settings.reports() {
+            return Ok(());
+        }
+        if self.plan.settings.targets_wgsl() {
+            let message = "`shader-panic-strategy = \"report\"` needs a SPIR-V target";
+            return Err(Error::new(ErrorKind::Settings, message)
+                .with_help("remove `target`, and set `emit = [\"wgsl\"]`"));
+        }
+        let failed = |error: &dyn std::fmt::Display| {
+            Error::new(
+                ErrorKind::Compile,
+                format!("the shader cannot report its panics: {error}"),
+            )
+        };
+        interface
+            .add_report_buffers()
+            .map_err(|error| failed(&error))?;
+        let slot = |name: &str, is_fragment| {
+            let stage = if is_fragment {
+                Stage::Fragment
+            } else {
+                Stage::Compute
+            };
+            let entry = interface.entry_point(stage, name).into_iter();
+            let buffer = entry
+                .flat_map(|it| &it.bindings)
+                .find(|it| it.is_report_buffer());
+            buffer.map_or((0, 0), |buffer| (buffer.set, buffer.binding))
+        };
+        let mut silent = Vec::new();
+        for spirv in modules.iter_mut().filter_map(|it| it.spirv.as_mut()) {
+            let reporting =
+                gpu_kiln_spirv::add_reports(spirv, slot).map_err(|error| failed(&error))?;
+            *spirv = reporting.spirv;
+            silent.extend(reporting.silent_entry_points);
+        }
+        if !silent.is_empty() {
+            self.context.emit(Event::Warning(&format!(
+                "the panics and prints of `{}` are not reported: only compute and fragment shaders \
+                 write to the report buffer, and any other just exits",
+                silent.join("`, `")
+            )));
+        }
+        Ok(())
+    }
+}
