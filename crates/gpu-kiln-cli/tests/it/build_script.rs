@@ -1,6 +1,8 @@
 //! `BuildScript`, under the stable cargo and with no CLI.
 
-use crate::support::host::{add_app, app, build_dependency, build_script, main_rs, module_of};
+use crate::support::host::{
+    add_app, app, build_dependency, build_script, main_rs, module_of, without_toolchain,
+};
 use crate::support::{Printed, Project, SHADER, has_constant, manifest};
 use snapbox::cmd::Command;
 
@@ -169,23 +171,14 @@ fn the_shader_crate_can_come_from_a_registry() {
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn without_a_toolchain_it_gives_the_command_and_skip_needs_none() {
     let project = app("no-toolchain");
-    let cargo = |args: &str| {
-        let cargo = project
-            .cargo(args)
-            .env("GPU_KILN_CACHE_DIR", project.path("cache"));
-        let rustc = std::path::Path::new(env!("CARGO")).with_file_name("rustc");
-        // Setting RUSTC would rebuild the engine in the target directory that other tests share.
-        cargo
-            .env("RUSTUP_HOME", project.path("none"))
-            .env("CARGO_BUILD_RUSTC", rustc)
-    };
+    let cargo = |args: &str| without_toolchain(&project, project.cargo(args));
     for (name, value) in [("GPU_KILN_MODE", "skip"), ("DOCS_RS", "1")] {
         cargo("run")
             .env(name, value)
             .assert()
             .success()
             .stdout_eq("");
-        assert!(!project.path("cache/releases").exists());
+        assert!(!project.path("no-cache/releases").exists());
     }
     cargo("build").assert().failure().says(&[
         "needs nightly-2026-08-15, which is not installed",

@@ -5,6 +5,7 @@
 mod analysis;
 mod build;
 mod build_script;
+mod compat;
 #[cfg(target_os = "linux")]
 mod crashes;
 #[cfg(unix)]
@@ -21,6 +22,8 @@ mod matrix;
 mod ordinary_files;
 #[cfg(unix)]
 mod prebuilt;
+#[cfg(target_os = "linux")]
+mod published;
 #[cfg(target_os = "linux")]
 mod random_changes;
 mod resolve;

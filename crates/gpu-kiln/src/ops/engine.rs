@@ -1,5 +1,6 @@
 //! The entry point that the CLI, build scripts and hot reload share.
 
+use super::build_script::OuterCargo;
 use crate::compile::Compiler;
 use crate::config::Request;
 use crate::resolve::{self, Plan};
@@ -42,10 +43,13 @@ impl Engine {
         };
         let cache_dir = path(request.cache_dir.clone(), &[env::GPU_KILN_CACHE_DIR])
             .unwrap_or_else(|| cache::default_dir(&variables));
-        request.target_dir = path(
-            request.target_dir,
-            &[env::CARGO_TARGET_DIR, env::CARGO_BUILD_TARGET_DIR],
-        );
+        // A build script may run in a downloaded package, and that is not where a relative variable starts.
+        let names = [env::CARGO_TARGET_DIR, env::CARGO_BUILD_TARGET_DIR];
+        let named = names.into_iter().find_map(variable);
+        let outer = OuterCargo::find()
+            .filter(|_| named.is_none_or(|dir| Path::new(&dir).is_relative()))
+            .map(|outer| outer.target_dir());
+        request.target_dir = path(request.target_dir.or(outer), &names);
         request.manifest_path = path(request.manifest_path, &[]);
         request.offline |= variable(env::CARGO_NET_OFFLINE).as_deref() == Some("true");
         request.no_fast_path |= variable(env::GPU_KILN_NO_FAST_PATH).is_some();

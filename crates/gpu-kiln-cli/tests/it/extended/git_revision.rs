@@ -145,4 +145,11 @@ fn every_way_to_name_a_revision_builds_with_its_one_backend() {
 
     let by_flags = format!("--spirv-builder-source {url} --spirv-builder-version {revision:.7}");
     assert_eq!(build(&Project::shader(), &by_flags), backend);
+
+    // Most projects that pin a revision have a script for `spirv-builder`.
+    let host = crate::compat::hosts::PLAIN.project("compat-git");
+    host.edit("shader/Cargo.toml", "\"0.11.0\"", &dependency())
+        .write("shader/src/lib.rs", marked_shader());
+    host.cargo("build").assert().success();
+    host.assert_constant("report/plain/shader.spv", 0.625);
 }

@@ -1,5 +1,6 @@
 //! Tests that need more toolchains or backends than CI has time for.
 
+mod compat;
 mod git_revision;
 mod incumbent;
 mod installation;

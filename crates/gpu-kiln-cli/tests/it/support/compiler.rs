@@ -85,42 +85,59 @@ pub fn rust_gpu_checkout(name: &str, change: impl FnOnce(&Project)) -> Project {
 }
 
 /// Publishes the package at the root of `source` in a registry under it, and returns the index.
-/// The package may depend on spirv-std alone.
 pub fn publish_locally(source: &Project, name: &str) -> String {
-    let index = source.path("registry/index");
-    let url = |path: &Path| format!("file://{}", path.display());
-    if index.join(".git").exists() {
-        return url(&index);
+    if source.path("registry/index/.git").exists() {
+        return format!("file://{}", source.path("registry/index").display());
     }
-    source
-        .cargo("package --no-verify --allow-dirty --target-dir target")
-        .assert()
-        .success();
-    let file = format!("target/package/{name}-0.1.0.crate");
-    source.write(
-        format!("registry/{name}/0.1.0/download"),
-        source.bytes(&file),
-    );
-    let checksum = source.run("sha256sum", &file).assert().success().out();
-    let lockfile = std::fs::read_to_string(super::checkout().join("Cargo.lock")).unwrap();
-    let default_registry = lockfile.split("source = \"registry+").nth(1).unwrap();
-    let entry = serde_json::json!({
-        "name": name, "vers": "0.1.0", "cksum": checksum[..64], "features": {},
-        "deps": [{
-            "name": "spirv-std", "req": "0.11.0", "features": [], "optional": false,
-            "default_features": true, "kind": "normal",
-            "registry": default_registry.split('"').next(),
-        }],
+    publish(source, source, name)
+}
+
+/// Packages the member `name` of `source` unverified, and calls [`add_to_registry`].
+pub fn publish(owner: &Project, source: &Project, name: &str) -> String {
+    let package = "package --no-verify --allow-dirty --exclude-lockfile --target-dir target -p";
+    source.cargo(package).arg(name).assert().success();
+    add_to_registry(owner, source, name, &source.path("target"))
+}
+
+/// Adds version 0.1.0 of the member `name` of `source`, which cargo has packaged in `target_dir`, to the
+/// registry in the folder `registry` of `owner`. Returns the index.
+pub fn add_to_registry(owner: &Project, source: &Project, name: &str, target_dir: &Path) -> String {
+    use serde_json::{Value, json};
+    let download = format!("registry/{name}/0.1.0/download");
+    let archive = target_dir.join(format!("package/{name}-0.1.0.crate"));
+    owner.write(&download, std::fs::read(archive).unwrap());
+    let checksum = owner.run("sha256sum", &download).assert().success().out();
+
+    let metadata = source.cargo("metadata --no-deps --format-version 1");
+    let metadata: Value = serde_json::from_str(&metadata.assert().success().out()).unwrap();
+    let mut members = metadata["packages"].as_array().unwrap().iter();
+    let package = members.find(|package| package["name"] == name).unwrap();
+    let dependency = |given: &Value| {
+        let source = given["source"].as_str().unwrap_or_default();
+        json!({
+            "name": given["rename"].as_str().or(given["name"].as_str()), "package": given["name"],
+            "req": given["req"], "features": given["features"], "optional": given["optional"],
+            "default_features": given["uses_default_features"], "target": given["target"],
+            "kind": given["kind"], "registry": source.strip_prefix("registry+"),
+        })
+    };
+    let entry = json!({
+        "name": name, "vers": "0.1.0", "cksum": checksum[..64], "features": package["features"],
+        "links": package["links"],
+        "deps": Vec::from_iter(package["dependencies"].as_array().unwrap().iter().map(dependency)),
     });
-    let config = serde_json::json!({ "dl": url(&source.path("registry")) });
-    source
-        .write("registry/index/config.json", config.to_string())
+    let url = format!("file://{}", owner.path("registry").display());
+    owner
+        .write(
+            "registry/index/config.json",
+            json!({ "dl": url }).to_string(),
+        )
         .write(
             format!("registry/index/{}/{}/{name}", &name[..2], &name[2..4]),
             entry.to_string(),
         );
-    commit_all(&index);
-    url(&index)
+    commit_all(&owner.path("registry/index"));
+    url + "/index"
 }
 
 /// Commits everything in `dir`, which becomes a git repository if it is none.

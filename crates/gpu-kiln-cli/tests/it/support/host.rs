@@ -78,3 +78,26 @@ pub fn without_std(project: &Project) -> std::path::PathBuf {
         .write("src/lib.rs", "#![feature(no_core)]\n#![no_core]\n");
     project.script("wrapper", "RUSTC_BOOTSTRAP=1 exec \"$@\" --cfg hostile")
 }
+
+/// `cargo` with a cache and a rustup home that are empty, so that no shader can be compiled.
+pub fn without_toolchain(project: &Project, cargo: snapbox::cmd::Command) -> snapbox::cmd::Command {
+    // Setting RUSTC would rebuild the engine in the target directory that other tests share.
+    cargo
+        .env("GPU_KILN_CACHE_DIR", project.path("no-cache"))
+        .env("RUSTUP_HOME", project.path("no-rustup"))
+        .env(
+            "CARGO_BUILD_RUSTC",
+            Path::new(env!("CARGO")).with_file_name("rustc"),
+        )
+}
+
+impl Project {
+    /// `cargo gpu`, for a command that runs the stable cargo as [`cargo`](Self::cargo) does.
+    pub fn gpu_with_cargo(&self, args: &str) -> snapbox::cmd::Command {
+        let cargo = self.std_cargo("");
+        let variables = cargo
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)));
+        self.gpu(args).envs(variables).env("CARGO", env!("CARGO"))
+    }
+}

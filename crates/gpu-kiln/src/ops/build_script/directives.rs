@@ -1,5 +1,6 @@
 //! What a build script prints: directives to cargo, and progress for the user.
 
+use super::Printing;
 use crate::fingerprint::{Input, Inputs};
 use crate::resolve::Plan;
 use crate::util::{Event, files, text};
@@ -49,34 +50,33 @@ pub(super) fn directive(key: &str, value: &str) {
     println!("cargo::{key}={}", value.replace(['\n', '\r'], " "));
 }
 
-pub(super) fn warn(message: &str) {
-    text::strip_colour(message)
-        .trim_end()
-        .lines()
-        .for_each(|line| directive("warning", line));
-}
-
 /// Passes events on. Cargo shows a build script's output only after it has ended, so the start of
 /// a long step is printed straight to the terminal.
 pub(super) struct Reporter {
-    /// Whether warnings become directives. Otherwise all goes to standard error.
-    warns_through_cargo: bool,
+    printing: Printing,
     last_progress: Mutex<Option<Instant>>,
 }
 
 impl Reporter {
-    pub(super) fn new(warns_through_cargo: bool) -> Self {
+    pub(super) fn new(printing: Printing) -> Self {
         Self {
-            warns_through_cargo,
+            printing,
             last_progress: Mutex::default(),
         }
     }
 
     fn warn(&self, message: &str) {
-        if self.warns_through_cargo {
-            warn(message);
+        let plain = text::strip_colour(message);
+        let message = if self.printing.colour {
+            message
         } else {
-            eprintln!("{}", text::strip_colour(message).trim_end());
+            &plain
+        }
+        .trim_end();
+        if self.printing.warnings {
+            message.lines().for_each(|line| directive("warning", line));
+        } else {
+            eprintln!("{message}");
         }
     }
 

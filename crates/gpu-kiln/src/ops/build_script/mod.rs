@@ -2,11 +2,13 @@
 
 mod built;
 mod directives;
+mod outer;
 pub(super) mod records;
 mod script;
 pub(super) mod shipped;
 
 pub use built::Built;
+pub(super) use outer::OuterCargo;
 pub use script::{Printing, Script};
 
 use super::bindings;
@@ -119,6 +121,7 @@ impl BuildScript {
         let printing = Printing {
             inputs: true,
             warnings: true,
+            colour: false,
         };
         let script = Script::new(self.request, printing)?;
         let host = Host::around(given("CARGO_MANIFEST_DIR")?.as_ref());

@@ -1,7 +1,7 @@
 //! One request of a build script. `BuildScript` and `gpu-kiln-compat` are both built on it.
 
 use super::directives::{Reporter, directive, rerun_if_changed};
-use super::{Built, records, shipped};
+use super::{Built, OuterCargo, records, shipped};
 use crate::bundle::PortableRequest;
 use crate::config::settings::{Mode, Settings};
 use crate::config::{Request, settings};
@@ -11,7 +11,7 @@ use crate::ops::build::Provided;
 use crate::resolve::Plan;
 use crate::toolchain;
 use crate::util::{Error, ErrorKind, Event, Result, env, files, hash};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 /// Which directives a [`Script`] prints.
@@ -21,6 +21,8 @@ pub struct Printing {
     pub inputs: bool,
     /// `warning`, in place of lines on standard error.
     pub warnings: bool,
+    /// Whether the compiler's messages keep their colours.
+    pub colour: bool,
 }
 
 /// A request for one shader crate. It also works in a program that is not a build script.
@@ -35,23 +37,18 @@ pub struct Script {
 impl Script {
     /// In a build script, the request starts in the script's package and uses its target directory.
     pub fn new(mut request: Request, printing: Printing) -> Result<Self> {
-        // `cargo run` sets the first two as well.
-        let given =
-            ["OUT_DIR", "CARGO_MANIFEST_DIR", "CARGO_CFG_TARGET_ARCH"].map(std::env::var_os);
         let mut out_dir = None;
-        if let [Some(out), Some(package), Some(_)] = given {
-            request.dir = package.into();
-            request.target_dir = Some(outer_target_dir(out_dir.insert(PathBuf::from(out))));
+        if let Some(outer) = OuterCargo::find() {
+            request.target_dir = Some(outer.target_dir());
+            request.dir = outer.package;
+            out_dir = Some(outer.out_dir);
         }
         if printing.inputs {
             let others = [env::GPU_KILN_CACHE_DIR, env::GPU_KILN_NO_FAST_PATH];
             (settings::variables().chain(others))
                 .for_each(|name| directive("rerun-if-env-changed", name));
         }
-        let (portable, reporter) = (
-            PortableRequest::of(&request),
-            Reporter::new(printing.warnings),
-        );
+        let (portable, reporter) = (PortableRequest::of(&request), Reporter::new(printing));
         Ok(Self {
             engine: Engine::new(request)?.on_event(move |event| reporter.report(event)),
             out_dir,
@@ -96,7 +93,7 @@ impl Script {
         if self.out_dir.is_some() && shipped::may_be_used(self)? {
             return Ok(None);
         }
-        let plan = self.plans()?.remove(0);
+        let plan = self.engine.resolve()?.remove(0);
         let prebuilt = &plan.settings.prebuilt;
         if prebuilt.mode != Mode::Compile
             && (prebuilt.mode != Mode::Auto || !prebuilt.store.is_empty())
@@ -194,23 +191,4 @@ impl Script {
         request.settings.remove("store");
         serde_json::to_string(&request).unwrap_or_default()
     }
-}
-
-/// The target directory of the cargo that runs this script. A folder of our own in it is shared
-/// by all profiles and build scripts, and has no lock in common with that cargo.
-fn outer_target_dir(out_dir: &Path) -> PathBuf {
-    let is_root = |dir: &&Path| dir.join(".rustc_info.json").exists();
-    let tagged = || {
-        out_dir
-            .ancestors()
-            .take(7)
-            .filter(|dir| dir.join("CACHEDIR.TAG").exists())
-            .last()
-    };
-    out_dir
-        .ancestors()
-        .take(7)
-        .find(is_root)
-        .or_else(tagged)
-        .map_or_else(|| out_dir.join("target"), Path::to_owned)
 }
