@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod own_source;
 mod timings;
 mod ui;
 

@@ -1,8 +1,9 @@
 //! `cargo gpu new`
 
 use crate::args::Context;
+use crate::own_source::OwnSource;
 use anyhow::{Result, ensure};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// A template is not named `Cargo.toml`, because `cargo package` would leave its folder out.
@@ -70,7 +71,8 @@ impl New {
             "`{folder}` already exists and is not empty: choose another folder"
         );
 
-        let patch = patch().unwrap_or_default();
+        let source = OwnSource::find();
+        let patch = source.patch();
         for (file, template) in FILES {
             let text = template
                 .replace("{{name}}", &name)
@@ -89,6 +91,13 @@ impl New {
                 self.path.join("shader").display()
             ),
         );
+        if let OwnSource::Lost(checkout) = source {
+            context.ui.warn(format_args!(
+                "cargo-gpu was built from `{}`, which is gone, so the project takes `gpu-kiln` and `gpu-kiln-runtime` \
+                 from the registry: to use a repository, give both a `git` in its Cargo.toml",
+                checkout.display()
+            ));
+        }
         context.ui.status(
             "Next",
             format_args!(
@@ -97,21 +106,4 @@ impl New {
         );
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// A program that was installed from a checkout has its libraries there, and a registry may not
-/// have them at that version.
-fn patch() -> Option<String> {
-    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?;
-    let mut table = String::from(
-        "\n# cargo-gpu was built from this checkout. Remove the table to use published crates.\n\
-         [patch.crates-io]\n",
-    );
-    for name in ["gpu-kiln", "gpu-kiln-runtime"] {
-        let dir = Some(crates.join(name)).filter(|dir| dir.join("Cargo.toml").is_file())?;
-        // A JSON string is also one in TOML.
-        let dir = serde_json::to_string(&dir).ok()?;
-        table += &format!("{name} = {{ path = {dir} }}\n");
-    }
-    Some(table)
 }

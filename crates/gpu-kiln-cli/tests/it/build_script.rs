@@ -178,7 +178,7 @@ fn without_a_toolchain_it_gives_the_command_and_skip_needs_none() {
             .assert()
             .success()
             .stdout_eq("");
-        assert!(!project.path("no-cache/releases").exists());
+        assert!(!project.path(".no-cache/releases").exists());
     }
     cargo("build").assert().failure().says(&[
         "needs nightly-2026-08-15, which is not installed",

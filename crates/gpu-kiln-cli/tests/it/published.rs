@@ -49,11 +49,7 @@ fn library(name: &str, dependencies: &str, script: &str, source: &str) -> Projec
 
 /// Packaging needs no toolchain either.
 fn package(library: &Project) -> snapbox::cmd::OutputAssert {
-    without_toolchain(
-        library,
-        library.cargo("package --allow-dirty --exclude-lockfile"),
-    )
-    .assert()
+    without_toolchain(library, library.cargo("package --allow-dirty")).assert()
 }
 
 /// An app that prints the module of the library `name`, which it gets from a registry of its own. It has
@@ -83,7 +79,7 @@ fn assert_gets(user: &Project, value: f32) {
         .assert()
         .success();
     assert!(has_constant(&ran.get_output().stdout, value), "no {value}");
-    assert!(!user.path("no-cache").exists());
+    assert!(!user.path(".no-cache").exists());
 }
 
 #[test]
@@ -119,7 +115,7 @@ fn a_library_ships_the_shaders_of_a_crate_that_is_not_published() {
         "exclude = [\"*.kiln\"]\n[features]",
     );
     package(&library).failure().says(&["is not in the package"]);
-    library.edit("Cargo.toml", "*.kiln", "no-cache");
+    library.edit("Cargo.toml", "*.kiln", "*.md");
     package(&library).success();
 
     let user = user(&library, "ships");

@@ -119,7 +119,7 @@ fn a_script_like_graphites_builds_from_a_bundle_with_no_toolchain() {
             .env("GPU_KILN_MODE", "prebuilt")
     };
     assert_eq!(packaged().assert().success().out(), wgsl);
-    assert!(!project.path("no-cache/releases").exists());
+    assert!(!project.path(".no-cache/releases").exists());
     project.edit("shader/src/lib.rs", "{ 3.0 }", "{ 3.5 }");
     packaged().assert().failure().says(&["src/lib.rs` differs"]);
 }

@@ -17,8 +17,9 @@ fn exported() -> Project {
     export
 }
 
-/// Runs `cargo install` with `args`, and has the result build a shader through cargo.
-fn install_and_build(from: &Project, args: &str) {
+/// Runs `cargo install` with `args`, and has the result build a shader through cargo. It is installed in
+/// the folder `installed` of the returned project.
+fn install_and_build(from: &Project, args: &str) -> Project {
     let project = Project::shader();
     let install = from
         .cargo(&format!("install --debug {args} --root"))
@@ -38,6 +39,16 @@ fn install_and_build(from: &Project, args: &str) {
         .env_remove("CARGO_TARGET_DIR");
     build.assert().success().says(&["Finished shader"]);
     validate(&project.path("shader.spv"));
+    project
+}
+
+/// A new project, made by the program that [`install_and_build`] installed.
+fn new_project(installed: &Project) -> Project {
+    let project = Project::new();
+    let program = installed.path("installed/bin/cargo-gpu");
+    let made = project.run(program, "new . --name made-elsewhere").assert();
+    made.success().never_says("warning");
+    project
 }
 
 #[test]
@@ -45,16 +56,31 @@ fn install_and_build(from: &Project, args: &str) {
     not(feature = "test-extended"),
     ignore = "run by `cargo xtask test --all`"
 )]
-fn installed_from_git_it_builds_a_shader() {
+fn installed_from_git_it_builds_a_shader_and_makes_a_project_that_needs_no_checkout() {
     let export = exported();
     commit_all(export.root());
-    install_and_build(
+    let installed = install_and_build(
         &Project::new(),
         &format!(
             "--locked --git file://{} gpu-kiln-cli",
             export.root().display()
         ),
     );
+    // Cargo names its checkout after the repository's folder, and deletes it when it is long unused.
+    let home = std::env::var_os("CARGO_HOME").expect("cargo sets it");
+    let name = export.root().file_name().unwrap().to_str().unwrap();
+    let checkouts = std::fs::read_dir(std::path::Path::new(&home).join("git/checkouts")).unwrap();
+    let own = checkouts
+        .map(Result::unwrap)
+        .find(|entry| entry.file_name().to_string_lossy().starts_with(name));
+    std::fs::remove_dir_all(own.unwrap().path()).unwrap();
+    drop(export);
+
+    let project = new_project(&installed);
+    let manifest = project.text("Cargo.toml") + &crate::interface::shared_dependencies();
+    project.with_our_lockfile().write("Cargo.toml", manifest);
+    let ran = project.cargo("run").assert().success();
+    ran.stdout_eq("[..] computed [10.5, 20.5, 30.5]\n");
 }
 
 #[test]
@@ -62,35 +88,37 @@ fn installed_from_git_it_builds_a_shader() {
     not(feature = "test-extended"),
     ignore = "run by `cargo xtask test --all`"
 )]
-fn installed_from_its_packages_it_builds_a_shader() {
+fn every_crate_is_packaged_and_the_installed_packages_build_a_shader() {
     let (export, unpacked) = (exported(), Project::new());
-    export
-        .cargo("package --no-verify --target-dir packaged")
-        .assert()
-        .success();
+    let target = Project::kept("install-target");
+    target.remove("package");
+    let package = export.cargo("package --locked");
+    let package = package.env("CARGO_TARGET_DIR", target.root());
+    package.assert().success();
+
     let mut patches = "[patch.crates-io]\n".to_owned();
-    for name in [
-        "gpu-kiln",
-        "gpu-kiln-interface",
-        "gpu-kiln-runtime",
-        "gpu-kiln-cli",
-    ] {
+    for name in export.list("crates") {
         let folder = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        let archive = export.path(format!("packaged/package/{folder}.crate"));
-        unpacked
-            .run("tar", "--touch -xf")
-            .arg(archive)
-            .assert()
-            .success();
+        let unpack = unpacked.run("tar", "--touch -xf");
+        let archive = target.path(format!("package/{folder}.crate"));
+        unpack.arg(archive).assert().success();
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            assert!(unpacked.bytes(&format!("{folder}/{licence}")) == export.bytes(licence));
+        }
         patches += &format!("{name} = {{ path = {:?} }}\n", unpacked.path(folder));
     }
     drop(export);
     unpacked.write("patches.toml", patches);
-    install_and_build(
+    let installed = install_and_build(
         &unpacked,
         &format!(
             "--config patches.toml --path gpu-kiln-cli-{}",
             env!("CARGO_PKG_VERSION")
         ),
+    );
+    assert!(
+        !new_project(&installed)
+            .text("Cargo.toml")
+            .contains("[patch")
     );
 }

@@ -20,7 +20,7 @@ gpu-kiln = { version = "*", features = ["watch", "wgsl"] }
 wgpu = { version = "31", default-features = false, features = ["std", "spirv", "wgsl", "vulkan", "metal", "dx12"] }"#;
 
 /// Those as tables for a host's manifest.
-fn shared_dependencies() -> String {
+pub fn shared_dependencies() -> String {
     let all = SHARED_DEPENDENCIES;
     format!(
         "[target.'cfg(all())'.dependencies]\n{all}\n[target.'cfg(all())'.build-dependencies]\n{all}\n"

@@ -83,7 +83,7 @@ pub fn without_std(project: &Project) -> std::path::PathBuf {
 pub fn without_toolchain(project: &Project, cargo: snapbox::cmd::Command) -> snapbox::cmd::Command {
     // Setting RUSTC would rebuild the engine in the target directory that other tests share.
     cargo
-        .env("GPU_KILN_CACHE_DIR", project.path("no-cache"))
+        .env("GPU_KILN_CACHE_DIR", project.path(".no-cache"))
         .env("RUSTUP_HOME", project.path("no-rustup"))
         .env(
             "CARGO_BUILD_RUSTC",
