@@ -37,6 +37,7 @@ mod cache;
 mod cargo;
 mod compile;
 mod config;
+mod diagnostics;
 mod fingerprint;
 mod link;
 mod ops;

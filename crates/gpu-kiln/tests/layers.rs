@@ -10,6 +10,7 @@ const LAYERS: &[&str] = &[
     "bundle",
     "link",
     "compile",
+    "diagnostics",
     "backend",
     "store",
     "shim",

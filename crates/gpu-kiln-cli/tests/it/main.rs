@@ -10,6 +10,7 @@ mod compat;
 mod crashes;
 #[cfg(unix)]
 mod environment;
+mod errors;
 #[cfg(target_os = "linux")]
 mod extended;
 mod fast_path;

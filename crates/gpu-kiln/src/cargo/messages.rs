@@ -3,7 +3,8 @@
 use crate::util::process::Line;
 use crate::util::{Context, Result, process, text};
 use cargo_metadata::diagnostic::Diagnostic;
-use cargo_metadata::{Artifact, BuildScript, Message};
+use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message};
+use std::collections::BTreeMap;
 use std::process::{Command, ExitStatus};
 
 /// What a cargo build reported.
@@ -13,6 +14,8 @@ pub(crate) struct Report {
     pub artifacts: Vec<Artifact>,
     pub scripts: Vec<BuildScript>,
     pub diagnostics: Vec<Diagnostic>,
+    /// How many errors were shown for each package, where cargo's own count may differ.
+    pub error_counts: BTreeMap<String, usize>,
     /// Cargo's own lines, without colour.
     pub stderr: String,
 }
@@ -20,7 +23,7 @@ pub(crate) struct Report {
 /// A line of cargo's output.
 pub(crate) enum CargoLine<'a> {
     /// A JSON message, and the diagnostic in it if it is one.
-    Json(&'a str, Option<&'a Diagnostic>),
+    Json(&'a str, Option<&'a CompilerMessage>),
     Text(&'a str),
 }
 
@@ -37,11 +40,13 @@ pub(crate) fn run(
             match serde_json::from_str(&line) {
                 Ok(Message::CompilerArtifact(artifact)) => report.artifacts.push(artifact),
                 Ok(Message::BuildScriptExecuted(script)) => report.scripts.push(script),
-                Ok(Message::CompilerMessage(message)) => diagnostic = Some(message.message),
+                Ok(Message::CompilerMessage(message)) => diagnostic = Some(message),
                 _ => {}
             }
             observe(CargoLine::Json(&line, diagnostic.as_ref()), &report);
-            report.diagnostics.extend(diagnostic);
+            report
+                .diagnostics
+                .extend(diagnostic.map(|message| message.message));
         }
         Line::Out(line) | Line::Err(line) => {
             let line = text::redact(&line);

@@ -11,17 +11,22 @@ pub(super) fn of_cargo(compiler: &Compiler, report: &Report) -> Error {
         line.strip_prefix("error: ")
             .filter(|rest| rest.starts_with("could not compile"))
     });
-    let message = own.map_or_else(
-        || format!("could not compile `{}`", compiler.plan.package.name),
-        str::to_owned,
-    );
+    let failed = own.and_then(|line| line.split('`').nth(1));
+    let count = failed.and_then(|name| report.error_counts.get(name));
+    let message = match (own, count.filter(|count| **count > 0)) {
+        (Some(line), Some(count)) => {
+            let start = line.split(" due to ").next().unwrap_or(line);
+            format!("{start} {}", due_to(*count))
+        }
+        (Some(line), None) => line.to_owned(),
+        (None, _) => format!("could not compile `{}`", compiler.plan.package.name),
+    };
     let failure = Failure {
         compiler: &compiler.toolchain.description,
         rust_gpu: &compiler.release.info.version,
         root: &compiler.source_root(),
     };
     let mut error = failure.explain(message, &report.diagnostics, &report.stderr);
-    let failed = own.and_then(|line| line.split('`').nth(1));
     if let Some(name) = failed.filter(|name| *name != compiler.plan.package.name)
         && error.kind() == ErrorKind::NoEntryPoints
     {
@@ -37,6 +42,22 @@ pub(super) fn of_cargo(compiler: &Compiler, report: &Report) -> Error {
         );
     }
     error
+}
+
+pub(super) fn due_to(errors: usize) -> String {
+    format!(
+        "due to {errors} previous error{}",
+        if errors == 1 { "" } else { "s" }
+    )
+}
+
+/// Whether the compiler crashed in a way that has a known remedy, so that its backtrace is of no use.
+pub(super) fn is_crash_explained(raw: &[Diagnostic], explained: &[Diagnostic]) -> bool {
+    let has_crash = |all: &[Diagnostic]| {
+        all.iter()
+            .any(|diagnostic| diagnostic.level == DiagnosticLevel::Ice)
+    };
+    has_crash(raw) && !has_crash(explained)
 }
 
 /// What is needed to explain a failed compile.
@@ -73,11 +94,10 @@ impl Failure<'_> {
                     .to_owned(),
             );
         }
+        // No compiler has stable inline assembly for SPIR-V, which `debug_printf!` uses too.
         let is_unstable = |diagnostic: &Diagnostic| {
-            diagnostic
-                .code
-                .as_ref()
-                .is_some_and(|code| code.code == "E0658")
+            (diagnostic.code.as_ref()).is_some_and(|code| code.code == "E0658")
+                && !diagnostic.message.contains("inline assembly")
         };
         let mentioned = diagnostics
             .iter()

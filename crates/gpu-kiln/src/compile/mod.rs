@@ -5,10 +5,12 @@
 //! as the shader crate is edited.
 
 mod compiler;
+mod explain;
 mod failure;
 mod features;
 pub(crate) mod flags;
 pub(crate) mod prepare;
+mod relay;
 pub(crate) mod replay;
 pub(crate) mod run;
 mod shared_units;
@@ -17,6 +19,7 @@ mod units;
 pub(crate) mod vendored;
 
 pub use compiler::{BuiltWith, Compiler};
+pub(crate) use explain::Explainer;
 pub(crate) use state_dir::StateDir;
 
 use crate::cargo::Environment;

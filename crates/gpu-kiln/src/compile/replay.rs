@@ -1,9 +1,11 @@
 //! The second half of a compile: the recorded rustc call for the shader crate, without cargo.
 
 use super::StateDir;
-use super::failure::Failure;
+use super::explain::{Explainer, FailedCrate, root_file};
+use super::failure::{Failure, due_to, is_crash_explained};
 use super::prepare::Prepared;
 use crate::cargo::{Environment, messages};
+use crate::diagnostics::is_error;
 use crate::resolve::Plan;
 use crate::util::process::{self, Line};
 use crate::util::{Context, ErrorKind, Event, Result, files};
@@ -19,6 +21,8 @@ pub(crate) struct RustcOutput {
     pub stdout: String,
     /// The lines that are not diagnostics.
     pub stderr: String,
+    /// The crate's unlinked modules, if this call linked a slice of them.
+    pub objects: Vec<Vec<u8>>,
 }
 
 /// Runs the recorded call with more `flags`. It empties `out_dir`, and writes there.
@@ -100,10 +104,19 @@ impl RustcOutput {
         prepared: &Prepared,
         shown: &mut Vec<String>,
     ) -> Result<()> {
-        let cause = match self.error_count() {
+        let failed = FailedCrate {
+            package: &plan.package.name,
+            root_file: &root_file(&prepared.call),
+            objects: &self.objects,
+        };
+        let diagnostics = Explainer::new(context, plan).explain(&failed, &self.diagnostics);
+        let cause = match diagnostics
+            .iter()
+            .filter(|diagnostic| is_error(diagnostic))
+            .count()
+        {
             0 => format!("because rustc ended with {}", self.status),
-            1 => "due to 1 previous error".to_owned(),
-            count => format!("due to {count} previous errors"),
+            count => due_to(count),
         };
         let failure = Failure {
             compiler: &prepared.built_with.compiler,
@@ -111,23 +124,23 @@ impl RustcOutput {
             root: &prepared.source_root,
         };
         let message = format!("could not compile `{}` (lib) {cause}", plan.package.name);
-        let error = (!self.status.success())
-            .then(|| failure.explain(message, &self.diagnostics, &self.stderr));
+        let error =
+            (!self.status.success()).then(|| failure.explain(message, &diagnostics, &self.stderr));
         // A library in a workspace has no entry point, and that is no error to show.
         if error
             .as_ref()
             .is_none_or(|error| error.kind() != ErrorKind::NoEntryPoints)
         {
-            let mut new = messages::rendered(&self.diagnostics);
+            let mut new = messages::rendered(&diagnostics);
             new.retain(|text| !shown.contains(text));
             new.iter()
                 .for_each(|text| context.emit(Event::Diagnostic(text)));
             shown.extend(new);
             let stdout = self.stdout.lines().filter(|_| error.is_some());
-            self.stderr
-                .lines()
-                .chain(stdout)
-                .for_each(|line| context.emit(Event::ToolOutput(line)));
+            if !is_crash_explained(&self.diagnostics, &diagnostics) {
+                let lines = self.stderr.lines().chain(stdout);
+                lines.for_each(|line| context.emit(Event::ToolOutput(line)));
+            }
         }
         error.map_or(Ok(()), Err)
     }

@@ -2,11 +2,10 @@
 
 use super::shared_units::SharedUnits;
 use super::units::Units;
-use super::{Compiler, failure};
+use super::{Compiler, failure, relay};
 use crate::cargo;
-use crate::cargo::messages::{self, CargoLine, Report};
 use crate::fingerprint::{Generations, Input, InputSet, Snapshot, TrackedPackage};
-use crate::util::{Error, ErrorKind, Event, Lock, Result, text};
+use crate::util::{Error, ErrorKind, Lock, Result};
 use cargo_metadata::diagnostic::Diagnostic;
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -58,7 +57,7 @@ pub(crate) fn run(
         let mut cargo = compiler.cargo(subcommand, generations.current())?;
         add_flags(compiler, &mut cargo);
         add_arguments(&mut cargo)?;
-        let report = run_and_report(compiler, &mut cargo)?;
+        let report = relay::run(compiler, &mut cargo)?;
         if report.status.code().is_none() {
             // Cargo may have finished units that it never reported.
             return Err(Error::new(
@@ -121,23 +120,4 @@ fn add_flags(compiler: &Compiler, cargo: &mut Command) {
         .arg(format!("--message-format={format}"))
         .args(options.keep_going.then_some("--keep-going"));
     cargo::add_common_flags(&compiler.context, cargo);
-}
-
-fn run_and_report(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
-    let context = &compiler.context;
-    messages::run(context, cargo, |line, _| match line {
-        CargoLine::Json(line, _) if context.options.wants_json() => {
-            context.emit(Event::CargoMessage(line))
-        }
-        CargoLine::Json(_, diagnostic) => messages::rendered(diagnostic)
-            .iter()
-            .for_each(|text| context.emit(Event::Diagnostic(text))),
-        CargoLine::Text(line) if is_summary(&text::strip_colour(line)) => {}
-        CargoLine::Text(line) => context.emit(Event::ToolOutput(line)),
-    })
-}
-
-/// Whether this is cargo's closing line, which the caller prints a version of.
-fn is_summary(line: &str) -> bool {
-    line.trim_start().starts_with("Finished ") || line.starts_with("error: could not compile")
 }

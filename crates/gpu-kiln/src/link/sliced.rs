@@ -199,7 +199,7 @@ impl SlicedLink<'_> {
     ///
     /// A slice may have no lines, and several may report the same code. So those that have anything
     /// to report are linked once more, together and with lines, but only as far as the linker's own
-    /// checks. What SPIRV-Tools reports has no lines anyway, and is taken from the slices.
+    /// checks. What SPIRV-Tools reports is taken from the slices.
     fn report(
         &self,
         objects: &[&Object<'_>],
@@ -235,12 +235,15 @@ impl SlicedLink<'_> {
 
         let mut program = Program::new(objects, Lines::Keep)?;
         let job = Job::new(&mut program, entry_points, &plan.package.name)?;
-        let mut arguments = link_arguments(&plan.settings);
-        arguments.retain(|argument| !argument.starts_with("--module-output"));
-        arguments.push("--no-spirv-val".to_owned());
-        // With these two flags, the backend does not run spirv-opt.
-        let flags = ["-Copt-level=0".to_owned(), "-Cdebuginfo=2".to_owned()];
-        let flags: Vec<String> = flags.into_iter().chain(codegen_flag(&arguments)).collect();
+        let unoptimised = |more: Option<&str>| {
+            let mut arguments = link_arguments(&plan.settings);
+            arguments.retain(|argument| !argument.starts_with("--module-output"));
+            arguments.extend(more.map(str::to_owned));
+            // With these two flags, the backend does not run spirv-opt.
+            let flags = ["-Copt-level=0".to_owned(), "-Cdebuginfo=2".to_owned()];
+            Vec::from_iter(flags.into_iter().chain(codegen_flag(&arguments)))
+        };
+        let flags = unoptimised(Some("--no-spirv-val"));
         let Some(Outcome {
             output: mut all, ..
         }) = self
@@ -255,7 +258,26 @@ impl SlicedLink<'_> {
                 .iter()
                 .map(|diagnostic| diagnostic.message.clone())
                 .collect();
-            for Outcome { output, .. } in outcomes {
+            // The line of an error is read from the refused module, so that is made again with lines.
+            let mut refusals = BTreeSet::new();
+            let mut refused = Vec::new();
+            for (job, outcome) in jobs.iter().zip(outcomes) {
+                let message = outcome.output.diagnostics.last().map(|last| &last.message);
+                if outcome.file.is_none() && refusals.insert(message) {
+                    refused.push(Job::new(
+                        &mut program,
+                        job.entry_points.clone(),
+                        &plan.package.name,
+                    )?);
+                }
+            }
+            let flags = unoptimised(None);
+            let refused = self.link_all(&program, &Vec::from_iter(&refused), &flags, "refused")?;
+            let is_reproduced = refused.iter().all(|outcome| outcome.file.is_none());
+            let kept = outcomes
+                .iter()
+                .filter(|outcome| outcome.file.is_some() || !is_reproduced);
+            for Outcome { output, .. } in refused.iter().chain(kept) {
                 let new = output
                     .diagnostics
                     .iter()
@@ -269,6 +291,7 @@ impl SlicedLink<'_> {
                 };
             }
         }
+        all.objects = self.objects.to_vec();
         Ok(all.report(context, plan, prepared, shown)?)
     }
 }

@@ -11,7 +11,7 @@
 use super::Engine;
 use super::stamp::{Stamp, Stored};
 use crate::compile::prepare::{self, Prepared};
-use crate::compile::{Compiler, StateDir, flags, shader_variables};
+use crate::compile::{Compiler, Explainer, StateDir, flags, shader_variables};
 
 use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
 use crate::link::{Link, Linked, Shaders};
@@ -277,6 +277,10 @@ fn relink(
     let result = linked.and_then(|linked| {
         link.shaders(linked, inputs_of(context, plan, &read, &prepared.packages))
     });
+    if let Some(linked) = entry_point_names(&result) {
+        let explainer = Explainer::new(context, plan);
+        warnings.extend(explainer.warn_of_left_out(&prepared.call, own.inputs(), &linked));
+    }
     let shaders = match &result {
         // A merged module is not stamped, because other builds must get the one that is linked whole.
         Ok(_) if is_merged => return result,
@@ -314,7 +318,31 @@ fn through_cargo(context: &Context, plan: &Plan, state: &StateDir) -> Result<Sha
         .ok_or_else(|| Error::new(ErrorKind::Compile, "cargo reported no module"))?;
     let inputs = inputs_of(context, plan, prepared.inputs.inputs(), &prepared.packages);
     let link = Link::new(context, plan, prepared, state);
-    link.shaders(link.read(result)?, inputs)
+    let shaders = link.shaders(link.read(result)?, inputs);
+    if let Some(linked) = entry_point_names(&shaders) {
+        let own = run
+            .units
+            .inputs
+            .get(&plan.package.name)
+            .into_iter()
+            .flatten();
+        Explainer::new(context, plan).warn_of_left_out(&prepared.call, own, &linked);
+    }
+    shaders
+}
+
+/// The entry points that were linked, if the crate compiled.
+fn entry_point_names(result: &Result<Shaders>) -> Option<Vec<&str>> {
+    match result {
+        Ok(shaders) => {
+            let entry_points = shaders
+                .modules
+                .iter()
+                .flat_map(|module| &module.entry_points);
+            Some(entry_points.map(|entry_point| &*entry_point.name).collect())
+        }
+        Err(error) => (error.kind() == ErrorKind::NoEntryPoints).then(Vec::new),
+    }
 }
 
 /// The public view of what a compile `read`.

@@ -8,6 +8,7 @@ use crate::fingerprint::LockedPackage;
 use crate::util::{files, text};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,8 @@ pub struct Plan {
     pub(crate) local_packages: Vec<LocalPackage>,
     /// The registry and git packages that it can reach.
     pub(crate) dependencies: Vec<Dependency>,
+    /// For each `name@version` that is compiled to SPIR-V, the name of the package that leads to it.
+    pub(crate) dependents: BTreeMap<String, Option<String>>,
     /// The manifests, lockfile and configuration files that shape the build, absent ones too.
     pub(crate) manifests: Vec<PathBuf>,
     /// A hash of those files' contents when they were resolved.

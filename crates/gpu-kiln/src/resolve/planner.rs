@@ -172,6 +172,12 @@ impl<'a> Planner<'a> {
         };
 
         let (local_packages, dependencies) = self.split(graph, &reach);
+        let dependents = reach.for_target().map(|id| {
+            let (package, dependent) = (graph.package(id), reach.route(id).into_iter().nth_back(1));
+            let dependent = dependent.map(|id| graph.package(id).name.to_string());
+            (format!("{}@{}", package.name, package.version), dependent)
+        });
+        let dependents = dependents.collect();
         if shadow.is_some() && context.options.locked {
             check_locked(&workspace.lockfile, &dependencies)?;
         }
@@ -230,6 +236,7 @@ impl<'a> Planner<'a> {
             settings,
             local_packages,
             dependencies,
+            dependents,
             manifests,
             manifests_digest: hash::key(&state),
             is_required,

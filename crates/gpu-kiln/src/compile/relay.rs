@@ -1,0 +1,137 @@
+//! Shows cargo's output while it builds shaders.
+//!
+//! An error can only be explained with the others of its crate. So from the first error on, the
+//! output is held until cargo ends.
+
+use super::Compiler;
+use super::explain::{Explainer, FailedCrate, message_line};
+use super::failure::is_crash_explained;
+use crate::cargo::messages::{self, CargoLine, Report};
+use crate::diagnostics::is_error;
+use crate::util::{Context, Event, Result, text};
+use cargo_metadata::diagnostic::Diagnostic;
+use cargo_metadata::{CompilerMessage, PackageId};
+use std::process::Command;
+
+enum Held {
+    /// A diagnostic, and the line that it came in.
+    Message(Box<CompilerMessage>, String),
+    Json(String),
+    Text(String),
+}
+
+/// Runs `cargo`. The report has the diagnostics as they were shown.
+pub(super) fn run(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
+    let context = &compiler.context;
+    let explainer = Explainer::new(context, &compiler.plan);
+    let (mut held, mut shown) = (Vec::new(), Vec::new());
+    let mut report = messages::run(context, cargo, |line, _| {
+        let item = match line {
+            CargoLine::Json(line, Some(message)) => {
+                Held::Message(Box::new(message.clone()), line.to_owned())
+            }
+            CargoLine::Json(line, None) => Held::Json(line.to_owned()),
+            CargoLine::Text(line) => Held::Text(line.to_owned()),
+        };
+        match item {
+            item if !held.is_empty() => held.push(item),
+            Held::Message(ref message, _) if is_error(&message.message) => held.push(item),
+            Held::Message(message, line) => {
+                let diagnostic = explainer.with_usable_paths(message.message.clone());
+                show_diagnostic(context, &diagnostic, &message, &line);
+                shown.push(diagnostic);
+            }
+            item => show_other(context, &item),
+        }
+    })?;
+
+    let messages = || {
+        held.iter().filter_map(|item| match item {
+            Held::Message(message, line) => Some((message, line)),
+            _ => None,
+        })
+    };
+    let mut done = Vec::new();
+    for (first, line) in messages() {
+        let unit = (&first.package_id, &first.target);
+        if done.contains(&unit) {
+            continue;
+        }
+        done.push(unit);
+        let own = messages().filter(|(other, _)| (&other.package_id, &other.target) == unit);
+        let raw: Vec<Diagnostic> = own.map(|(message, _)| message.message.clone()).collect();
+        let failed = FailedCrate {
+            package: package_name(&first.package_id),
+            root_file: first.target.src_path.as_std_path(),
+            objects: &[],
+        };
+        let explained = explainer.explain(&failed, &raw);
+        for diagnostic in &explained {
+            show_diagnostic(context, diagnostic, first, line);
+        }
+        let count = explained
+            .iter()
+            .filter(|diagnostic| is_error(diagnostic))
+            .count();
+        report.error_counts.insert(failed.package.to_owned(), count);
+        shown.extend(explained);
+    }
+    let hides_text = is_crash_explained(&report.diagnostics, &shown);
+    for item in held
+        .iter()
+        .filter(|item| !(hides_text && matches!(item, Held::Text(_))))
+    {
+        show_other(context, item);
+    }
+    report.diagnostics = shown;
+    Ok(report)
+}
+
+/// Shows `diagnostic`, which is about the same crate as the `message` that came in `line`.
+fn show_diagnostic(
+    context: &Context,
+    diagnostic: &Diagnostic,
+    message: &CompilerMessage,
+    line: &str,
+) {
+    if !context.options.wants_json() {
+        (diagnostic.rendered.iter()).for_each(|text| context.emit(Event::Diagnostic(text)));
+    } else if *diagnostic == message.message {
+        context.emit(Event::CargoMessage(line));
+    } else {
+        let envelope = serde_json::from_str(line).unwrap_or_default();
+        context.emit(Event::CargoMessage(&message_line(envelope, diagnostic)));
+    }
+}
+
+fn show_other(context: &Context, item: &Held) {
+    match item {
+        Held::Json(line) if context.options.wants_json() => context.emit(Event::CargoMessage(line)),
+        Held::Text(line) if !is_summary(&text::strip_colour(line)) => {
+            context.emit(Event::ToolOutput(line))
+        }
+        _ => {}
+    }
+}
+
+/// Whether this is cargo's closing line, which the caller prints a version of.
+fn is_summary(line: &str) -> bool {
+    line.trim_start().starts_with("Finished ") || line.starts_with("error: could not compile")
+}
+
+/// The name in an id such as `path+file:///a/b#name@1.0.0`, `path+file:///a/name#1.0.0`, or, before
+/// cargo 1.77, `name 1.0.0 (path+file:///a/b)`.
+fn package_name(id: &PackageId) -> &str {
+    let id = &id.repr;
+    match id.rsplit_once('#').filter(|_| !id.ends_with(')')) {
+        Some((url, fragment)) => match fragment.split_once('@') {
+            Some((name, _)) => name,
+            None => url
+                .split('?')
+                .next()
+                .and_then(|url| url.rsplit('/').next())
+                .unwrap_or(url),
+        },
+        None => id.split(' ').next().unwrap_or(id),
+    }
+}

@@ -1,0 +1,183 @@
+//! An error as the compiler gave it: what the rules match on, and how advice is added to it.
+
+use super::project::{Project, segments};
+use super::render::{self, location, primary_span};
+use super::{Advice, Extent, is_error, validator};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+
+/// A diagnostic, with its call stack taken apart.
+pub(super) struct RawError<'a> {
+    pub diagnostic: &'a Diagnostic,
+    /// The message, without the validator's prefix.
+    pub message: &'a str,
+    /// The functions that lead to the error, from the innermost to the entry point.
+    pub frames: Vec<Frame<'a>>,
+    /// The innermost location in the user's code.
+    pub own_span: Option<DiagnosticSpan>,
+}
+
+pub(super) struct Frame<'a> {
+    pub function: &'a str,
+    pub span: Option<&'a DiagnosticSpan>,
+    pub is_own: bool,
+}
+
+impl<'a> RawError<'a> {
+    pub(super) fn new(diagnostic: &'a Diagnostic, project: &Project) -> Self {
+        let mut frames = Vec::new();
+        for child in &diagnostic.children {
+            let span = child.spans.first();
+            let functions: Vec<&str> = match child.message.strip_prefix("Stack:") {
+                Some(stack) => stack.trim().lines().map(str::trim).collect(),
+                None if is_frame(child) => Vec::from_iter(quoted(&child.message)),
+                None => continue,
+            };
+            frames.extend(functions.into_iter().map(|function| Frame {
+                function,
+                span,
+                is_own: span.map_or_else(|| !is_library(function, project), |s| project.is_own(s)),
+            }));
+        }
+        let mut error = Self {
+            diagnostic,
+            message: validator::without_prefix(&diagnostic.message),
+            frames,
+            own_span: None,
+        };
+        if is_error(diagnostic) {
+            let spans = error.frames.iter().filter_map(|frame| frame.span);
+            let mut spans = primary_span(diagnostic).into_iter().chain(spans);
+            error.own_span = (spans.find(|span| project.is_own(span)).cloned())
+                .or_else(|| validator::locate(&error, project))
+                .or_else(|| error.locate_by_name(project));
+        }
+        error
+    }
+
+    /// Finds the user's function in a stack that has no locations, and the call in it if that is clear.
+    fn locate_by_name(&self, project: &Project) -> Option<DiagnosticSpan> {
+        let (caller, callee) = match self.message.split_once("recursion, which is not allowed: ") {
+            Some((_, cycle)) => (quoted(cycle)?, cycle.split('`').nth(3)),
+            None => {
+                let index = self.frames.iter().position(|frame| frame.is_own)?;
+                let callee = self.frames[..index].last().map(|frame| frame.function);
+                (self.frames[index].function, callee)
+            }
+        };
+        let function = project.item("fn", caller)?;
+        let callee = callee.and_then(|callee| segments(callee).pop());
+        let call = function.body.windows(2).find(|pair| {
+            Some(pair[0].text) == callee.as_deref() && ["(", ":"].contains(&pair[1].text)
+        });
+        Some(call.map_or_else(|| function.span(), |call| function.file.span_of(&call[..1])))
+    }
+
+    pub(super) fn code(&self) -> &str {
+        (self.diagnostic.code.as_ref()).map_or("", |code| &code.code)
+    }
+
+    /// The user's code that the error marks, up to the end of its first line.
+    pub(super) fn marked_code(&self) -> String {
+        let line = self.own_span.as_ref().and_then(|span| span.text.first());
+        line.map_or_else(String::new, |line| {
+            let marked = line.text.chars().take(line.highlight_end.saturating_sub(1));
+            marked
+                .skip(line.highlight_start.saturating_sub(1))
+                .collect()
+        })
+    }
+
+    /// The library functions between the user's code and the error, the innermost first.
+    pub(super) fn library_frames(&self) -> impl DoubleEndedIterator<Item = &Frame<'a>> {
+        let own = self.frames.iter().position(|frame| frame.is_own);
+        self.frames[..own.unwrap_or(self.frames.len())].iter()
+    }
+
+    /// The error with `advice`, at the user's line. `None` if there is nothing to change.
+    pub(super) fn rewrite(&self, advice: Option<&Advice>, project: &Project) -> Option<Diagnostic> {
+        let original = primary_span(self.diagnostic);
+        let advised = advice.and_then(|advice| advice.span.as_ref());
+        let span = advised.or(self.own_span.as_ref()).or(original);
+        if advice.is_none() && span == original && self.message == self.diagnostic.message {
+            return None;
+        }
+        let note = |text: &str, span| render::diagnostic(DiagnosticLevel::Note, text, span);
+        let title = advice.and_then(|advice| advice.title.as_deref());
+        let level = advice.map_or(self.diagnostic.level, |_| DiagnosticLevel::Error);
+        let mut result = render::diagnostic(level, title.unwrap_or(self.message), span);
+        result.code.clone_from(&self.diagnostic.code);
+        let moved_from = original.filter(|original| Some(*original) != span);
+
+        let Some(advice) = advice else {
+            (result.children).extend(moved_from.map(|span| note("it arises", Some(span))));
+            result.children.extend(self.diagnostic.children.clone());
+            return Some(render::rendered(result, project.style));
+        };
+        (result.children).extend(advice.notes.iter().map(|text| note(text, None)));
+        // General advice explains little, so the compiler's details stay.
+        let said = match advice.extent {
+            Extent::Fallback => self.message.trim_end(),
+            _ => self.summary(),
+        };
+        let cause = title.map(|_| format!("the compiler says: {said}"));
+        result
+            .children
+            .extend(match self.library_frames().next_back() {
+                Some(frame) => {
+                    let lead = cause.map_or("it arises".to_owned(), |cause| cause + ",");
+                    Some(note(
+                        &format!("{lead} in `{}`", short_name(frame.function)),
+                        None,
+                    ))
+                }
+                None => {
+                    cause.map(|cause| note(&cause, moved_from.filter(|span| project.is_own(span))))
+                }
+            });
+        // The last frame is the entry point's generated wrapper.
+        let callers = self.frames.iter().rev().skip(1).rev();
+        for frame in callers.filter(|frame| frame.is_own).skip(1) {
+            if frame.span.map(location) != span.map(location) && frame.span.is_some() {
+                let text = format!("called by `{}`", short_name(frame.function));
+                result.children.push(note(&text, frame.span));
+            }
+        }
+        let help = |text: &String| render::diagnostic(DiagnosticLevel::Help, text, None);
+        result.children.extend(advice.help.iter().map(help));
+        Some(render::rendered(result, project.style))
+    }
+
+    /// The first line of the message. That of a crash starts with a place in the compiler's source.
+    fn summary(&self) -> &str {
+        let line = self.message.lines().next().unwrap_or_default().trim_end();
+        match self.diagnostic.level {
+            DiagnosticLevel::Ice => line.split_once(": ").map_or(line, |(_, rest)| rest),
+            _ => line,
+        }
+    }
+}
+
+fn is_frame(child: &Diagnostic) -> bool {
+    child.message.starts_with("used from within ") || child.message.starts_with("called by ")
+}
+
+/// Whether the path of `function` starts in `core` or in a downloaded package.
+fn is_library(function: &str, project: &Project) -> bool {
+    let path = function.trim_start_matches('<');
+    let path = path
+        .split_once(" as ")
+        .map_or(path, |(_, of_trait)| of_trait);
+    let first = path.split("::").next().unwrap_or_default();
+    let mut downloaded = (project.packages.iter()).filter(|package| package.manifest.is_none());
+    first == "core" || downloaded.any(|package| package.name.replace('-', "_") == first)
+}
+
+/// The first text in backticks.
+pub(super) fn quoted(text: &str) -> Option<&str> {
+    text.split('`').nth(1)
+}
+
+/// A function's name without its generic arguments, which may fill many lines.
+fn short_name(function: &str) -> &str {
+    function.split("::<").next().unwrap_or(function)
+}
