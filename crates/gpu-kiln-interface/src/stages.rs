@@ -15,6 +15,31 @@ pub(crate) struct Slot {
     pub length: u32,
 }
 
+impl Varying {
+    /// How many locations there are up to the last that `varyings` take.
+    #[doc(hidden)]
+    pub fn locations_of(varyings: &[Self]) -> u32 {
+        let slots = varyings.iter().flat_map(|it| slots(&it.ty, it.location));
+        slots
+            .map(|slot| slot.location.saturating_add(1))
+            .max()
+            .unwrap_or(0)
+    }
+}
+
+impl EntryPoint {
+    /// The variables between the vertex and fragment stages, as WebGPU counts them.
+    #[doc(hidden)]
+    pub fn inter_stage_variables(&self) -> u32 {
+        let varyings = match self.stage {
+            Stage::Vertex => &self.outputs,
+            Stage::Fragment => &self.inputs,
+            _ => return 0,
+        };
+        Varying::locations_of(varyings).saturating_add(self.usage.built_in_variables)
+    }
+}
+
 /// Splits a type that starts at `location` into its scalars and vectors.
 pub(crate) fn slots(ty: &Type, location: u32) -> Vec<Slot> {
     fn add(ty: &Type, offset: u32, next: &mut u32, out: &mut Vec<Slot>) {

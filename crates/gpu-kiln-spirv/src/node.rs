@@ -10,7 +10,7 @@ pub(crate) const REFERENCE: u32 = 1 << 31;
 
 /// The backend's private instruction that sets the source location until the end of a block. Its
 /// operands are the file, and four constants for lines and columns.
-const SET_LOCATION: u32 = 0;
+pub(crate) const SET_LOCATION: u32 = 0;
 /// The last of its private instructions that hold line information.
 const LAST_LINE_INSTRUCTION: u32 = 3;
 
@@ -29,6 +29,8 @@ pub(crate) struct Template {
     pub references: Vec<u32>,
     /// For each call, the callee's index in `references`.
     pub calls: Vec<u32>,
+    /// Whether it has a barrier or derivative.
+    pub has_collective_operation: bool,
     /// The source location that the backend decorated a global with, if lines are stripped. The
     /// linker merges globals that are equal, so it matters which have the same location.
     pub location: Option<Vec<u32>>,
@@ -148,6 +150,8 @@ impl<'a> Reader<'a> {
                 template.words[start + position] = *number - 1;
                 template.id_positions.push((start + position) as u32);
             }
+            template.has_collective_operation |=
+                instruction.op().is_some_and(crate::flow::needs_all_threads);
             if instruction.is(Op::FunctionCall) {
                 let callee = template
                     .words

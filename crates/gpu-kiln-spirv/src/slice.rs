@@ -20,6 +20,8 @@ pub struct Slice {
     /// The number of words in its functions once every call is inlined. The linker's time and
     /// memory grow with it.
     pub cost: u64,
+    /// Whether it has a barrier, a derivative, or a sample that takes one.
+    pub has_collective_operation: bool,
     /// The nodes, each global after those that it refers to.
     order: Vec<NodeId>,
     /// For each node in turn: the index in `order` of each of its references, and then a number for
@@ -106,6 +108,8 @@ impl Walk {
         Slice {
             digest: hasher.finalize().into(),
             cost: self.cost(program),
+            has_collective_operation: (self.order.iter())
+                .any(|node| program.nodes[*node].template.has_collective_operation),
             order: self.order,
             links,
         }

@@ -21,6 +21,8 @@ mod interface;
 mod matrix;
 #[cfg(target_os = "linux")]
 mod ordinary_files;
+#[cfg(target_os = "linux")]
+mod platforms;
 #[cfg(unix)]
 mod prebuilt;
 #[cfg(target_os = "linux")]

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::stages::slots;
 use crate::{EntryPoint, Interface, Resource, Stage, Type};
 
 /// The variants of the runtime's `Need` that hold for the shader.
@@ -21,7 +20,7 @@ pub(super) fn of(interface: &Interface) -> BTreeSet<String> {
     };
     let needs = [
         most("WorkgroupMemory", |entry| entry.usage.workgroup_memory),
-        most("InterStageVariables", inter_stage_variables),
+        most("InterStageVariables", EntryPoint::inter_stage_variables),
         any("DebugPrintf", |entry| entry.usage.debug_printf),
         any("SubgroupBarriers", |entry| entry.usage.subgroup_barriers),
         any("VertexSubgroups", |entry| {
@@ -52,20 +51,6 @@ pub(super) fn of(interface: &Interface) -> BTreeSet<String> {
         }),
     ];
     needs.into_iter().flatten().collect()
-}
-
-fn inter_stage_variables(entry: &EntryPoint) -> u32 {
-    let varyings = match entry.stage {
-        Stage::Vertex => &entry.outputs,
-        Stage::Fragment => &entry.inputs,
-        _ => return 0,
-    };
-    let slots = varyings
-        .iter()
-        .flat_map(|varying| slots(&varying.ty, varying.location));
-    let end = slots.map(|slot| slot.location.saturating_add(1)).max();
-    end.unwrap_or(0)
-        .saturating_add(entry.usage.built_in_variables)
 }
 
 /// The contents of each buffer and block, and whether it is a uniform buffer.

@@ -49,7 +49,14 @@ pub fn create_module(
 }
 
 /// Respells what the newest naga writes, for an older wgpu that has the same features.
-fn in_own_dialect(wgsl: String) -> String {
+fn in_own_dialect(mut wgsl: String) -> String {
+    if !cfg!(target_family = "wasm") {
+        // Browsers need these two, and naga refuses them.
+        wgsl = wgsl.replace(
+            "enable subgroups;\ndiagnostic(off, subgroup_uniformity);",
+            "\n",
+        );
+    }
     let wgsl = since!(31 { wgsl } else { wgsl.replace("enable wgpu_f64;", "") });
     let wgsl = since!(30 { wgsl } else { wgsl.replace("enable wgpu_binding_array;", "") });
     let wgsl = since!(29 { wgsl } else { wgsl.replace("enable primitive_index;", "") });

@@ -67,6 +67,18 @@ impl Block {
         before_last.filter(|inst| matches!(inst.op, Op::SelectionMerge | Op::LoopMerge))
     }
 
+    pub(crate) fn is_loop_header(&self) -> bool {
+        self.merge().is_some_and(|merge| merge.op == Op::LoopMerge)
+    }
+
+    /// Removes from its phis the values that come from any other block than those that `keep`.
+    pub(crate) fn retain_phi_sources(&mut self, keep: impl Fn(Id) -> bool) {
+        for phi in self.phis_mut() {
+            let kept = phi.args.chunks_exact(2).filter(|pair| keep(pair[1]));
+            phi.args = kept.flatten().copied().collect();
+        }
+    }
+
     pub(crate) fn ends_with(&self, op: Op) -> bool {
         self.insts.last().is_some_and(|last| last.op == op)
     }

@@ -148,6 +148,12 @@ impl Editor {
         Some(&self.section(Section::Globals)[*self.globals.get(&id)?])
     }
 
+    /// The type that the type `pointer` points to.
+    pub(crate) fn pointee(&self, pointer: Id) -> Option<&Inst> {
+        let pointer = self.global(pointer).filter(|it| it.op == Op::TypePointer)?;
+        self.global(pointer.arg(1))
+    }
+
     /// Adds a global, even if an equal one exists. A type has the `ty` 0.
     pub(crate) fn add_global(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
         let id = self.new_id();

@@ -1,6 +1,7 @@
 mod debug_info;
 mod linked;
 mod random;
+mod repairs;
 mod slices;
 mod varyings;
 

@@ -2,6 +2,7 @@
 
 use super::assemble;
 use super::linked::MODULE;
+use super::repairs::{kernel, repeat, when};
 use super::slices::{CRATE, LIBRARY};
 use crate::module::{to_bytes, to_words};
 use proptest::prelude::*;
@@ -20,6 +21,16 @@ proptest! {
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn no_repair_panics(changes in prop::collection::vec((any::<Index>(), any_word()), 1..4)) {
+        let body = repeat(&format!("{} | Store %14 %8", when(3, "%21", "PANIC")), "%23") + " | BARRIER";
+        let mut words = to_words(&assemble(&kernel(&body)));
+        for (place, word) in changes {
+            *place.get_mut(&mut words) = word;
+        }
+        crate::fuzz(&to_bytes(&words));
+    }
 
     #[test]
     fn no_pass_panics_and_a_canonical_form_is_final(

@@ -1,6 +1,6 @@
 //! Reads the files that [`diagnostics`] needs to explain a compile.
 
-use crate::diagnostics::{self, ListSetting, Package, Project, SourceFile, Style};
+use crate::diagnostics::{self, ListSetting, Notice, Package, Project, SourceFile, Style};
 use crate::fingerprint::Input;
 use crate::resolve::Plan;
 use crate::shim::Call;
@@ -73,19 +73,28 @@ impl<'a> Explainer<'a> {
             .collect();
         let cfgs = call.args.windows(2).filter(|pair| pair[0] == "--cfg");
         let cfgs: Vec<&str> = cfgs.map(|pair| &*pair[1]).collect();
-        let warn = |warning: Diagnostic| {
-            let warning = self.with_usable_paths(warning);
-            let text = warning.rendered.clone().unwrap_or_default();
-            if self.context.options.wants_json() {
-                let line = message_line(self.envelope(call), &warning);
-                self.context.emit(Event::CargoMessage(&line));
-            } else {
-                self.context.emit(Event::Diagnostic(&text));
-            }
-            text
-        };
         let warnings = diagnostics::left_out(&sources, &cfgs, linked, self.style());
-        warnings.into_iter().map(warn).collect()
+        warnings.into_iter().map(|it| self.emit(call, it)).collect()
+    }
+
+    /// Shows a notice about the crate that `call` compiles, and returns it as text.
+    pub(crate) fn show(&self, call: &Call, notice: &Notice<'_>) -> String {
+        self.emit(
+            call,
+            notice.diagnostic(|file| self.read(Path::new(file)), self.style()),
+        )
+    }
+
+    fn emit(&self, call: &Call, diagnostic: Diagnostic) -> String {
+        let diagnostic = self.with_usable_paths(diagnostic);
+        let text = diagnostic.rendered.clone().unwrap_or_default();
+        if self.context.options.wants_json() {
+            let line = message_line(self.envelope(call), &diagnostic);
+            self.context.emit(Event::CargoMessage(&line));
+        } else {
+            self.context.emit(Event::Diagnostic(&text));
+        }
+        text
     }
 
     /// Cargo's JSON message about the shader crate, without its diagnostic.

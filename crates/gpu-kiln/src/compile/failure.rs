@@ -44,7 +44,7 @@ pub(super) fn of_cargo(compiler: &Compiler, report: &Report) -> Error {
     error
 }
 
-pub(super) fn due_to(errors: usize) -> String {
+pub(crate) fn due_to(errors: usize) -> String {
     format!(
         "due to {errors} previous error{}",
         if errors == 1 { "" } else { "s" }

@@ -20,6 +20,7 @@ pub(crate) mod vendored;
 
 pub use compiler::{BuiltWith, Compiler};
 pub(crate) use explain::Explainer;
+pub(crate) use failure::due_to;
 pub(crate) use state_dir::StateDir;
 
 use crate::cargo::Environment;

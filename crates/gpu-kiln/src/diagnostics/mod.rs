@@ -20,6 +20,7 @@ mod features;
 mod language;
 mod layout;
 mod left_out;
+mod notice;
 mod paths;
 mod project;
 mod raw;
@@ -30,6 +31,7 @@ mod tests;
 mod validator;
 
 pub(crate) use left_out::left_out;
+pub(crate) use notice::Notice;
 pub(crate) use paths::fix_paths;
 pub(crate) use project::{ListSetting, Package, Project};
 pub(crate) use render::Style;

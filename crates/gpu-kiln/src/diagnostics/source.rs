@@ -121,7 +121,7 @@ impl SourceFile {
         self.span(range(tokens))
     }
 
-    /// The span from a line and column, which start at 1, to the end of that line.
+    /// The span from a line and column, which start at 1, to the end of that line's code.
     pub(super) fn span_from(&self, line: usize, column: usize) -> Option<DiagnosticSpan> {
         let mut lines = self.text.split_inclusive('\n');
         let start: usize = lines
@@ -129,9 +129,20 @@ impl SourceFile {
             .take(line.checked_sub(1)?)
             .map(str::len)
             .sum();
-        let text = lines.next()?.trim_end();
+        let text = lines.next()?.split(" // ").next()?.trim_end();
         let (offset, _) = text.char_indices().nth(column.saturating_sub(1))?;
         Some(self.span(start + offset..start + text.len()))
+    }
+
+    /// The first `name` that a colon follows, from `line` on.
+    pub(super) fn declaration_after(&self, line: usize, name: &str) -> Option<DiagnosticSpan> {
+        let (start, tokens) = (
+            self.span_from(line, 1)?.byte_start as usize,
+            tokens(&self.text),
+        );
+        let is_wanted =
+            |it: &&[Token<'_>]| it[0].start >= start && it[0].text == name && it[1].text == ":";
+        Some(self.span_of(&tokens.windows(2).find(is_wanted)?[..1]))
     }
 
     /// The first word that has one of `parts`, in `line` or the few lines after it.

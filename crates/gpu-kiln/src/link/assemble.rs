@@ -1,17 +1,17 @@
-//! Gets the shader crate linked by one route or another, and turns the result into [`Shaders`].
+//! Gets the shader crate linked by one route or another.
 
 use super::cache::LinkCache;
 use super::collect::{self, BackendOutput, LinkedFile};
+use super::jobs::Panics;
 use super::sliced::{SlicedLink, Stop};
-use super::{EntryPoint, Module, Origin, Shaders, libraries, paths, route, wgsl};
+use super::{libraries, route};
+use crate::compile::StateDir;
 use crate::compile::flags::{codegen_flag, link_arguments};
 use crate::compile::prepare::Prepared;
-use crate::compile::{StateDir, replay};
-use crate::fingerprint::Inputs;
+use crate::compile::replay::{self, RustcOutput};
 use crate::fingerprint::dep_info::DepInfo;
 use crate::resolve::Plan;
-use crate::util::{Context, Error, ErrorKind, Event, Result, files, hash};
-use gpu_kiln_interface::{Interface, entry_points};
+use crate::util::{Context, Event, Result, files};
 use gpu_kiln_spirv::Lines;
 use std::path::{Path, PathBuf};
 
@@ -32,8 +32,11 @@ pub(crate) struct Link<'a> {
 
 /// A crate's linked modules, and its own unlinked ones.
 pub(crate) struct Linked {
-    files: Vec<LinkedFile>,
-    objects: Vec<Vec<u8>>,
+    pub(super) files: Vec<LinkedFile>,
+    pub(super) objects: Vec<Vec<u8>>,
+    pub(super) panics: Panics,
+    /// Whether the objects are from the recorded call, and so its dep-info is at hand.
+    is_replayed: bool,
     /// Whether the module was merged for hot reload, and so is not what any other build gives.
     pub is_merged: bool,
 }
@@ -108,7 +111,7 @@ impl<'a> Link<'a> {
         context
             .timed("compiling and linking", &plan.package.name, compile)?
             .report(context, plan, prepared, shown)?;
-        self.read_output(&BackendOutput::find(&self.out_dir())?)
+        self.read_output(&BackendOutput::find(&self.out_dir())?, true)
     }
 
     fn by_slices(
@@ -124,43 +127,93 @@ impl<'a> Link<'a> {
             prepared,
             ..
         } = *self;
-        let no_link = Vec::from_iter(
-            codegen_flag(&link_arguments(&plan.settings))
-                .into_iter()
-                .chain(["-Zno-link".to_owned()]),
-        );
-        let compile = || replay::run(context, prepared, &no_link, &self.out_dir());
-        let front_end = &context.timed("compiling", &plan.package.name, compile)?;
+        let front_end = &self.compile_only()?;
         if !front_end.status.success() {
             front_end.report(context, plan, prepared, shown)?;
         }
-        let (objects, dep_info) = (
-            collect::objects(&self.out_dir(), "")?,
-            &self.dep_info().unwrap_or_default(),
-        );
+        let objects = collect::objects(&self.out_dir(), "")?;
+        let panics = match self.ships_repaired_spirv() {
+            true => Panics::Defer,
+            false => Panics::Exit,
+        };
         let link = SlicedLink {
             link: self,
             lines,
+            panics: &panics,
             flags,
-            dep_info,
+            dep_info: &self.dep_info().unwrap_or_default(),
             front_end,
             objects: &objects,
         };
+        let linked = |files, is_merged| Linked {
+            files,
+            objects: objects.clone(),
+            panics: panics.clone(),
+            is_replayed: true,
+            is_merged,
+        };
         let deliver = |files| {
             if let Some(deliver) = on_unoptimised {
-                deliver(Linked {
-                    files,
-                    objects: objects.clone(),
-                    is_merged: false,
-                });
+                deliver(linked(files, false));
             }
         };
         let (files, is_merged) = link.run(shown, on_unoptimised.and(Some(&deliver)))?;
-        Ok(Linked {
-            files,
-            objects,
-            is_merged,
-        })
+        Ok(linked(files, is_merged))
+    }
+
+    /// Repeats the recorded call, without its link.
+    fn compile_only(&self) -> Result<RustcOutput> {
+        let flags = codegen_flag(&link_arguments(&self.plan.settings)).into_iter();
+        let flags = Vec::from_iter(flags.chain(["-Zno-link".to_owned()]));
+        let compile = || replay::run(self.context, self.prepared, &flags, &self.out_dir());
+        (self.context).timed("compiling", &self.plan.package.name, compile)
+    }
+
+    /// Links the crate of `linked` once more, by slices whatever its route was, and shows nothing.
+    /// Returns `None` if it cannot be sliced, as with a backend older than 0.10.
+    pub(super) fn link_again(
+        &self,
+        linked: &Linked,
+        panics: Panics,
+    ) -> Result<Option<Vec<LinkedFile>>> {
+        let (mut context, mut plan, mut prepared) = (
+            self.context.silent(),
+            self.plan.clone(),
+            self.prepared.clone(),
+        );
+        context.options.hot_reload = linked.is_merged;
+        if !linked.is_replayed {
+            // On the plain route, the recorded call has the link's arguments already.
+            let own = codegen_flag(&link_arguments(&plan.settings));
+            prepared.call.args.retain(|arg| Some(arg) != own.as_ref());
+        }
+        let flags = route::linker_flags(&prepared.call.args);
+        let mut lines = route::lines(&plan.settings, &flags);
+        if matches!(panics, Panics::DeferWithLines(_)) {
+            (plan.settings.multimodule, lines) = (true, Lines::Keep);
+            plan.settings.shader_panic_strategy = "silent-exit".to_owned();
+        }
+        if !route::has_slices(&prepared.built_with.backend) {
+            return Ok(None);
+        }
+        let link = Link::new(&context, &plan, &prepared, self.state);
+        if !linked.is_replayed {
+            link.compile_only()?;
+        }
+        let sliced = SlicedLink {
+            link: &link,
+            lines,
+            panics: &panics,
+            flags: &flags,
+            dep_info: &link.dep_info().unwrap_or_default(),
+            front_end: &RustcOutput::default(),
+            objects: &linked.objects,
+        };
+        match sliced.run(&mut Vec::new(), None) {
+            Ok((files, _)) => Ok(Some(files)),
+            Err(Stop::Failed(error)) => Err(error),
+            Err(Stop::Unsupported(_) | Stop::Unreadable(_)) => Ok(None),
+        }
     }
 
     /// Spares the next build the same failure. Returns it in words.
@@ -177,15 +230,17 @@ impl<'a> Link<'a> {
 
     /// Reads what cargo linked itself. `result` is the backend's `.spv.json`.
     pub(crate) fn read(&self, result: &Path) -> Result<Linked> {
-        self.read_output(&BackendOutput::read(result)?)
+        self.read_output(&BackendOutput::read(result)?, false)
     }
 
-    fn read_output(&self, output: &BackendOutput) -> Result<Linked> {
+    fn read_output(&self, output: &BackendOutput, is_replayed: bool) -> Result<Linked> {
         let mut files = output.files(self.plan)?;
         files.iter_mut().for_each(|file| self.normalise(file));
         Ok(Linked {
             files,
             objects: output.objects()?,
+            panics: Panics::Exit,
+            is_replayed,
             is_merged: false,
         })
     }
@@ -209,181 +264,5 @@ impl<'a> Link<'a> {
                 file.content = content;
             }
         }
-    }
-
-    /// Makes the modules, with their interface and their WGSL.
-    pub(crate) fn shaders(&self, linked: Linked, inputs: Inputs) -> Result<Shaders> {
-        let (settings, name) = (&self.plan.settings, &self.plan.package.name);
-        let mut shaders = Shaders {
-            modules: self.modules(linked.files)?,
-            interface: Interface::default(),
-            inputs,
-            built_with: self.prepared.built_with.clone(),
-            origin: Origin::Compiled,
-        };
-        let mut reflected = self.context.timed("reflecting", name, || {
-            self.interface(&shaders.modules, linked.objects)
-        });
-        if let Ok(interface) = &mut reflected {
-            self.add_reports(&mut shaders.modules, interface)?;
-        }
-        if settings.emits("wgsl") {
-            let mut translated = shaders.modules.clone();
-            let translate = |module: &mut Module| {
-                self.add_wgsl(module).map_err(|error| {
-                    self.name_failing_entry_points(module, error)
-                        .attach(shaders.clone())
-                })?;
-                module.spirv.take_if(|_| !settings.emits("spirv"));
-                Result::<()>::Ok(())
-            };
-            self.context.timed("translating", name, || {
-                translated.iter_mut().try_for_each(translate)
-            })?;
-            shaders.modules = translated;
-        }
-        match reflected {
-            Ok(interface) => Ok(Shaders {
-                interface,
-                ..shaders
-            }),
-            Err(error) => Err(error
-                .context(
-                    ErrorKind::Interface,
-                    "could not read the shader's interface",
-                )
-                .attach(shaders)),
-        }
-    }
-
-    fn modules(&self, mut files: Vec<LinkedFile>) -> Result<Vec<Module>> {
-        let (plan, settings) = (self.plan, &self.plan.settings);
-        let mut contents: Vec<Vec<u8>> = files
-            .iter_mut()
-            .map(|file| std::mem::take(&mut file.content))
-            .collect();
-        if settings.multimodule
-            && !settings.targets_wgsl()
-            && !self.context.options.as_first_release
-        {
-            gpu_kiln_spirv::unite_capabilities(&mut contents)
-                .map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))?;
-        }
-        let prefixes = paths::Prefixes::new(plan, &self.prepared.library_dir);
-        let module = |(file, content): (LinkedFile, Vec<u8>)| {
-            if settings.targets_wgsl() {
-                let text = String::from_utf8_lossy(&content).into_owned();
-                let entry_points = wgsl::entry_points(&text, &file.entry_points)?;
-                return Ok(Module {
-                    name: file.name,
-                    spirv: None,
-                    wgsl: Some(text),
-                    entry_points,
-                });
-            }
-            let entry_points =
-                entry_points(&content)?
-                    .into_iter()
-                    .map(|(stage, name)| EntryPoint {
-                        name,
-                        stage,
-                        wgsl_name: None,
-                    });
-            Ok(Module {
-                name: file.name,
-                entry_points: entry_points.collect(),
-                spirv: Some(prefixes.remap(content)),
-                wgsl: None,
-            })
-        };
-        files.into_iter().zip(contents).map(module).collect()
-    }
-
-    /// The declared interface. Linking merges and drops declarations, so it is read from the
-    /// unlinked modules: the crate's own, and those of dependencies that have entry points.
-    fn interface(&self, modules: &[Module], mut unlinked: Vec<Vec<u8>>) -> Result<Interface> {
-        let count = |module: &Vec<u8>| entry_points(module).map_or(0, |found| found.len());
-        if unlinked.iter().map(count).sum::<usize>()
-            < modules.iter().map(|module| module.entry_points.len()).sum()
-        {
-            for library in &self.prepared.libraries {
-                unlinked.extend(
-                    libraries::read_members(library)?
-                        .into_iter()
-                        .filter(|member| count(member) > 0),
-                );
-            }
-        }
-        let unlinked: Vec<&[u8]> = unlinked.iter().map(Vec::as_slice).collect();
-        let linked: Vec<&[u8]> = modules
-            .iter()
-            .filter_map(|module| module.spirv.as_deref())
-            .collect();
-        Ok(Interface::declared(&unlinked, &linked)?)
-    }
-
-    /// Adds the module's WGSL, from the cache if it has been translated before.
-    fn add_wgsl(&self, module: &mut Module) -> Result<()> {
-        let Some(spirv) = module.spirv.as_deref() else {
-            return Ok(());
-        };
-        // Another program may have been built with another version of naga.
-        let program = std::env::current_exe()
-            .ok()
-            .and_then(|path| files::size_and_time(&path));
-        let key = ("wgsl", program, hash::bytes(spirv));
-        if let Some((entry_points, text)) = self.cache.get(&key) {
-            (module.entry_points, module.wgsl) = (entry_points, String::from_utf8(text).ok());
-            return Ok(());
-        }
-        wgsl::add_to(module)?;
-        self.cache.put(
-            &key,
-            &module.entry_points,
-            module.wgsl.as_deref().unwrap_or_default().as_bytes(),
-        )
-    }
-
-    /// Names the entry points that naga fails on. It reads a module as a whole, so a module with
-    /// several is linked again, into one for each.
-    fn name_failing_entry_points(&self, module: &Module, error: Error) -> Error {
-        if error.kind() != ErrorKind::Wgsl {
-            return error;
-        }
-        let split = || -> Result<Vec<Module>> {
-            let (context, mut plan, mut prepared) = (
-                self.context.silent(),
-                self.plan.clone(),
-                self.prepared.clone(),
-            );
-            plan.settings.multimodule = true;
-            // On the plain route, the recorded call has the link's arguments already.
-            prepared
-                .call
-                .args
-                .retain(|arg| !arg.starts_with("-Cllvm-args="));
-            let link = Link::new(&context, &plan, &prepared, self.state);
-            let mut modules = link.modules(link.run(&mut Vec::new(), None)?.files)?;
-            modules.retain_mut(|module| link.add_wgsl(module).is_err());
-            Ok(modules)
-        };
-        let failing = (module.entry_points.len() > 1)
-            .then(split)
-            .and_then(Result::ok)
-            .filter(|modules| !modules.is_empty());
-        let entries = failing
-            .as_deref()
-            .unwrap_or(std::slice::from_ref(module))
-            .iter()
-            .flat_map(|module| &module.entry_points);
-        let names: Vec<String> = entries.map(|entry| format!("`{}`", entry.name)).collect();
-        let noun = if names.len() == 1 {
-            "entry point"
-        } else {
-            "entry points"
-        };
-        error
-            .context(ErrorKind::Wgsl, format!("could not translate the {noun} {} to WGSL", names.join(", ")))
-            .with_help("the SPIR-V was built; WGSL lacks some of its stages and features, so put such code behind a cargo feature or in another crate")
     }
 }

@@ -8,7 +8,8 @@ use super::stub::StubLinker;
 use crate::compile::replay::RustcOutput;
 use crate::util::{Error, ErrorKind, Event, Result, files, hash};
 use cargo_metadata::diagnostic::Diagnostic;
-use gpu_kiln_spirv::{Program, Slice};
+use gpu_kiln_spirv::{PanicMessage, Program, Slice};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,6 +19,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 const BASE_BYTES: u64 = 128 << 20;
 const BYTES_PER_WORD: u64 = 850;
 
+/// What a panic becomes in an entry point that has a barrier or derivative.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Panics {
+    /// The backend's early exit.
+    Exit,
+    /// A marker that the repairs give effect to.
+    Defer,
+    /// The same. Only these entry points are linked, and with markers for the user's lines.
+    DeferWithLines(BTreeSet<String>),
+}
+
 /// One slice to link.
 pub(super) struct Job {
     /// The indices of its entry points.
@@ -25,6 +37,9 @@ pub(super) struct Job {
     /// What the user is told that it is.
     label: String,
     pub slice: Slice,
+    /// The passes that run on the slice before its link.
+    defers_panics: bool,
+    marks_lines: bool,
 }
 
 /// The outcome of one link. A failed one has no file.
@@ -44,7 +59,14 @@ impl Job {
             entry_points,
             label: label.to_owned(),
             slice,
+            defers_panics: false,
+            marks_lines: false,
         })
+    }
+
+    pub(super) fn treat(&mut self, panics: &Panics) {
+        self.defers_panics = *panics != Panics::Exit && self.slice.has_collective_operation;
+        self.marks_lines = matches!(panics, Panics::DeferWithLines(_));
     }
 
     fn memory(&self) -> u64 {
@@ -65,6 +87,7 @@ impl SlicedLink<'_> {
             &prepared.built_with,
             plan.lib_name(),
             plan.settings.strips_debug_info(),
+            (job.defers_panics, job.marks_lines),
         );
         (hash::key(&settings), hash::hex(&job.slice.digest))
     }
@@ -139,8 +162,18 @@ impl SlicedLink<'_> {
                     "Linking",
                     &format!("{}, expected to take {} MiB", job.label, job.memory() >> 20),
                 ));
-                let link =
-                    || self.link_one(&linker, &program.assemble(&job.slice), arguments, &dir);
+                let link = || {
+                    let slice = program.assemble(&job.slice);
+                    if let Some(prepared) = self.run_passes(job, &slice) {
+                        let outcome = self.link_one(&linker, &prepared, arguments, &dir)?;
+                        if outcome.file.is_some() {
+                            return Ok(outcome);
+                        }
+                        // The errors that count are those of the code as it was written.
+                        files::remove(&dir)?;
+                    }
+                    self.link_one(&linker, &slice, arguments, &dir)
+                };
                 let outcome = context.timed("linking", &job.label, link)?;
                 if let Some(file) = &outcome.file {
                     cache.put(
@@ -162,6 +195,35 @@ impl SlicedLink<'_> {
             .into_iter()
             .filter_map(OnceLock::into_inner)
             .collect())
+    }
+
+    /// The slice after the job's passes, if it has any and they apply.
+    fn run_passes(&self, job: &Job, slice: &[u8]) -> Option<Vec<u8>> {
+        let Link { plan, prepared, .. } = self.link;
+        let is_users = |file: &str| {
+            let path = prepared.call.dir.join(file);
+            let local = plan.local_packages.iter().map(|package| &package.dir);
+            let mut others = plan
+                .dependencies
+                .iter()
+                .filter(|it| it.id != plan.package.id);
+            local
+                .chain([&plan.package.dir])
+                .any(|dir| path.starts_with(dir))
+                && !others.any(|package| path.starts_with(&package.dir))
+                && path.is_file()
+        };
+        let marked = job
+            .marks_lines
+            .then(|| gpu_kiln_spirv::mark_lines(slice, is_users).ok());
+        let marked = marked.flatten();
+        let message = match &*plan.settings.shader_panic_strategy {
+            strategy if strategy == "unreachable" || !job.defers_panics => return marked,
+            "silent-exit" => PanicMessage::None,
+            "debug-printf" | "debug-printf+inputs" => PanicMessage::Short,
+            _ => PanicMessage::WithBacktrace,
+        };
+        gpu_kiln_spirv::defer_panics(marked.as_deref().unwrap_or(slice), message).ok()
     }
 
     fn link_one(

@@ -6,9 +6,11 @@
 mod assemble;
 mod cache;
 mod collect;
+mod derive;
 mod jobs;
 mod libraries;
 mod paths;
+mod platforms;
 mod report;
 mod route;
 mod schedule;
@@ -18,6 +20,7 @@ mod stub;
 mod wgsl;
 
 pub(crate) use assemble::{Link, Linked};
+pub(crate) use platforms::{check_settings, wgpu_version};
 #[cfg(feature = "watch")]
 pub(crate) use route::is_merged_for_hot_reload;
 pub use shaders::{EntryPoint, Module, Origin, Shaders};

@@ -7,9 +7,9 @@ use gpu_kiln_interface::{Interface, Stage};
 
 impl Link<'_> {
     /// If the settings ask for it, adds the report buffer to `interface` and to the modules.
-    pub(super) fn add_reports(
+    pub(super) fn add_reports<'m>(
         &self,
-        modules: &mut [Module],
+        modules: impl Iterator<Item = &'m mut Module>,
         interface: &mut Interface,
     ) -> Result<()> {
         if !self.plan.settings.reports() {
@@ -41,8 +41,8 @@ impl Link<'_> {
                 .find(|it| it.is_report_buffer());
             buffer.map_or((0, 0), |buffer| (buffer.set, buffer.binding))
         };
-        let mut silent = Vec::new();
-        for spirv in modules.iter_mut().filter_map(|it| it.spirv.as_mut()) {
+        let mut silent = std::collections::BTreeSet::new();
+        for spirv in modules.filter_map(|it| it.spirv.as_mut()) {
             let reporting =
                 gpu_kiln_spirv::add_reports(spirv, slot).map_err(|error| failed(&error))?;
             *spirv = reporting.spirv;
@@ -52,7 +52,7 @@ impl Link<'_> {
             self.context.emit(Event::Warning(&format!(
                 "the panics and prints of `{}` are not reported: only compute and fragment shaders \
                  write to the report buffer, and any other just exits",
-                silent.join("`, `")
+                Vec::from_iter(silent).join("`, `")
             )));
         }
         Ok(())

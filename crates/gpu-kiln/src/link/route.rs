@@ -54,17 +54,10 @@ pub(super) fn choose(
     backend: &str,
     flags: &[String],
 ) -> Result<Lines, &'static str> {
-    let version = backend.parse::<cargo_metadata::semver::Version>();
-    let debuginfo = flags
-        .iter()
-        .rev()
-        .find_map(|flag| flag.strip_prefix("-Cdebuginfo="));
-    let keeps_lines = settings.spirv_metadata == "full"
-        || debuginfo.is_some_and(|level| !["0", "none"].contains(&level))
-        || settings.shader_panic_strategy.starts_with("debug-printf");
+    let lines = lines(settings, flags);
     if options.as_first_release {
         Err("the bundle was linked whole")
-    } else if !version.is_ok_and(|version| (version.major, version.minor) >= (0, 10)) {
+    } else if !has_slices(backend) {
         Err("the backend is older than 0.10")
     } else if !settings.extra_args.is_empty()
         || flags.iter().any(|flag| flag.starts_with("-Cllvm-args="))
@@ -72,16 +65,36 @@ pub(super) fn choose(
         Err("the backend has extra arguments")
     } else if settings.multimodule && settings.targets_wgsl() {
         Err("the backend's WGSL has no canonical form")
-    } else if (keeps_lines || settings.spirv_metadata != "none") && !settings.multimodule {
+    } else if (lines == Lines::Keep || settings.spirv_metadata != "none") && !settings.multimodule {
         Err("it is one module with debug information")
-    } else if keeps_lines {
-        Ok(Lines::Keep)
-    } else if settings.reports() {
-        Ok(Lines::Numbers)
-    } else if settings.multimodule {
-        Ok(Lines::Strip)
     } else {
-        Ok(Lines::FilesOnly)
+        Ok(lines)
+    }
+}
+
+/// Whether this version of the backend can link a slice.
+pub(super) fn has_slices(backend: &str) -> bool {
+    let version = backend.parse::<cargo_metadata::semver::Version>();
+    version.is_ok_and(|version| (version.major, version.minor) >= (0, 10))
+}
+
+/// The line information that the slices of a crate need.
+pub(super) fn lines(settings: &Settings, flags: &[String]) -> Lines {
+    let debuginfo = flags
+        .iter()
+        .rev()
+        .find_map(|flag| flag.strip_prefix("-Cdebuginfo="));
+    if settings.spirv_metadata == "full"
+        || debuginfo.is_some_and(|level| !["0", "none"].contains(&level))
+        || settings.shader_panic_strategy.starts_with("debug-printf")
+    {
+        Lines::Keep
+    } else if settings.reports() {
+        Lines::Numbers
+    } else if settings.multimodule {
+        Lines::Strip
+    } else {
+        Lines::FilesOnly
     }
 }
 

@@ -7,7 +7,7 @@
 
 use super::assemble::Link;
 use super::collect::LinkedFile;
-use super::jobs::{Job, Outcome};
+use super::jobs::{Job, Outcome, Panics};
 use super::{libraries, route};
 use crate::compile::flags::{codegen_flag, link_arguments};
 use crate::compile::replay::RustcOutput;
@@ -44,6 +44,7 @@ impl From<gpu_kiln_spirv::Error> for Stop {
 pub(super) struct SlicedLink<'a> {
     pub link: &'a Link<'a>,
     pub lines: Lines,
+    pub panics: &'a Panics,
     /// The linker's flags of the recorded call.
     pub flags: &'a [String],
     /// What the crate's compile read and printed, and the objects that it wrote.
@@ -94,14 +95,18 @@ impl SlicedLink<'_> {
         if is_merged {
             program = Program::new(&objects, Lines::Strip)?;
         }
-        let all = (0..names.len()).collect::<Vec<usize>>();
-        let jobs: Vec<Job> = if plan.settings.multimodule || is_merged {
+        let mut all = (0..names.len()).collect::<Vec<usize>>();
+        if let Panics::DeferWithLines(wanted) = self.panics {
+            all.retain(|index| wanted.contains(&names[*index]));
+        }
+        let mut jobs: Vec<Job> = if plan.settings.multimodule || is_merged {
             all.iter()
                 .map(|index| Job::new(&mut program, vec![*index], &names[*index]))
                 .collect::<Result<_, _>>()?
         } else {
             vec![Job::new(&mut program, all, &plan.package.name)?]
         };
+        jobs.iter_mut().for_each(|job| job.treat(self.panics));
         context.emit(Event::Timing(
             "slicing",
             &plan.package.name,

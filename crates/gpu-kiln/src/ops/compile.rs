@@ -14,7 +14,7 @@ use crate::compile::prepare::{self, Prepared};
 use crate::compile::{Compiler, Explainer, StateDir, flags, shader_variables};
 
 use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
-use crate::link::{Link, Linked, Shaders};
+use crate::link::{self, Link, Linked, Shaders};
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Event, Result, TOOL_ID, files};
 use std::collections::BTreeSet;
@@ -64,6 +64,7 @@ pub(super) fn link_ahead(context: &Context, plan: &Plan, shaders: &Shaders) {
 
 /// Compiles the plan, or returns the last result if nothing has changed.
 fn shaders(context: &Context, plan: &Plan, on_unoptimised: OnUnoptimised<'_>) -> Result<Shaders> {
+    link::check_settings(&plan.settings)?;
     let state = StateDir::lock(context, plan)?;
     let result = if context.options.no_fast_path || context.options.wants_json() {
         through_cargo(context, plan, &state)
@@ -176,11 +177,12 @@ fn needs_cargo<'a>(context: &Context, plan: &Plan, prepared: &'a Prepared) -> Op
         .map(Reason::Changed)
 }
 
-fn link_options(plan: &Plan) -> Vec<String> {
+fn link_options(context: &Context, plan: &Plan) -> Vec<String> {
     [
         flags::link_arguments(&plan.settings),
         plan.settings.emit.clone(),
         plan.settings.runs_on.clone(),
+        Vec::from_iter(link::wgpu_version(context, &plan.settings).map(|it| it.to_string())),
         Vec::from_iter(
             plan.settings
                 .strips_debug_info()
@@ -207,7 +209,7 @@ fn reuse(
     else {
         return dirty(Reason::NeverBuilt);
     };
-    if stamp.options != link_options(plan) {
+    if stamp.options != link_options(context, plan) {
         return dirty(Reason::LinkOptions);
     }
     if let Some(input) = stamp.inputs.changed(context) {
@@ -256,7 +258,10 @@ fn relink(
             &prepared.packages,
         );
         // Any error is reported for the optimised modules, if it holds for them too.
-        if let (Some(deliver), Ok(shaders)) = (on_unoptimised, link.shaders(linked, inputs)) {
+        if let (Some(deliver), Ok(shaders)) = (
+            on_unoptimised,
+            link.shaders(linked, inputs, &mut Vec::new()),
+        ) {
             deliver(shaders);
         }
     };
@@ -275,7 +280,11 @@ fn relink(
 
     let is_merged = linked.as_ref().is_ok_and(|linked| linked.is_merged);
     let result = linked.and_then(|linked| {
-        link.shaders(linked, inputs_of(context, plan, &read, &prepared.packages))
+        link.shaders(
+            linked,
+            inputs_of(context, plan, &read, &prepared.packages),
+            &mut warnings,
+        )
     });
     if let Some(linked) = entry_point_names(&result) {
         let explainer = Explainer::new(context, plan);
@@ -290,7 +299,7 @@ fn relink(
     };
     let stamp = Stamp {
         prepared: prepared.id.clone(),
-        options: link_options(plan),
+        options: link_options(context, plan),
         inputs: own,
         warnings,
         shaders,
@@ -318,7 +327,7 @@ fn through_cargo(context: &Context, plan: &Plan, state: &StateDir) -> Result<Sha
         .ok_or_else(|| Error::new(ErrorKind::Compile, "cargo reported no module"))?;
     let inputs = inputs_of(context, plan, prepared.inputs.inputs(), &prepared.packages);
     let link = Link::new(context, plan, prepared, state);
-    let shaders = link.shaders(link.read(result)?, inputs);
+    let shaders = link.shaders(link.read(result)?, inputs, &mut Vec::new());
     if let Some(linked) = entry_point_names(&shaders) {
         let own = run
             .units

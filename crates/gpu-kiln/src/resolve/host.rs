@@ -84,9 +84,10 @@ impl Host {
     }
 
     /// The oldest major version of wgpu that the package depends on, itself or through the runtime.
-    #[allow(dead_code, reason = "the checks of `runs-on` will call it")]
-    pub(crate) fn oldest_wgpu(&self) -> Option<u32> {
-        self.asked(&WGPU).union(&self.own(&WGPU)).next().copied()
+    /// Without any, it is the one that the runtime takes by default.
+    pub(crate) fn oldest_wgpu(&self) -> u32 {
+        let oldest = self.asked(&WGPU).union(&self.own(&WGPU)).next().copied();
+        oldest.unwrap_or(WGPU.default)
     }
 
     /// The versions whose features the package gives the runtime.
@@ -240,13 +241,10 @@ mod tests {
 
     #[test]
     fn the_oldest_wgpu_is_found_with_or_without_the_runtime() {
-        assert_eq!(host("ash = '0.38'").oldest_wgpu(), None);
-        assert_eq!(
-            host("[dev-dependencies]\nwgpu = '28.0'").oldest_wgpu(),
-            Some(28)
-        );
+        assert_eq!(host("ash = '0.38'").oldest_wgpu(), 31);
+        assert_eq!(host("[dev-dependencies]\nwgpu = '28.0'").oldest_wgpu(), 28);
         let both = "wgpu = '30'\ngpu-kiln-runtime.features = ['wgpu', 'wgpu-29']";
-        assert_eq!(host(both).oldest_wgpu(), Some(29));
+        assert_eq!(host(both).oldest_wgpu(), 29);
     }
 
     #[test]

@@ -185,6 +185,15 @@ impl Settings {
         self.emit.iter().any(|emitted| emitted == format)
     }
 
+    pub(crate) fn runs_on(&self, platform: &str) -> bool {
+        self.runs_on.iter().any(|named| named == platform)
+    }
+
+    /// Whether the SPIR-V gets the repairs that WGSL always does.
+    pub(crate) fn repairs_spirv(&self) -> bool {
+        self.runs_on("wgpu") || self.runs_on("web")
+    }
+
     /// Whether the backend itself writes WGSL instead of SPIR-V.
     pub(crate) fn targets_wgsl(&self) -> bool {
         self.target.ends_with("naga-wgsl")

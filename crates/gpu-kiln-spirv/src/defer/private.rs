@@ -1,0 +1,56 @@
+//! Reads the backend's private instructions in an unlinked module.
+
+use crate::edit::{Editor, Id, Inst};
+use crate::node::SET_LOCATION;
+use std::collections::HashMap;
+
+/// A panic. Its operands are its kind, and the format and values of its message.
+const ABORT: u32 = 4;
+
+pub(super) struct Private {
+    set: Option<Id>,
+    strings: HashMap<Id, String>,
+}
+
+/// A place in a source file.
+pub(super) struct Location<'a> {
+    pub file: &'a str,
+    line: u32,
+    column: u32,
+}
+
+impl std::fmt::Display for Location<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl Private {
+    pub(super) fn of(module: &Editor) -> Self {
+        Self {
+            set: module.import("Rust.rustc_codegen_spirv."),
+            strings: module.strings(),
+        }
+    }
+
+    pub(super) fn is_abort(&self, inst: &Inst) -> bool {
+        inst.is_extended(self.set, ABORT)
+    }
+
+    /// The format of an abort's message, and its values.
+    pub(super) fn message<'a>(&'a self, abort: &'a Inst) -> (&'a str, &'a [Id]) {
+        let format = self.strings.get(&abort.arg(3));
+        (format.map_or("", String::as_str), abort.args_from(4))
+    }
+
+    /// The location that `inst` sets for the instructions after it.
+    pub(super) fn location(&self, module: &Editor, inst: &Inst) -> Option<Location<'_>> {
+        let number = |index| Some(module.global(inst.arg(index))?.arg(0));
+        inst.is_extended(self.set, SET_LOCATION).then_some(())?;
+        Some(Location {
+            file: self.strings.get(&inst.arg(2))?,
+            line: number(3)?,
+            column: number(5)?.saturating_add(1),
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! Replaces a constant index that is out of bounds with 0. WGSL refuses one even where only a thread
+//! that has panicked can reach it.
+
+use crate::edit::{Editor, Id};
+use crate::flow::is_access_chain;
+use rspirv::spirv::Op;
+
+pub(super) fn run(module: &mut Editor) {
+    let types = module.value_types();
+    let mut functions = std::mem::take(&mut module.functions);
+    let insts = functions.iter_mut().flat_map(|it| it.insts_mut());
+    for chain in insts.filter(|inst| is_access_chain(inst.op)) {
+        let pointer = types.get(&chain.arg(0));
+        let mut current = pointer.and_then(|ty| Some(module.pointee(*ty)?.id));
+        for index in chain.args.iter_mut().skip(1) {
+            let value_of = |id: Id| {
+                let constant = module.global(id).filter(|it| it.op == Op::Constant);
+                constant.map(|it| it.arg(0))
+            };
+            let (Some(ty), value) = (current.and_then(|ty| module.global(ty)), value_of(*index))
+            else {
+                break;
+            };
+            let (element, length) = match ty.op {
+                Op::TypeStruct => (ty.arg(value.unwrap_or_default() as usize), None),
+                Op::TypeArray => (ty.arg(0), value_of(ty.arg(1))),
+                Op::TypeVector | Op::TypeMatrix => (ty.arg(0), Some(ty.arg(1))),
+                _ => (ty.arg(0), None),
+            };
+            if length.is_some() && value >= length {
+                *index = module.u32_constant(0);
+            }
+            current = Some(element);
+        }
+    }
+    module.functions = functions;
+}
