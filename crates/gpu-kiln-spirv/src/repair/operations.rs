@@ -17,7 +17,13 @@ pub(super) fn run(module: &mut Editor) {
             {
                 // WGSL shifts by a `u32` whatever is shifted, and naga does not convert the amount.
                 let ty = module.u32_type();
-                inst.args[1] = module.emit(&mut block.insts, Op::UConvert, ty, &[inst.args[1]]);
+                let constant = module
+                    .global(inst.args[1])
+                    .filter(|it| it.op == Op::Constant);
+                inst.args[1] = match constant.map(|it| it.arg(0)) {
+                    Some(amount) => module.u32_constant(amount),
+                    None => module.emit(&mut block.insts, Op::UConvert, ty, &[inst.args[1]]),
+                };
             }
             block.insts.push(inst);
         }
