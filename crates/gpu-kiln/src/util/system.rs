@@ -17,7 +17,7 @@ const WINDOWS_PATH: usize = 259;
 /// The most that gpu-kiln, cargo and rustc add to the cache's path, for a file that is linked.
 const BELOW_CACHE: usize = 195;
 /// The same for the target directory, with proc macros whose names have up to 20 characters.
-const BELOW_TARGET_DIR: usize = 165;
+const BELOW_TARGET_DIR: usize = 166;
 
 /// Windows takes a command line of 32,767 characters, with the program and the quotes.
 const ARGUMENT_BYTES: usize = 30_000;

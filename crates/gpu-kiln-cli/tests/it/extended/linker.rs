@@ -25,5 +25,5 @@ fn proc_macros_are_linked_by_the_linker_in_cargos_variable_within_windows_path_l
     validate(&project.path("shader.spv"));
     assert!(project.text("linked").contains("libtwenty_letters_macro"));
     let longest = linker::longest_below(&project, &project.path("target"));
-    assert!(longest <= 165, "{longest}");
+    assert!(longest <= 166, "{longest}");
 }
