@@ -1,12 +1,14 @@
 //! Set-up, tests and benchmarks of this repository. Run it as `cargo xtask`.
 
 mod bench;
+mod cross;
 mod incumbent;
 mod mirror;
 mod real_crates;
 mod setup;
 mod shell;
 mod toolchain;
+mod wine;
 
 use anyhow::Result;
 use clap::Parser;
@@ -31,6 +33,14 @@ enum Task {
         #[arg(last = true)]
         args: Vec<String>,
     },
+    /// Type-check and lint for Windows, macOS and the web
+    Cross {
+        /// Only the targets whose names contain this
+        #[arg(default_value = "", hide_default_value = true)]
+        filter: String,
+    },
+    /// Build for Windows, and run the unit tests and the commands that need no compiler under Wine
+    Wine,
     /// Get all that the tests need, and nothing more
     Setup {
         /// Also what `test --all` needs
@@ -53,6 +63,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo { picture } => demo(picture),
         Task::Test { all, args } => test(all, &args),
+        Task::Cross { filter } => cross::lint(&filter),
+        Task::Wine => test_under_wine(),
         Task::Setup { all } => set_up(all).map(drop),
         Task::Toolchain { release } => {
             setup::register(&setup::Tool::build()?, &toolchain::build(&release)?)
@@ -96,6 +108,9 @@ fn set_up(all: bool) -> Result<std::ffi::OsString> {
         incumbent::Incumbent::install(&installed)?;
         setup::compiler(&tool, &setup::PREVIOUS)?;
         setup::compiler(&tool, &setup::OLDEST)?;
+        if cfg!(target_os = "linux") {
+            wine::set_up()?;
+        }
     }
     Ok(path)
 }
@@ -107,20 +122,28 @@ fn test(all: bool, args: &[String]) -> Result<()> {
     } else {
         "gpu-kiln-cli/test-backend"
     };
+    let mut test = cargo_test(feature);
+    test.args(["--workspace", "--"]).args(args);
+    // The web example is built by this compiler, if ours cannot have the standard library for it.
+    if let Some(bin) = cross::standard_library(cross::WASM)? {
+        test.env("GPU_KILN_TEST_WASM_RUSTC", bin.join("rustc"));
+    }
+    run(test.env("PATH", path))
+}
+
+fn cargo_test(feature: &str) -> std::process::Command {
     let mut test = cargo();
-    test.args([
-        "test",
-        "--workspace",
-        "--no-fail-fast",
-        "--features",
-        feature,
-        "--",
-    ])
-    .args(args);
-    run(test
-        .env("PATH", path)
+    test.args(["test", "--no-fail-fast", "--features", feature])
         .env("GPU_KILN_TEST_DIR", shell::work_dir())
-        .env_remove("GPU_KILN_MODE"))
+        .env_remove("GPU_KILN_MODE");
+    test
+}
+
+fn test_under_wine() -> Result<()> {
+    setup::compiler(&setup::Tool::build()?, &setup::CURRENT)?;
+    wine::set_up()?;
+    wine::unit_tests()?;
+    run(cargo_test("test-extended").args(["--package=gpu-kiln-cli", "--test=it", "wine::"]))
 }
 
 fn reference() -> Result<()> {

@@ -44,6 +44,21 @@ pub fn cargo() -> Command {
     cargo
 }
 
+/// The cargo of the Rust whose programs are in `bin`, in the checkout.
+pub fn cargo_in(bin: &Path) -> Result<Command> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let dirs = std::iter::once(bin.to_owned()).chain(std::env::split_paths(&path));
+    let mut cargo = without_variables(bin.join("cargo"), |name| {
+        describes_this_package(name)
+            || ["CARGO", "LD_LIBRARY_PATH"].contains(&name)
+            || name.starts_with("RUSTUP_")
+    });
+    cargo
+        .current_dir(root())
+        .env("PATH", std::env::join_paths(dirs)?);
+    Ok(cargo)
+}
+
 /// A program as a shell would start it: without what cargo and rustup tell their children.
 pub fn outside_cargo(program: impl AsRef<OsStr>) -> Command {
     without_variables(program, |name| {

@@ -1,7 +1,6 @@
 //! `doctor`, `cache`, `completions`, `show`, the help, and the files that are made from the code.
 
 use crate::support::{Printed, Project, checkout};
-use snapbox::str;
 use std::time::{Duration, SystemTime};
 
 #[test]
@@ -84,7 +83,7 @@ fn doctor_gives_the_fix_for_each_fault() {
     let doctor = project
         .gpu("doctor --cache-dir cache")
         .env("RUSTUP_HOME", project.path("none"));
-    doctor.env("PATH", toolchain_bin).env("CXX", "no-such-c++").assert().failure().stdout_eq(str![[r#"
+    doctor.env("PATH", toolchain_bin).env("CXX", "no-such-c++").assert().failure().stdout_eq(snapbox::str![[r#"
 fault  rustup: not on PATH
        fix: install rustup, or add a sysroot with `cargo gpu toolchain add PATH`
 fault  C++ compiler: a C++ compiler is needed for SPIRV-Tools: [..]

@@ -7,5 +7,6 @@ mod installation;
 mod linker;
 mod releases;
 mod sources;
+mod wine;
 
 use crate::support::set_up;
