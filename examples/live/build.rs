@@ -1,5 +1,7 @@
 //! Compiles the shader and generates its bindings.
 
 fn main() -> gpu_kiln::Result<()> {
-    gpu_kiln::BuildScript::new("example-live-shader").run()
+    gpu_kiln::BuildScript::new("example-live-shader")
+        .report_in_debug_builds()
+        .run()
 }

@@ -16,7 +16,7 @@ pub enum OwnSource {
     Lost(PathBuf),
 }
 
-const LIBRARIES: [&str; 2] = ["gpu-kiln", "gpu-kiln-runtime"];
+const LIBRARIES: [&str; 3] = ["gpu-kiln", "gpu-kiln-runtime", "gpu-kiln-test"];
 
 impl OwnSource {
     /// Cargo tells a build only the package's folder. The URL is in the list of installed programs that

@@ -103,10 +103,12 @@ fn panic(site: &Site, payload: &[u32], count: u32, lowest_x: u32) -> Panic {
     // The outermost is the code that the backend generates around the entry function.
     backtrace.pop();
 
-    let mut locations = backtrace.iter().filter_map(|frame| frame.location.clone());
+    let is_in_core = |at: &Location| at.file.starts_with("library/");
+    let mut locations = backtrace.iter().map(|frame| frame.location.clone());
+    let own = locations.find(|at| !at.as_ref().is_some_and(is_in_core));
     Panic {
         message: message.replace("\n ", "\n"),
-        location: (locations.find(|at| !at.file.starts_with("library/"))).or(innermost),
+        location: own.flatten().or(innermost),
         backtrace,
         entry_point: site.entry_point.clone(),
         invocation: invocation(site, payload),

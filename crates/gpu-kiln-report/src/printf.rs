@@ -78,6 +78,7 @@ impl Specifier {
             'd' | 'i' if self.is_64_bit => (bits as i64).to_string(),
             'g' if self.is_64_bit => format!("{:?}", f64::from_bits(bits)),
             'd' | 'i' => (bits as i32).to_string(),
+            'c' => char::from(bits as u8).to_string(),
             'o' => format!("{bits:o}"),
             'x' => format!("{bits:x}"),
             'f' if floats == Floats::AsInRust => float.to_string(),

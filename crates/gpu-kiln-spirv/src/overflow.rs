@@ -38,20 +38,29 @@ pub fn complete_overflow_checks(slice: &[u8]) -> Result<Option<Vec<u8>>> {
 fn correct_flag(editor: &mut Editor, block: &Block, out: &mut Vec<Inst>) -> Option<Id> {
     let flag = (block.condition()).filter(|_| block.ends_with(Op::BranchConditional))?;
     if editor.global(flag).is_some_and(|it| it.op == Op::Undef) {
-        let product = block.insts.iter().rfind(|it| it.op == Op::IMul)?;
-        return product_overflows(editor, product, out);
+        return match block.insts.iter().rfind(|it| it.op == Op::IMul) {
+            Some(product) => product_overflows(editor, product, out),
+            // The backend has removed a product that is unused, or folded one of two constants.
+            None => {
+                let bool = editor.bool_type();
+                Some(editor.intern(Op::ConstantFalse, bool, &[]))
+            }
+        };
     }
     // The backend's flag is `(right < 0) == (result > left)`, or `<` for a difference.
     let local = |id| block.insts.iter().find(|it| it.id == id);
     let equal = local(flag).filter(|it| it.op == Op::LogicalEqual)?;
     let is_negative = local(equal.arg(0)).filter(|it| it.op == Op::SLessThan)?;
     let has_moved = local(equal.arg(1))?;
-    let result = local(has_moved.arg(0))?;
-    let is_check = matches!(
-        (result.op, has_moved.op),
-        (Op::IAdd, Op::SGreaterThan) | (Op::ISub, Op::SLessThan)
-    );
-    (is_check && result.args == [has_moved.arg(1), is_negative.arg(0)]).then(|| {
+    let (left, right) = (has_moved.arg(1), is_negative.arg(0));
+    let is_check = match (local(has_moved.arg(0)), has_moved.op) {
+        (Some(sum), Op::SGreaterThan) => sum.op == Op::IAdd && sum.args == [left, right],
+        (Some(rest), Op::SLessThan) => rest.op == Op::ISub && rest.args == [left, right],
+        // Two constants have been folded, and the right one is 0.
+        (None, _) => has_moved.arg(0) == left && editor.global(left).is_some(),
+        _ => false,
+    };
+    is_check.then(|| {
         let is_not_zero = editor.emit(out, Op::INotEqual, equal.ty, &is_negative.args);
         editor.emit(out, Op::LogicalAnd, equal.ty, &[flag, is_not_zero])
     })

@@ -28,10 +28,7 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
 
     let (mut prints, mut next) = (TokenStream::new(), 0..);
     for (text, placeholder) in pieces(&(format.value() + "\n")) {
-        if !text.is_empty() {
-            let text = text.replace('%', "%%");
-            prints.extend(quote!(unsafe { ::spirv_std::macros::debug_printf!(#text) };));
-        }
+        prints.extend(text.split_inclusive(['{', '}']).map(print_text));
         let Some(name) = placeholder else { continue };
         let index = match name.as_str() {
             "" => next.next(),
@@ -60,6 +57,19 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
             }
         }
     })
+}
+
+/// Prints text that has a brace at most at its end.
+fn print_text(text: &str) -> TokenStream {
+    let plain = text.trim_end_matches(['{', '}']);
+    let brace = text[plain.len()..].chars().map(u32::from);
+    let format = (!plain.is_empty())
+        .then(|| plain.replace('%', "%%"))
+        .into_iter();
+    quote! {
+        #(unsafe { ::spirv_std::macros::debug_printf!(#format) };)*
+        #(::gpu_kiln_test::gpu::print_char(#brace);)*
+    }
 }
 
 /// Each run of text, and the name or index in the placeholder after it.

@@ -29,7 +29,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
         },
     );
 
-    // The runner reads these from the entry point's symbol.
+    // The runner reads these from the name of an exported function.
     let (mut ignore, mut should_panic, mut others) = (String::new(), String::new(), Vec::new());
     for attribute in &attributes {
         if attribute.path().is_ident("ignore") {
@@ -79,9 +79,15 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
                 #function
 
                 #[cfg(test)]
+                const _: () = {
+                    #[unsafe(export_name = concat!("gpu-kiln-test\x1f", module_path!(), #description))]
+                    fn description() {}
+                };
+
+                #[cfg(test)]
                 #[::spirv_std::spirv(compute(threads(#workgroup)))]
                 // An exported function is compiled even if its module is private.
-                #[unsafe(export_name = concat!("gpu-kiln-test\x1f", module_path!(), #description))]
+                #[unsafe(export_name = concat!(module_path!(), "::", stringify!(#entry_point)))]
                 pub fn #entry_point(
                     #[spirv(global_invocation_id)] __id: ::spirv_std::glam::UVec3,
                     #[spirv(storage_buffer, descriptor_set = 0, binding = 0)]

@@ -221,6 +221,12 @@ pub mod printing {
     }
 }
 
+/// Prints an ASCII character. The backend cannot parse a brace in a format string.
+#[inline]
+pub fn print_char(code: u32) {
+    printf!("%c", value = code);
+}
+
 /// Tells the runner that what is printed from here on belongs to the message of the next panic.
 #[inline]
 pub fn begin_assertion() {
@@ -236,10 +242,14 @@ macro_rules! compare {
     ($left:expr, $operator:tt, $right:expr, $text:literal, $($message:tt)+) => {
         match (&$left, &$right) {
             (left, right) => {
-                if !(*left $operator *right) {
+                let holds = *left $operator *right;
+                if !holds {
                     $crate::gpu::begin_assertion();
                     $crate::println!($text);
                     $crate::println!("  left: {}\n right: {}", *left, *right);
+                }
+                // After calls in the same block, the backend would lose this panic's line.
+                if !holds {
                     ::core::panic!($($message)+);
                 }
             }

@@ -56,8 +56,8 @@ pub use fingerprint::{Inputs, LockedPackage};
 pub use gpu_kiln_interface as interface;
 pub use link::{EntryPoint, Module, Origin, Shaders};
 pub use ops::{
-    Analysis, BuildScript, Check, Engine, Explanation, GeneratedFile, Outputs, SettingValue,
-    read_interface, reflect_file,
+    Analysis, BuildScript, Check, Engine, Explanation, GeneratedFile, GpuTest, GpuTests, Outputs,
+    SettingValue, read_interface, reflect_file,
 };
 #[cfg(feature = "watch")]
 pub use ops::{WatchEvent, Watcher};

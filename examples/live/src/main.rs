@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use gpu_kiln_runtime::wgpu::{BindGroup, Buffer, RenderOptions, RenderPipeline};
+use gpu_kiln_runtime::wgpu::{BindGroup, Buffer, RenderOptions, RenderPipeline, take_reports};
 use gpu_kiln_runtime::{LiveShader, Reload};
 use overlay::Overlay;
 use shader::pipelines::main_fs as hills;
@@ -50,6 +50,15 @@ impl View {
         }
         if let Err(error) = self.pipeline.update(self.shader.shader()) {
             self.report(&error.to_string());
+        }
+    }
+
+    /// Shows what the shader reported in its first bad frame, until the next edit.
+    fn show_panics(&mut self) {
+        let reports = take_reports(&self.device, &self.queue);
+        let text = reports.map_or_else(|error| error.to_string(), |reports| reports.to_string());
+        if !text.is_empty() && self.overlay.text.is_empty() {
+            self.report(text.trim_end());
         }
     }
 
@@ -159,6 +168,7 @@ impl ApplicationHandler for App {
             WindowEvent::RedrawRequested => {
                 view.reload();
                 view.draw();
+                view.show_panics();
                 view.window.request_redraw();
             }
             _ => {}

@@ -4,11 +4,14 @@
 
 use anyhow::{Context, Result, ensure};
 use example_timing_shader::{SIZE, THREADS};
+use gpu_kiln_runtime::report::BUFFER_BYTES;
 use gpu_kiln_runtime::wgpu::Buffer;
 use std::time::{Duration, Instant};
 use wgpu::{BufferUsages, ComputePipeline, Device, Queue};
 
 const ROUNDS: usize = 15;
+/// The binding that a build with `--shader-panic-strategy report` adds.
+const REPORTS: u32 = 999;
 
 fn main() -> Result<()> {
     let paths: Vec<String> = std::env::args().skip(1).collect();
@@ -73,7 +76,7 @@ impl Run {
         let module = unsafe { device.create_shader_module_passthrough(descriptor) };
         let set = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
-            entries: &[0, 1].map(|binding| wgpu::BindGroupLayoutEntry {
+            entries: &[0, 1, REPORTS].map(|binding| wgpu::BindGroupLayoutEntry {
                 binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
                 ty: wgpu::BindingType::Buffer {
@@ -99,12 +102,15 @@ impl Run {
             cache: None,
         });
         let output = Buffer::<[f32]>::zeroed(device, BufferUsages::STORAGE, SIZE * SIZE);
+        let reports = Buffer::zeroed(device, BufferUsages::STORAGE, BUFFER_BYTES / 4);
         let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &set,
-            entries: &[(0, input), (1, &output)].map(|(binding, buffer)| wgpu::BindGroupEntry {
-                binding,
-                resource: buffer.raw().as_entire_binding(),
+            entries: &[(0, input), (1, &output), (REPORTS, &reports)].map(|(binding, buffer)| {
+                wgpu::BindGroupEntry {
+                    binding,
+                    resource: buffer.raw().as_entire_binding(),
+                }
             }),
         });
         Ok(Self {

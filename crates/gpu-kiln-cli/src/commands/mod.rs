@@ -12,6 +12,7 @@ mod new;
 mod prebuilt;
 mod reference;
 mod show;
+mod test;
 mod toolchain;
 
 use crate::args::{Context, Global};
@@ -43,6 +44,9 @@ pub enum Command {
     /// Compile shader crates to SPIR-V or WGSL
     #[command(alias = "b", after_help = build::EXAMPLES)]
     Build(build::Build),
+    /// Run a shader crate's tests on the GPU
+    #[command(alias = "t", after_help = test::EXAMPLES)]
+    Test(test::Test),
     /// Run `cargo check` for the SPIR-V target
     #[command(alias = "c")]
     Check(analyse::Check),
@@ -101,6 +105,9 @@ pub enum Command {
     /// Print a page of the reference, as Markdown
     #[command(hide = true)]
     Reference(reference::Reference),
+    /// Hold the device for `test`
+    #[command(hide = true)]
+    TestWorker(test::Serve),
 }
 
 impl Command {
@@ -108,6 +115,8 @@ impl Command {
         match self {
             Self::Build(command) => command.run(context),
             Self::Check(command) => command.run(context, Analysis::Check, Vec::new()),
+            Self::Test(command) => command.run(context),
+            Self::TestWorker(command) => command.run(),
             Self::Clippy(command) => command.run(context),
             Self::Doc(command) => command.run(context),
             Self::Expand(command) => command.run(context),

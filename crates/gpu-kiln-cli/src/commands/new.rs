@@ -93,15 +93,15 @@ impl New {
         );
         if let OwnSource::Lost(checkout) = source {
             context.ui.warn(format_args!(
-                "cargo-gpu was built from `{}`, which is gone, so the project takes `gpu-kiln` and `gpu-kiln-runtime` \
-                 from the registry: to use a repository, give both a `git` in its Cargo.toml",
+                "cargo-gpu was built from `{}`, which is gone, so the project takes gpu-kiln's libraries \
+                 from the registry: to use a repository, give each a `git` in the project's manifests",
                 checkout.display()
             ));
         }
         context.ui.status(
             "Next",
             format_args!(
-                "in `{folder}`, run `cargo gpu install -p {name}-shader` and then `cargo run`"
+                "in `{folder}`, run `cargo gpu install -p {name}-shader` and then `cargo run` or `cargo gpu test -p {name}-shader`"
             ),
         );
         Ok(ExitCode::SUCCESS)

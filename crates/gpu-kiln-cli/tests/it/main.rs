@@ -29,6 +29,7 @@ mod prebuilt;
 mod published;
 #[cfg(target_os = "linux")]
 mod random_changes;
+mod report;
 mod resolve;
 mod settings;
 #[cfg(target_os = "linux")]

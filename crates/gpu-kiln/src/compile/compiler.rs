@@ -177,6 +177,7 @@ impl Compiler {
                 .deny_warnings
                 .then_some(("GPU_KILN_SHIM_DENY_WARNINGS", "1")),
         );
+        super::checks::allow(self, &mut cargo, false);
         for (name, generation) in generations {
             cargo.env(
                 program::source_variable(name),

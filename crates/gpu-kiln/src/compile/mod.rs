@@ -4,6 +4,7 @@
 //! the rustc call for the shader crate instead of running it. [`replay`] runs that call, as often
 //! as the shader crate is edited.
 
+pub(crate) mod checks;
 mod compiler;
 mod explain;
 mod failure;

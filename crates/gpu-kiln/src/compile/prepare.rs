@@ -95,6 +95,7 @@ pub(crate) fn cargo_rustc(
 ) -> Result<Run> {
     run::run(compiler, "rustc", |cargo| {
         Call::expect(cargo, &state.call(), &Environment::new(&compiler.context))?;
+        super::checks::allow(compiler, cargo, link_arguments.is_none());
         cargo.args(["--crate-type", &compiler.backend.recipe.crate_type]);
         match link_arguments {
             Some(arguments) => cargo.arg("--").args(super::flags::codegen_flag(arguments)),

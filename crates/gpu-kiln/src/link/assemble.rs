@@ -28,6 +28,8 @@ pub(crate) struct Link<'a> {
     pub(super) cache: LinkCache,
     /// The cache of all projects, for the indexes of the libraries that they share.
     pub(super) shared_cache: LinkCache,
+    /// Chooses the entry points to link, by name. A crate that is linked whole gets them all.
+    pub wanted: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
 /// A crate's linked modules, and its own unlinked ones.
@@ -55,6 +57,7 @@ impl<'a> Link<'a> {
             state,
             cache: LinkCache::new(prepared.ignored.generated.join("slices")),
             shared_cache: LinkCache::new(prepared.shared_dir.join("indexes")),
+            wanted: &|_| true,
         }
     }
 

@@ -29,7 +29,7 @@ impl Link<'_> {
         });
         if let Ok(interface) = &mut reflected {
             let all = modules.iter_mut().chain(repaired.iter_mut().flatten());
-            self.add_reports(all, interface)?;
+            self.add_reports(all, interface, shown)?;
         }
         let mut shaders = Shaders {
             modules,

@@ -164,6 +164,8 @@ impl SlicedLink<'_> {
                 ));
                 let link = || {
                     let slice = program.assemble(&job.slice);
+                    let completed = gpu_kiln_spirv::complete_overflow_checks(&slice);
+                    let slice = completed.ok().flatten().unwrap_or(slice);
                     if let Some(prepared) = self.run_passes(job, &slice) {
                         let outcome = self.link_one(&linker, &prepared, arguments, &dir)?;
                         if outcome.file.is_some() {

@@ -17,6 +17,7 @@ mod schedule;
 mod shaders;
 mod sliced;
 mod stub;
+mod symbols;
 mod wgsl;
 
 pub(crate) use assemble::{Link, Linked};

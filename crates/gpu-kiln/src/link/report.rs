@@ -2,7 +2,9 @@
 
 use super::Module;
 use super::assemble::Link;
-use crate::util::{Error, ErrorKind, Event, Result};
+use crate::compile::Explainer;
+use crate::diagnostics::Notice;
+use crate::util::{Error, ErrorKind, Result};
 use gpu_kiln_interface::{Interface, Stage};
 
 impl Link<'_> {
@@ -11,6 +13,7 @@ impl Link<'_> {
         &self,
         modules: impl Iterator<Item = &'m mut Module>,
         interface: &mut Interface,
+        shown: &mut Vec<String>,
     ) -> Result<()> {
         if !self.plan.settings.reports() {
             return Ok(());
@@ -49,11 +52,16 @@ impl Link<'_> {
             silent.extend(reporting.silent_entry_points);
         }
         if !silent.is_empty() {
-            self.context.emit(Event::Warning(&format!(
-                "the panics and prints of `{}` are not reported: only compute and fragment shaders \
-                 write to the report buffer, and any other just exits",
-                Vec::from_iter(silent).join("`, `")
-            )));
+            let names = Vec::from_iter(silent).join("`, `");
+            let notice = Notice {
+                is_error: false,
+                title: &format!("the panics and prints of `{names}` are not reported"),
+                line: None,
+                parameter: None,
+                notes: &["only compute and fragment shaders write to the report buffer".to_owned()],
+                help: "to see such a panic, call the same function from a `#[gpu_test]`",
+            };
+            shown.push(Explainer::new(self.context, self.plan).show(&self.prepared.call, &notice));
         }
         Ok(())
     }

@@ -7,6 +7,9 @@ use gpu_kiln_spirv::Lines;
 /// With fewer entry points, a whole module links about as quickly as one of them.
 const MERGED_FROM: usize = 8;
 
+/// Such checks link only after a pass over each slice.
+const OVERFLOW_CHECKS: &str = "-Coverflow-checks=on";
+
 /// The flags of a rustc call that the backend's linker depends on, each as one argument.
 pub(super) fn linker_flags(args: &[String]) -> Vec<String> {
     const KEPT: &[&str] = &[
@@ -15,6 +18,7 @@ pub(super) fn linker_flags(args: &[String]) -> Vec<String> {
         "-Copt-level=",
         "-Cdebuginfo=",
         "-Ctarget-feature=",
+        OVERFLOW_CHECKS,
         "-Cllvm-args=",
         "--target=",
         "--cap-lints=",
@@ -65,7 +69,10 @@ pub(super) fn choose(
         Err("the backend has extra arguments")
     } else if settings.multimodule && settings.targets_wgsl() {
         Err("the backend's WGSL has no canonical form")
-    } else if (lines == Lines::Keep || settings.spirv_metadata != "none") && !settings.multimodule {
+    } else if (lines == Lines::Keep || settings.spirv_metadata != "none")
+        && !settings.multimodule
+        && !flags.iter().any(|flag| flag == OVERFLOW_CHECKS)
+    {
         Err("it is one module with debug information")
     } else {
         Ok(lines)

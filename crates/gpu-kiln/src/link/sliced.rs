@@ -92,10 +92,12 @@ impl SlicedLink<'_> {
 
         let is_merged =
             route::is_merged_for_hot_reload(&plan.settings, &context.options, names.len());
-        if is_merged {
+        // Reports need the lines, and a linked module has them as text.
+        if is_merged && self.lines != Lines::Numbers {
             program = Program::new(&objects, Lines::Strip)?;
         }
         let mut all = (0..names.len()).collect::<Vec<usize>>();
+        all.retain(|index| (self.link.wanted)(&names[*index]));
         if let Panics::DeferWithLines(wanted) = self.panics {
             all.retain(|index| wanted.contains(&names[*index]));
         }

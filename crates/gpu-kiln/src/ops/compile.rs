@@ -16,7 +16,7 @@ use crate::compile::{Compiler, Explainer, StateDir, flags, shader_variables};
 use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
 use crate::link::{self, Link, Linked, Shaders};
 use crate::resolve::Plan;
-use crate::util::{Context, Error, ErrorKind, Event, Result, TOOL_ID, files};
+use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, TOOL_ID, files};
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -90,13 +90,7 @@ fn fast(
             &format!("{}: {reason}", plan.label()),
         ))
     };
-    let kept = files::read_sealed::<Prepared>(&state.dir.join("prepared.json"))
-        .filter(|prepared| prepared.tool == TOOL_ID);
-    let leases = kept
-        .iter()
-        .flat_map(|prepared| &prepared.entries)
-        .map(|entry| entry.lease(context))
-        .collect::<Result<Vec<_>>>()?;
+    let (kept, leases) = last_prepared(context, state)?;
     match kept
         .as_ref()
         .map(|prepared| (prepared, needs_cargo(context, plan, prepared)))
@@ -127,15 +121,48 @@ fn fast(
 
     loop {
         let compiler = Compiler::for_modules(context, plan)?;
-        files::remove(&state.dir.join("prepared.json"))?;
-        let prepared = prepare::deferred(&compiler, state)?;
-        files::write_sealed(&state.dir.join("prepared.json"), &prepared)?;
+        let prepared = prepare_anew(&compiler, state)?;
         let result = relink(context, plan, state, &prepared, on_unoptimised);
         match prepared.tools.changed(context) {
             None => return result,
             Some(input) => report(Reason::Changed(input)),
         }
     }
+}
+
+/// What the last cargo run left, and leases on the cache entries that it needs.
+fn last_prepared(context: &Context, state: &StateDir) -> Result<(Option<Prepared>, Vec<Lock>)> {
+    let kept = files::read_sealed::<Prepared>(&state.dir.join("prepared.json"))
+        .filter(|prepared| prepared.tool == TOOL_ID);
+    let leases = kept
+        .iter()
+        .flat_map(|prepared| &prepared.entries)
+        .map(|entry| entry.lease(context))
+        .collect::<Result<Vec<_>>>()?;
+    Ok((kept, leases))
+}
+
+fn prepare_anew(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
+    files::remove(&state.dir.join("prepared.json"))?;
+    let prepared = prepare::deferred(compiler, state)?;
+    files::write_sealed(&state.dir.join("prepared.json"), &prepared)?;
+    Ok(prepared)
+}
+
+/// A recorded call that is up to date, and the leases to hold while it is used.
+pub(super) fn prepared(
+    context: &Context,
+    plan: &Plan,
+    state: &StateDir,
+) -> Result<(Prepared, Vec<Lock>)> {
+    if let (Some(kept), leases) = last_prepared(context, state)?
+        && needs_cargo(context, plan, &kept).is_none()
+    {
+        return Ok((kept, leases));
+    }
+    let compiler = Compiler::for_modules(context, plan)?;
+    let prepared = prepare_anew(&compiler, state)?;
+    Ok((prepared, last_prepared(context, state)?.1))
 }
 
 /// Why a shader is built again.

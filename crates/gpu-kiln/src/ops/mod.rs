@@ -15,6 +15,7 @@ mod overwrite;
 mod prebuild;
 mod publish;
 mod stamp;
+mod test;
 mod toolchains;
 mod vendor;
 #[cfg(feature = "watch")]
@@ -27,5 +28,6 @@ pub use doctor::Check;
 pub use engine::Engine;
 pub use explain::{Explanation, SettingValue};
 pub use output::Outputs;
+pub use test::{GpuTest, GpuTests};
 #[cfg(feature = "watch")]
 pub use watch::{WatchEvent, Watcher};

@@ -15,8 +15,9 @@ use crate::util::process::executable;
 use crate::util::{Context, ErrorKind, Lock, Result, System, files, hash, process};
 use std::path::{Path, PathBuf};
 
-const SOURCES: [(&str, &str); 3] = [
+const SOURCES: [(&str, &str); 4] = [
     ("main.rs", include_str!("program/mod.rs")),
+    ("checks.rs", include_str!("program/checks.rs")),
     ("cxx.rs", include_str!("program/cxx.rs")),
     ("rustc.rs", include_str!("program/rustc.rs")),
 ];

@@ -57,3 +57,42 @@ pub fn simulate(
         }
     }
 }
+
+// Run these with `cargo gpu test -p example-compute-shader`.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use gpu_kiln_test::{black_box, gpu_test};
+
+    const WORLD: World = World {
+        attractor: Vec3::ZERO,
+        strength: 2.0,
+    };
+
+    fn resting_at(position: Vec3) -> Particle {
+        Particle {
+            position,
+            drag: 0.0,
+            velocity: Vec3::ZERO,
+            age: 0,
+        }
+    }
+
+    #[gpu_test]
+    fn a_particle_falls_towards_the_attractor() {
+        let mut particle = resting_at(black_box(Vec3::X));
+        particle.advance(&WORLD, 0.5);
+        let error = particle.position.distance(Vec3::X * 0.75);
+        assert!(error < 1e-6, "it is {error} off");
+        assert_eq!(particle.age, 1);
+    }
+
+    #[gpu_test(threads = 1_000_000)]
+    fn the_pull_is_bounded_everywhere(id: u32) {
+        let cell = UVec3::new(id % 100, id / 100 % 100, id / 10_000);
+        let mut particle = resting_at((cell.as_vec3() - 50.0) * 0.1);
+        particle.advance(&WORLD, 1.0);
+        let speed = particle.velocity.length();
+        assert!(speed <= 1.001, "the speed is {speed}");
+    }
+}

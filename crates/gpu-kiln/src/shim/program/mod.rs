@@ -4,6 +4,7 @@
 //! compiles these files with the shader's toolchain. They must use the standard library alone
 //! and build with the oldest compiler that rust-gpu pins.
 
+mod checks;
 mod cxx;
 mod rustc;
 
@@ -16,6 +17,8 @@ use std::{env, fs, io};
 pub const RECORD: &str = "GPU_KILN_SHIM_RECORD";
 /// The real cargo, for the calls that the recording one passes on.
 pub const CARGO: &str = "GPU_KILN_SHIM_CARGO";
+/// The checks that can be restored. If it is unset, a profile's checks stay off without a warning.
+pub const CHECKS: &str = "GPU_KILN_SHIM_CHECKS";
 
 fn main() {
     let mut args = env::args_os();

@@ -1,0 +1,265 @@
+//! Runs one test's module through wgpu.
+
+use super::worker::{Job, Outcome};
+use anyhow::{Result, anyhow, bail, ensure};
+use gpu_kiln_report::{BUFFER_BYTES, Invocation, Panic, Reports, Sites};
+use gpu_kiln_runtime::wgpu::Buffer;
+use pollster::block_on;
+use std::ops::Range;
+use wgpu::{BufferUsages, Features};
+
+/// The workgroup size that `#[gpu_test]` gives a test with threads.
+const WORKGROUP: u32 = 64;
+/// The most ids in one dispatch: every device takes 65,535 workgroups.
+const DISPATCH: u32 = WORKGROUP * 65_535;
+/// The binding of the report buffer. A test has no other than its state, at 0.
+const REPORT_BINDING: u32 = 999;
+/// What `gpu-kiln-test` prints before the values of a failed comparison.
+const ASSERTION: &str = "gpu-kiln-test|assertion";
+
+/// The features that a shader's capabilities can ask for. Those that the adapter has are enabled.
+const FEATURES: Features = Features::SHADER_F16
+    .union(Features::SHADER_F64)
+    .union(Features::SHADER_I16)
+    .union(Features::SHADER_INT64)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER);
+
+pub struct Gpu {
+    pub description: String,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    /// `gpu_kiln_test::gpu::State`: first id, count and zero; then all threads, and those that finished.
+    state: Buffer<[u32; 5]>,
+    reports: Buffer<[u8]>,
+    layout: wgpu::PipelineLayout,
+    resources: wgpu::BindGroup,
+}
+
+/// What one dispatch gave.
+struct Dispatched {
+    threads: u32,
+    reports: Reports,
+}
+
+impl Gpu {
+    pub fn open(wanted: Option<&str>) -> Result<Self> {
+        let adapter = choose_adapter(wanted)?;
+        let description = describe(&adapter);
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & FEATURES,
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = block_on(adapter.request_device(&descriptor)).map_err(|error| {
+            anyhow!("could not open {description}: {error}\nhelp: choose another with `--adapter`")
+        })?;
+        let state = Buffer::new(&device, BufferUsages::STORAGE, &[0; 5]);
+        let reports = Buffer::zeroed(&device, BufferUsages::STORAGE, BUFFER_BYTES);
+        let buffers = [(0, state.raw()), (REPORT_BINDING, reports.raw())];
+        let set = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label: None,
+            entries: &buffers.map(|(binding, _)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer {
+                    ty: wgpu::BufferBindingType::Storage { read_only: false },
+                    has_dynamic_offset: false,
+                    min_binding_size: None,
+                },
+                count: None,
+            }),
+        });
+        let resources = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &set,
+            entries: &buffers.map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            }),
+        });
+        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &[Some(&set)],
+            ..Default::default()
+        });
+        Ok(Self {
+            description,
+            device,
+            queue,
+            state,
+            reports,
+            layout,
+            resources,
+        })
+    }
+
+    pub fn run(&self, job: &Job) -> Result<Outcome> {
+        let pipeline = self.create_pipeline(job)?;
+        let mut sites = Sites::default();
+        sites.add_spirv(&job.spirv);
+        let dispatch = |ids| self.dispatch(&pipeline, &sites, ids);
+        if !job.has_threads {
+            return Ok(outcome(job, dispatch(0..1)?.reports));
+        }
+
+        // The number of threads may be any constant, so only the module knows it.
+        let threads = dispatch(0..0)?.threads;
+        let (mut output, mut failures, mut first_failure) = (String::new(), 0_u64, None);
+        for first in (0..threads).step_by(DISPATCH as usize) {
+            let reports = dispatch(first..threads.min(first.saturating_add(DISPATCH)))?.reports;
+            let counts = reports.panics.iter().map(|panic| panic.count);
+            failures += (counts.chain([reports.dropped_panics]).map(u64::from)).sum::<u64>();
+            match reports.panics.iter().min_by_key(|panic| panic.lowest_x) {
+                Some(panic) => {
+                    first_failure.get_or_insert((first + panic.lowest_x, panic.clone()));
+                }
+                None => output += &printed(reports),
+            }
+        }
+        let Some((id, seen)) = first_failure else {
+            return Ok(Outcome::Returned { output });
+        };
+        // Alone, that id leaves its own values and prints, and no others.
+        let mut alone = dispatch(id..id + 1)?.reports;
+        let mut note =
+            format!("note: the first failing id is {id}; {failures} of {threads} failed\n");
+        if alone.panics.is_empty() {
+            note +=
+                "note: that id passes when it runs alone, so the values may be those of another\n";
+            alone = Reports::default();
+            alone.panics.push(seen);
+        }
+        let mut outcome = outcome(job, alone);
+        if let Outcome::Panicked { output, .. } = &mut outcome {
+            *output += &note;
+        }
+        Ok(outcome)
+    }
+
+    fn create_pipeline(&self, job: &Job) -> Result<wgpu::ComputePipeline> {
+        let filters = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation];
+        let [outer, inner] = filters.map(|filter| self.device.push_error_scope(filter));
+        let module = (self.device).create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: Some(&job.name),
+            source: wgpu::ShaderSource::SpirV(job.spirv[..].into()),
+        });
+        let pipeline = (self.device).create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(&job.name),
+            layout: Some(&self.layout),
+            module: &module,
+            entry_point: Some(&job.entry_point),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        if let Some(error) = block_on(inner.pop()).or(block_on(outer.pop())) {
+            let messages = block_on(module.get_compilation_info()).messages;
+            let detail = (messages.into_iter().next()).map_or(error.to_string(), |it| it.message);
+            bail!("the device refused the test: {}", detail.trim());
+        }
+        Ok(pipeline)
+    }
+
+    fn dispatch(
+        &self,
+        pipeline: &wgpu::ComputePipeline,
+        sites: &Sites,
+        ids: Range<u32>,
+    ) -> Result<Dispatched> {
+        let Self { device, queue, .. } = self;
+        let count = ids.end - ids.start;
+        self.state.write(queue, &[ids.start, count, 0, 0, 0]);
+        let mut encoder = device.create_command_encoder(&Default::default());
+        encoder.clear_buffer(self.reports.raw(), 0, None);
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &self.resources, &[]);
+        pass.dispatch_workgroups(count.div_ceil(WORKGROUP).max(1), 1, 1);
+        drop(pass);
+        queue.submit([encoder.finish()]);
+
+        let lost = |error| anyhow!("the device was lost during the test: {error}");
+        let [.., threads, finished] = self.state.read(device, queue).map_err(lost)?;
+        let reports = sites.decode(&self.reports.read(device, queue).map_err(lost)?);
+        ensure!(
+            finished == count || !reports.panics.is_empty(),
+            "the test neither returned nor panicked; some drivers end an endless loop in this way"
+        );
+        Ok(Dispatched { threads, reports })
+    }
+}
+
+fn choose_adapter(wanted: Option<&str>) -> Result<wgpu::Adapter> {
+    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    let instance = wgpu::Instance::new(descriptor);
+    let mut adapters = block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    ensure!(
+        !adapters.is_empty(),
+        "no GPU adapter was found, so the tests did not run\n\
+         help: install a Vulkan, Metal or DirectX 12 driver; on Linux without a GPU, Mesa's \
+         software driver will do (`apt install mesa-vulkan-drivers`)"
+    );
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        wgpu::DeviceType::DiscreteGpu => 0,
+        wgpu::DeviceType::IntegratedGpu => 1,
+        wgpu::DeviceType::Cpu => 3,
+        _ => 2,
+    });
+    let wanted = wanted.unwrap_or_default();
+    let names: Vec<String> = adapters.iter().map(describe).collect();
+    match (names.iter()).position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
+        Some(index) => Ok(adapters.swap_remove(index)),
+        None => bail!(
+            "no adapter matches `{wanted}`\nhelp: pass `--adapter` a part of one of these:\n  {}",
+            names.join("\n  ")
+        ),
+    }
+}
+
+fn describe(adapter: &wgpu::Adapter) -> String {
+    let info = adapter.get_info();
+    format!("{} ({:?})", info.name, info.backend)
+}
+
+/// The outcome of a dispatch of one invocation.
+fn outcome(job: &Job, mut reports: Reports) -> Outcome {
+    let panic = reports.panics.drain(..).next();
+    let output = printed(reports);
+    let Some(mut panic) = panic else {
+        return Outcome::Returned { output };
+    };
+    let (printed, comparison) = output.split_once(ASSERTION).unwrap_or((&output, ""));
+    if let Some((failure, values)) = comparison.trim_end().split_once('\n') {
+        panic.message = match panic.message.as_str() {
+            own if own == failure => format!("{failure}\n{values}"),
+            own => format!("{failure}: {own}\n{values}"),
+        };
+    }
+    Outcome::Panicked {
+        output: format!("{printed}\n{}\n", shown(job, &mut panic)),
+        message: panic.message,
+    }
+}
+
+/// The panic under the test's name, without the frames that `#[gpu_test]` adds.
+fn shown(job: &Job, panic: &mut Panic) -> String {
+    let is_test = |function: &str| function.ends_with(&job.name);
+    if let Some(own) = (panic.backtrace.iter()).rposition(|frame| is_test(&frame.function)) {
+        panic.backtrace.truncate(own + 1);
+    }
+    panic.count = 1;
+    let text = panic.to_string();
+    let (_, rest) = text.split_once(" panicked").unwrap_or_default();
+    format!("thread '{}' panicked{rest}", job.name)
+}
+
+/// What each invocation printed, in the order of their ids.
+fn printed(mut reports: Reports) -> String {
+    let mut prints = std::mem::take(&mut reports.prints);
+    prints.sort_by_key(|print| match print.invocation {
+        Invocation::Thread([x, ..]) => x,
+        _ => 0,
+    });
+    let text: String = prints.into_iter().map(|print| print.text).collect();
+    text + &reports.to_string()
+}

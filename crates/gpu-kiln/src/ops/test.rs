@@ -1,0 +1,185 @@
+//! Compiles a crate's `#[gpu_test]` functions, each into a module of its own.
+
+use super::{Engine, compile};
+use crate::compile::{StateDir, checks};
+use crate::config::settings::{SetValue, Settings};
+use crate::fingerprint::{InputSet, Inputs};
+use crate::link::Link;
+use crate::resolve::Plan;
+use crate::util::{Error, ErrorKind, Event, Result, files};
+use serde_json::{Value, json};
+
+const PACKAGE: &str = "gpu-kiln-test";
+/// The macro exports each test as this, and then its module, name, kind, `ignore` and `should_panic`.
+const SYMBOL: &str = "gpu-kiln-test\x1f";
+/// The macro puts this before a test's name to name its entry point.
+const ENTRY_POINT: &str = "__gpu_test_";
+
+/// The GPU tests of one shader crate.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct GpuTests {
+    /// All of them, by name.
+    pub tests: Vec<GpuTest>,
+    /// What they were made from.
+    pub inputs: Inputs,
+}
+
+/// A function that is marked `#[gpu_test]`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GpuTest {
+    /// Its path in the crate, such as `tests::adds`.
+    pub name: String,
+    /// The reason of its `#[ignore]`, which may be empty.
+    pub ignore: Option<String>,
+    /// The text that its `#[should_panic]` expects, which may be empty.
+    pub should_panic: Option<String>,
+    /// Whether it takes an id.
+    pub has_threads: bool,
+    /// The name of its compute shader.
+    pub entry_point: String,
+    /// Its module, if it was wanted.
+    pub spirv: Option<Vec<u8>>,
+}
+
+impl Engine {
+    /// Compiles the plan with `cfg(test)`, and links the tests whose names are `wanted`.
+    ///
+    /// Unless the request chooses a profile, overflow checks and debug assertions are on.
+    pub fn compile_tests(
+        &self,
+        plan: &Plan,
+        wanted: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<GpuTests> {
+        let local = plan.local_packages.iter().map(|package| &package.name);
+        let mut packages = local.chain(plan.dependencies.iter().map(|it| &it.locked.name));
+        if !packages.any(|name| name == PACKAGE) {
+            return refuse_dev_dependency(plan).map(|()| GpuTests::default());
+        }
+        let keeps_profile =
+            ["profile", "release"].map(|key| self.request.settings.contains_key(key));
+        let plan = &for_tests(plan, keeps_profile == [false; 2])?;
+        (self.link_tests(plan, wanted)).map_err(|error| self.explain_full_disk(plan, error))
+    }
+
+    fn link_tests(&self, plan: &Plan, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<GpuTests> {
+        let context = &self.context;
+        let state = StateDir::lock(context, plan)?;
+        let (mut prepared, _leases) = compile::prepared(context, plan, &state)?;
+        // What only a `#[test]` uses looks unused, since rustc drops those functions.
+        let flags = ["--cfg=test", "-Adead_code", "-Aunused_imports"];
+        prepared.call.args.extend(flags.map(String::from));
+        context.emit(Event::Status(
+            "Compiling",
+            &format!("the GPU tests of {}", plan.label()),
+        ));
+
+        let filter = |entry_point: &str| test_name(entry_point).is_some_and(|name| wanted(&name));
+        let mut link = Link::new(context, plan, &prepared, &state);
+        link.wanted = &filter;
+        let mut shown = Vec::new();
+        let linked = link.run(&mut shown, None);
+        let own = prepared.call_inputs(context, plan, link.dep_info());
+        let read: InputSet = prepared.inputs.inputs().chain(&own).cloned().collect();
+        let inputs = compile::inputs_of(context, plan, &read, &prepared.packages);
+        let tests = linked.and_then(|linked| {
+            let symbols = linked.exported_symbols(SYMBOL)?;
+            let mut tests = Vec::from_iter(symbols.iter().filter_map(|symbol| parse(symbol)));
+            tests.sort_by(|a, b| a.name.cmp(&b.name));
+            for module in link.shaders(linked, inputs.clone(), &mut shown)?.modules {
+                let entry_point = module.entry_points.first().map_or("", |it| &it.name);
+                let name = test_name(entry_point).unwrap_or_default();
+                if let Some(test) = tests.iter_mut().find(|test| test.name == name) {
+                    (test.entry_point, test.spirv) = (entry_point.to_owned(), module.spirv);
+                }
+            }
+            Ok(tests)
+        });
+        match tests {
+            Ok(tests) => Ok(GpuTests { tests, inputs }),
+            Err(error) if error.kind() == ErrorKind::NoEntryPoints => Ok(GpuTests {
+                tests: Vec::new(),
+                inputs,
+            }),
+            Err(error) => Err(explain_cfg_test(error).attach(read)),
+        }
+    }
+}
+
+/// The plan with the settings that the runner relies on.
+fn for_tests(plan: &Plan, with_checks: bool) -> Result<Plan> {
+    let mut cargo_flags = plan.settings.cargo_flags.clone();
+    cargo_flags.extend(
+        checks::cargo_flags(plan)
+            .into_iter()
+            .filter(|_| with_checks),
+    );
+    let mut values = vec![
+        ("shader-panic-strategy", json!("report")),
+        ("multimodule", json!(true)),
+        ("runs-on", json!(["wgpu"])),
+        ("emit", Value::Null),
+        ("cargo-flags", json!(cargo_flags)),
+    ];
+    values.extend((!plan.settings.target.contains("vulkan")).then_some(("target", Value::Null)));
+    let set = |(key, value): (&str, Value)| {
+        let origin = "cargo gpu test".to_owned();
+        (key.to_owned(), SetValue { value, origin })
+    };
+    let settings =
+        Settings::merge(&[&values.into_iter().map(set).collect(), &plan.settings.given])?;
+    Ok(Plan {
+        settings,
+        ..plan.clone()
+    })
+}
+
+/// Without this, the tests would silently not be found.
+fn refuse_dev_dependency(plan: &Plan) -> Result<()> {
+    let path = plan.package.dir.join("Cargo.toml");
+    let manifest = files::read_toml(&path).unwrap_or_default();
+    if files::toml_at(&manifest, &["dev-dependencies", PACKAGE]).is_none() {
+        return Ok(());
+    }
+    let message = format!(
+        "`{PACKAGE}` is a dev-dependency of `{}`, and those are not compiled for the GPU",
+        plan.package.name
+    );
+    Err(Error::new(ErrorKind::Settings, message)
+        .with_help("move it to `[dependencies]`; it adds nothing to a normal build's modules"))
+}
+
+/// Code for CPU tests is the likely cause when a name is not found.
+fn explain_cfg_test(error: Error) -> Error {
+    let codes = ["E0432", "E0433", "E0463", "cannot find macro"];
+    if !codes.iter().any(|code| error.diagnostics().contains(code)) {
+        return error;
+    }
+    error.with_help(
+        "`cfg(test)` is set for GPU tests, but `std` and dev-dependencies are not there; \
+         put what needs them under `#[cfg(not(target_arch = \"spirv\"))]`",
+    )
+}
+
+/// `a::b` for the entry point `a::__gpu_test_b`.
+fn test_name(entry_point: &str) -> Option<String> {
+    let (module, name) = entry_point.rsplit_once(ENTRY_POINT)?;
+    Some(format!("{}{name}", module.replace("r#", "")))
+}
+
+fn parse(symbol: &str) -> Option<GpuTest> {
+    let mut fields = symbol.strip_prefix(SYMBOL)?.splitn(5, '\x1f');
+    let modules = fields.next()?.replace("r#", "");
+    let path: Vec<&str> = modules.split("::").skip(1).chain(fields.next()).collect();
+    let has_threads = fields.next()? == "threads";
+    let mut attribute = || fields.next()?.strip_prefix('=').map(str::to_owned);
+    Some(GpuTest {
+        name: path.join("::"),
+        ignore: attribute(),
+        should_panic: attribute(),
+        has_threads,
+        entry_point: String::new(),
+        spirv: None,
+    })
+}
