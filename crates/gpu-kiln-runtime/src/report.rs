@@ -39,6 +39,13 @@ impl PipelineLayout {
     }
 }
 
+#[cfg(feature = "__wgpu")]
+impl crate::SetLayout {
+    pub(crate) fn is_only_for_reports(&self) -> bool {
+        matches!(self.bindings, [only] if only.is_report_buffer())
+    }
+}
+
 impl Binding {
     /// Whether this is the buffer that `shader-panic-strategy = "report"` adds.
     pub fn is_report_buffer(&self) -> bool {

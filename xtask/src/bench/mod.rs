@@ -1,6 +1,7 @@
 //! Times this tool against Rust-GPU's cargo-gpu. docs/performance.md describes each row.
 
 mod baselines;
+mod gpu_tests;
 mod installs;
 mod kernels;
 mod measure;
@@ -32,12 +33,13 @@ pub struct Options {
 
 type Group = fn(&Bench) -> Result<()>;
 
-const GROUPS: [(&str, Group); 15] = [
+const GROUPS: [(&str, Group); 16] = [
     ("vortx", real::vortx),
     ("vortx-app", real::vortx_in_an_app),
     ("nexus", real::nexus),
     ("kernels", kernels::scale),
     ("edits", one_crate::edits),
+    ("gpu-tests", gpu_tests::edit),
     ("watch", watching::watch),
     ("new", one_crate::new_project),
     ("disk", one_crate::disk),

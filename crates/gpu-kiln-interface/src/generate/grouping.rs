@@ -6,6 +6,7 @@ use crate::stages::Side;
 use crate::{Access, Binding, BindingOptions, EntryPoint, Error, Interface, Resource, Stage};
 
 /// Entry points that share a pipeline layout.
+#[derive(Clone)]
 pub(super) struct Pipeline<'a> {
     pub name: &'a str,
     /// In the order of their stages.
@@ -15,6 +16,7 @@ pub(super) struct Pipeline<'a> {
 }
 
 /// A binding, with the widest access that any of a pipeline's entry points has.
+#[derive(Clone)]
 pub(super) struct Shared<'a> {
     pub binding: Binding,
     /// Each entry point that declares it, and under what name.
@@ -80,6 +82,16 @@ impl<'a> Pipeline<'a> {
             entries,
             sets,
         })
+    }
+
+    /// What the app binds: all but the report buffer, and no set that has only that.
+    pub fn without_report_buffers(&self) -> Self {
+        let mut bound = self.clone();
+        bound.sets.retain(|_, set| {
+            set.retain(|_, shared| !shared.binding.is_report_buffer());
+            !set.is_empty()
+        });
+        bound
     }
 
     pub fn stages(&self) -> Vec<Stage> {

@@ -71,7 +71,7 @@ impl Generator<'_> {
             }};
             "
         );
-        self.wgpu(pipeline, &declared)?;
+        self.wgpu(&pipeline.without_report_buffers(), &declared)?;
         self.out.lines("}\n");
         Ok(())
     }

@@ -42,9 +42,21 @@ impl<const OFFSETS: usize> BindGroup<OFFSETS> {
         })
     }
 
-    /// The bind group of `layout.sets[position]`.
+    /// The bind group at `index` among the sets that hold more than the report buffer.
     #[doc(hidden)]
     pub fn in_layout(
+        device: &raw::Device,
+        layout: &PipelineLayout,
+        index: usize,
+        bound: &[Bound],
+    ) -> Result<Self, Error> {
+        let mut positions =
+            (0..layout.sets.len()).filter(|at| !layout.sets[*at].is_only_for_reports());
+        Self::at(device, layout, positions.nth(index).unwrap_or(index), bound)
+    }
+
+    /// The bind group of `layout.sets[position]`.
+    pub(super) fn at(
         device: &raw::Device,
         layout: &PipelineLayout,
         position: usize,

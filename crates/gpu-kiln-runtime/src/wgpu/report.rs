@@ -158,9 +158,8 @@ pub(super) struct OwnGroups(Vec<BindGroup>);
 
 impl OwnGroups {
     pub fn new(device: &Device, layout: &PipelineLayout) -> Result<Self, Error> {
-        let sets = (layout.sets.iter().enumerate())
-            .filter(|(_, set)| matches!(set.bindings, [only] if only.is_report_buffer()));
-        let groups = sets.map(|(position, _)| BindGroup::in_layout(device, layout, position, &[]));
+        let sets = (layout.sets.iter().enumerate()).filter(|(_, set)| set.is_only_for_reports());
+        let groups = sets.map(|(position, _)| BindGroup::at(device, layout, position, &[]));
         let groups = Self(groups.collect::<Result<_, _>>()?);
         if !groups.0.is_empty() && layout.push_constants.is_some() {
             with_state(device, |state| {
