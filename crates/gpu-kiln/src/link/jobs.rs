@@ -204,13 +204,12 @@ impl SlicedLink<'_> {
         let Link { plan, prepared, .. } = self.link;
         let is_users = |file: &str| {
             let path = prepared.call.dir.join(file);
-            let local = plan.local_packages.iter().map(|package| &package.dir);
             let mut others = plan
                 .dependencies
                 .iter()
                 .filter(|it| it.id != plan.package.id);
-            local
-                .chain([&plan.package.dir])
+            [&plan.workspace_root, &plan.package.dir]
+                .iter()
                 .any(|dir| path.starts_with(dir))
                 && !others.any(|package| path.starts_with(&package.dir))
                 && path.is_file()
