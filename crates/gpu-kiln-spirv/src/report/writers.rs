@@ -111,13 +111,8 @@ fn record_panic(code: &mut Body<'_>, parameters: &[Id]) {
     let last = code.constant(SLOTS - 1);
     let is_ours = code.test(Op::IEqual, &[owner, id]);
     let is_last = code.test(Op::IEqual, &[attempt, last]);
-    let stops = code.test(Op::LogicalOr, &[is_ours, is_last]);
-    code.end(Op::BranchConditional, &[stops, done, step], step);
 
-    let word = code.editor.u32_type();
-    (code.insts).push(Inst::with_result(Op::IAdd, word, next, &[attempt, one]));
-    code.end(Op::Branch, &[header], done);
-
+    // This stays inside the loop. After it, Mesa's software driver both recorded and dropped a panic.
     let record = |code: &mut Body<'_>| {
         let complement = code.word(Op::Not, &[payload[0]]);
         code.atomic(Op::AtomicUMax, slot, SLOT_LOWEST, &[complement]);
@@ -129,9 +124,18 @@ fn record_panic(code: &mut Body<'_>, parameters: &[Id]) {
             |_| {},
         );
     };
-    code.branch(is_ours, record, |code| {
+    let count_as_dropped = |code: &mut Body<'_>| {
         code.add_below(zero, DROPPED_PANICS, 1, COUNT_LIMIT);
+    };
+    code.branch(is_ours, record, |code| {
+        code.branch(is_last, count_as_dropped, |_| {})
     });
+    let stops = code.test(Op::LogicalOr, &[is_ours, is_last]);
+    code.end(Op::BranchConditional, &[stops, done, step], step);
+
+    let word = code.editor.u32_type();
+    (code.insts).push(Inst::with_result(Op::IAdd, word, next, &[attempt, one]));
+    code.end(Op::Branch, &[header], done);
 }
 
 /// Reserves room at the end of the log, and writes the record there.

@@ -133,3 +133,16 @@ fn the_tests_of_a_new_project_and_of_the_examples_pass() {
     let example = example.arg(project.path("target")).current_dir(checkout());
     assert!(example.assert().success().out().contains("ok. 2 passed"));
 }
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn panics_at_more_places_than_the_buffer_holds_are_all_counted() {
+    let places = (0..70).map(|place| format!("assert!(id % 70 != {place});\n"));
+    let source = format!(
+        "#![no_std]\n#[gpu_kiln_test::gpu_test(threads = 700)]\nfn all(id: u32) {{\n{}}}",
+        String::from_iter(places)
+    );
+    let project = project("shader", &source);
+    let output = project.gpu("test").assert().code(101).out();
+    assert!(output.contains("700 of 700 failed"), "{output}");
+}
