@@ -231,8 +231,8 @@ pub struct VertexLayout {
 
 /// A generated `Vertex` or `Instance` struct whose inputs several vertex shaders have.
 ///
-/// `set_vertex_buffers` takes a buffer of any struct with the right `Layout`, so that their
-/// pipelines can share it.
+/// `Buffer::cast` converts between structs of one `Layout`, so that their pipelines can share a
+/// buffer.
 pub trait VertexInputs {
     /// The same type for all structs whose fields have the same types in the same order.
     type Layout;

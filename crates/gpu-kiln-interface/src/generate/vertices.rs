@@ -13,8 +13,8 @@ use crate::{EntryPoint, Error, Stage, Varying};
 pub(super) struct VertexBuffer {
     /// The name of its element in the pipeline's module: `Vertex` or `Instance`.
     pub alias: &'static str,
-    /// If other vertex shaders have inputs of the same types, the struct that stands for them all.
-    pub shared_as: Option<String>,
+    /// Whether other vertex shaders have inputs of the same types.
+    pub is_shared: bool,
 }
 
 impl Generator<'_> {
@@ -37,10 +37,10 @@ impl Generator<'_> {
                 .packed(&Case::Camel.apply(&name, "Entry"), &members)?;
             emit!(self.out, "/// The inputs for one {}.", alias.to_lowercase());
             emit!(self.out, "pub type {alias} = {};\n", host.path());
-            let shared_as = self.share(&inputs, per_instance, host.path());
+            let is_shared = self.share(&inputs, per_instance, host.path());
             declared
                 .vertex_buffers
-                .push(VertexBuffer { alias, shared_as });
+                .push(VertexBuffer { alias, is_shared });
 
             let stride = host.size;
             layout += &format!(
@@ -81,10 +81,10 @@ impl Generator<'_> {
     }
 
     /// If several vertex shaders have inputs of these types, marks the struct at `path` as having
-    /// their layout, and returns the struct that names that layout.
+    /// their layout, and returns true.
     ///
     /// Each vertex shader keeps a struct of its own, because a host may implement a trait for each.
-    fn share(&mut self, inputs: &[&Varying], per_instance: bool, path: String) -> Option<String> {
+    fn share(&mut self, inputs: &[&Varying], per_instance: bool, path: String) -> bool {
         let entries = self.interface.entry_points.iter().enumerate();
         let mut alike = entries.filter(|(_, other)| {
             other.stage == Stage::Vertex
@@ -94,8 +94,9 @@ impl Generator<'_> {
                     .map(|input| &input.ty))
                 .eq(inputs.iter().map(|input| &input.ty))
         });
-        let (first, _) = alike.next()?;
-        alike.next()?;
+        let (Some((first, _)), Some(_)) = (alike.next(), alike.next()) else {
+            return false;
+        };
         let (layout, marked) = self
             .vertex_layouts
             .entry((first, per_instance))
@@ -106,6 +107,6 @@ impl Generator<'_> {
                 "impl rt::VertexInputs for {path} {{\ntype Layout = {layout};\n}}\n"
             );
         }
-        Some(layout.clone())
+        true
     }
 }

@@ -15,6 +15,9 @@ const RAW: &str = "rt::wgpu::raw";
 const DEVICE: &str =
     "device: &rt::wgpu::raw::Device, // For wgpu N, give gpu-kiln-runtime the feature `wgpu-N`.";
 
+/// The compiler shows this comment when it is given another pipeline's buffer.
+const SHARED: &str = " // Another pipeline's buffer of the same inputs fits after `.cast()`.";
+
 impl Generator<'_> {
     pub fn wgpu(&mut self, pipeline: &Pipeline, declared: &Declared) -> Result<(), Error> {
         self.out.lines("rt::if_wgpu! {");
@@ -108,17 +111,15 @@ impl Generator<'_> {
 
     fn set_vertex_buffers(&mut self, buffers: &[VertexBuffer]) {
         let (mut parameters, mut body) = (String::new(), String::new());
-        for (slot, VertexBuffer { alias, shared_as }) in buffers.iter().enumerate() {
+        for (slot, VertexBuffer { alias, is_shared }) in buffers.iter().enumerate() {
             let name = if *alias == "Vertex" {
                 "vertices"
             } else {
                 "instances"
             };
-            let element = match shared_as {
-                Some(layout) => format!("impl rt::VertexInputs<Layout = {layout}>"),
-                None => (*alias).to_owned(),
-            };
-            parameters += &format!("{name}: &rt::wgpu::Buffer<[{element}]>,\n");
+            // A generic parameter would leave the type of a buffer that is made in place unknown.
+            let hint = if *is_shared { SHARED } else { "" };
+            parameters += &format!("{name}: &rt::wgpu::Buffer<[{alias}]>,{hint}\n");
             body += &format!("pass.set_vertex_buffer({slot}, {name}.slice());\n");
         }
         emit!(

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::raw::util::DeviceExt;
 use super::raw::{self, BufferUsages, Device, Queue};
 use super::readback::Readback;
-use crate::{Error, Tail};
+use crate::{Error, Tail, VertexInputs};
 
 /// WGSL rounds a struct's size up to its alignment, and none has more than this.
 pub(super) const LARGEST_ALIGNMENT: usize = 32;
@@ -186,6 +186,16 @@ impl<T: Pod> Buffer<[T]> {
         self.read_values(device, queue, 0, self.len())?
             .arrived()
             .await
+    }
+}
+
+impl<T: VertexInputs> Buffer<[T]> {
+    /// The same buffer, for another pipeline whose inputs have the same types. Nothing is copied.
+    pub fn cast<U: VertexInputs<Layout = T::Layout>>(&self) -> Buffer<[U]> {
+        Buffer {
+            filled: self.filled,
+            ..Buffer::from_raw(self.raw.clone(), self.offset, self.size)
+        }
     }
 }
 

@@ -79,15 +79,20 @@ impl Workspace {
         dir
     }
 
-    /// Builds all hosts at once, and runs each.
-    fn run(&self, expected: &str) {
+    /// Runs a cargo command on all hosts at once.
+    fn cargo(&self, command: &str) {
         let packages = self.hosts.join(" -p ");
         let built = self
             .project
-            .cargo(&format!("build -p {packages}"))
+            .cargo(&format!("{command} -p {packages}"))
             .assert()
             .success();
         built.never_says("its shader bindings are for");
+    }
+
+    /// Builds the hosts, and runs each.
+    fn run(&self) {
+        self.cargo("build");
         for host in &self.hosts {
             let program = crate::support::kept_dir("host-target")
                 .join("debug")
@@ -96,7 +101,7 @@ impl Workspace {
                 .run(program, "")
                 .assert()
                 .success()
-                .stdout_eq(expected);
+                .stdout_eq("all as expected\n");
         }
     }
 }
@@ -106,7 +111,8 @@ fn wgpu_dependency(version: u32) -> String {
     format!("wgpu = {{ version = \"{version}\", default-features = false, features = {features} }}")
 }
 
-fn run_on_wgpu(name: &'static str, versions: &[u32]) {
+/// Hosts that compute and render, for each of these versions.
+fn wgpu_hosts(name: &'static str, versions: &[u32]) -> Workspace {
     let mut workspace = Workspace::new(name);
     let settings = FEATURES_SETTINGS.replace("interface = \"interface.json\"", "");
     let as_wgsl =
@@ -162,13 +168,19 @@ fn run_on_wgpu(name: &'static str, versions: &[u32]) {
                 .write(format!("{dir}/src/glsl.rs"), &glsl);
         }
     }
-    workspace.run("all as expected\n");
+    workspace
 }
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn the_oldest_and_newest_wgpu_compute_and_render_side_by_side() {
-    run_on_wgpu("two-wgpus", &[27, 31]);
+    wgpu_hosts("two-wgpus", &[27, 31]).run();
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn the_hosts_of_the_other_wgpus_type_check() {
+    wgpu_hosts("other-wgpus", &[28, 29, 30]).cargo("check");
 }
 
 #[test]
@@ -177,7 +189,7 @@ fn the_oldest_and_newest_wgpu_compute_and_render_side_by_side() {
     ignore = "run by `cargo xtask test --all`"
 )]
 fn every_wgpu_computes_and_renders() {
-    run_on_wgpu("all-wgpus", &[27, 28, 29, 30, 31]);
+    wgpu_hosts("all-wgpus", &[27, 28, 29, 30, 31]).run();
 }
 
 #[test]
@@ -203,7 +215,7 @@ fn each_host_gets_its_own_glam_and_a_mismatch_names_the_feature() {
         )
     });
     let oldest = hosts.collect::<Vec<_>>().remove(0);
-    workspace.run("all as expected\n");
+    workspace.run();
 
     (workspace.project)
         .edit(
