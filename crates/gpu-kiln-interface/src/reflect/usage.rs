@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass};
 
 use super::handles::HandleUses;
 use super::module::{Entry, Module, Target};
@@ -133,6 +133,9 @@ impl Reader<'_> {
                     let semantics = module.constant(operand(operands.len().saturating_sub(1)));
                     let subgroup = MemorySemantics::SUBGROUP_MEMORY.bits();
                     usage.subgroup_barriers |= semantics.is_ok_and(|bits| bits & subgroup != 0);
+                    // naga ignores the scopes of a control barrier.
+                    usage.subgroup_barriers |= op == Op::MemoryBarrier
+                        && module.constant(operand(0)) == Ok(Scope::Subgroup as u32);
                 }
                 _ if SUBGROUP_OPERATIONS.contains(&(op as u32)) => {
                     use Scalar as S;

@@ -59,6 +59,7 @@ impl Shader {
         let modules = self.modules();
         let mut versions = modules.iter().filter_map(|module| module.spirv?.get(1));
         let is_1_3 = versions.any(|version| *version >= SPIRV_1_6)
+            || self.extensions().contains(&table::NON_SEMANTIC)
             || all
                 .features
                 .iter()

@@ -2,6 +2,9 @@
 
 use std::ffi::CStr;
 
+/// Vulkan 1.3 includes this extension, and some drivers of 1.3 do not also offer it by name.
+pub(super) const NON_SEMANTIC: &str = "SPV_KHR_non_semantic_info";
+
 pub(super) const FEATURES_OF_1_3: &[&str] =
     &["shaderDemoteToHelperInvocation", "shaderIntegerDotProduct"];
 
@@ -30,7 +33,7 @@ const PLAIN_EXTENSIONS: &[&str] = &[
     "SPV_KHR_integer_dot_product", "SPV_KHR_ray_query", "SPV_KHR_ray_tracing",
     "SPV_EXT_mesh_shader", "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max", "SPV_EXT_shader_image_int64",
-    "SPV_KHR_fragment_shader_barycentric", "SPV_KHR_shader_clock",
+    "SPV_KHR_fragment_shader_barycentric", "SPV_KHR_shader_clock", NON_SEMANTIC,
 ];
 
 /// A feature whose name starts with `shaderShared` is needed only for workgroup memory.
@@ -174,7 +177,6 @@ pub(super) fn extensions_of_spirv_extension(extension: &str) -> Option<&'static 
     Some(match extension {
         "SPV_EXT_fragment_fully_covered" => &[c"VK_EXT_conservative_rasterization"],
         "SPV_EXT_shader_stencil_export" => &[c"VK_EXT_shader_stencil_export"],
-        "SPV_KHR_non_semantic_info" => &[c"VK_KHR_shader_non_semantic_info"],
         "SPV_KHR_post_depth_coverage" => &[c"VK_EXT_post_depth_coverage"],
         "SPV_KHR_shader_ballot" => &[c"VK_EXT_shader_subgroup_ballot"],
         "SPV_KHR_subgroup_vote" => &[c"VK_EXT_shader_subgroup_vote"],

@@ -100,14 +100,11 @@ capabilities = ["GroupNonUniformArithmetic", "StorageImageExtendedFormats"]"#;
 fn pass_random_structs(name: &str, seed: u64) {
     let settings = r#"[package.metadata.rust-gpu.build]
 capabilities = ["Int8", "Int16", "Int64", "Float64"]
-extensions = ["SPV_KHR_non_semantic_info"]
+extensions = ["SPV_EXT_shader_stencil_export"]
 scalar-block-layout = true
 [package.metadata.rust-gpu.bindings]
 glam = true"#;
     let (shader, checks) = random_structs::sources(seed, 40);
-    let shader = shader
-        + "#[spirv(compute(threads(1)))]
-        pub fn print() { unsafe { spirv_std::macros::debug_printf!(\"hello\") } }";
     let project = host(
         name,
         "random",
@@ -118,9 +115,9 @@ glam = true"#;
         .write("src/checks.rs", checks)
         .write("src/vulkan.rs", include_str!("fixtures/vulkan.rs"));
     project.cargo("run").assert().success().stdout_eq(
-        "41 pipelines, and no validation error\n\
+        "40 pipelines, and no validation error\n\
              each is needed: scalarBlockLayout shaderFloat64 shaderInt16 shaderInt64 shaderInt8 \
-             vulkanMemoryModel VK_KHR_shader_non_semantic_info\n",
+             vulkanMemoryModel VK_EXT_shader_stencil_export\n",
     );
 }
 
