@@ -169,7 +169,7 @@ pub fn split_varyings(spirv: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// The variables that an `OpEntryPoint` lists after its name.
-fn listed(entry: Instruction<'_>) -> &[u32] {
+pub(crate) fn listed(entry: Instruction<'_>) -> &[u32] {
     let name_end = entry.from(3).iter().position(|word| word >> 24 == 0);
     name_end.map_or(&[], |last| entry.from(4 + last))
 }

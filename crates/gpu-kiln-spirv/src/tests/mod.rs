@@ -1,4 +1,5 @@
 mod debug_info;
+mod handles;
 mod linked;
 mod random;
 mod repairs;

@@ -42,7 +42,8 @@ impl Link<'_> {
         if let Some(((), repaired)) = self.cache.get(&key) {
             return Ok(repaired);
         }
-        let repaired = gpu_kiln_spirv::repair(spirv);
+        let repaired =
+            gpu_kiln_spirv::repair(spirv).and_then(|it| gpu_kiln_spirv::separate_handles(&it));
         let mut repaired =
             (repaired.and_then(|it| gpu_kiln_spirv::split_varyings(&it))).map_err(|error| {
                 let message = format!(
