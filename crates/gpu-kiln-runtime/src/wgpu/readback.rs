@@ -59,9 +59,11 @@ impl<V: Pod> Readback<V> {
             });
             staging
         })?;
-        device
-            .poll(raw::PollType::wait_indefinitely())
-            .map_err(failed)?;
+        let waited = device.poll(raw::PollType::wait_indefinitely());
+        // WebGPU refuses to wait, and calls back from the browser's event loop instead.
+        if !cfg!(target_family = "wasm") {
+            waited.map_err(failed)?;
+        }
         Ok(Self {
             values,
             staging,
