@@ -123,6 +123,8 @@ pub enum Need {
     EarlyDepthTest,
     ScalarBlockLayout,
     UniformBufferStandardLayout,
+    /// The feature of this name.
+    VulkanFeature(&'static str),
 }
 
 /// A compiled module, in the forms that the `emit` setting asks for.

@@ -50,7 +50,51 @@ pub(super) fn of(interface: &Interface) -> BTreeSet<String> {
             })
         }),
     ];
-    needs.into_iter().flatten().collect()
+    let storage = entries.iter().flat_map(storage_features);
+    let storage = storage.map(|name| format!("VulkanFeature({name:?})"));
+    needs.into_iter().flatten().chain(storage).collect()
+}
+
+/// Vulkan's features for numbers of 8 and 16 bits in buffers, push constants, inputs and outputs.
+/// rust-gpu does not declare the capabilities that stand for them.
+fn storage_features(entry: &EntryPoint) -> BTreeSet<&'static str> {
+    let mut features = BTreeSet::new();
+    let mut add = |ty: &Type, [of_8, of_16]: [Option<&'static str>; 2]| {
+        ty.visit(&mut |part| {
+            if let Type::Scalar { scalar }
+            | Type::Vector { scalar, .. }
+            | Type::Matrix { scalar, .. } = part
+            {
+                features.extend(match scalar.size() {
+                    1 => of_8,
+                    2 => of_16,
+                    _ => None,
+                });
+            }
+        });
+    };
+    for binding in &entry.bindings {
+        let names = match binding.resource {
+            Resource::UniformBuffer { .. } => [
+                "uniformAndStorageBuffer8BitAccess",
+                "uniformAndStorageBuffer16BitAccess",
+            ],
+            _ => ["storageBuffer8BitAccess", "storageBuffer16BitAccess"],
+        };
+        if let Some(ty) = binding.resource.buffer_type() {
+            add(ty, names.map(Some));
+        }
+    }
+    if let Some(block) = &entry.push_constants {
+        add(
+            &block.ty,
+            ["storagePushConstant8", "storagePushConstant16"].map(Some),
+        );
+    }
+    for varying in entry.inputs.iter().chain(&entry.outputs) {
+        add(&varying.ty, [None, Some("storageInputOutput16")]);
+    }
+    features
 }
 
 /// The contents of each buffer and block, and whether it is a uniform buffer.

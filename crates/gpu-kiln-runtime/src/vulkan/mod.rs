@@ -45,6 +45,7 @@ impl Shader {
         }
         all.features
             .extend(self.needs.iter().filter_map(|need| match need {
+                Need::VulkanFeature(name) => Some(*name),
                 Need::ScalarBlockLayout => Some("scalarBlockLayout"),
                 Need::UniformBufferStandardLayout => Some("uniformBufferStandardLayout"),
                 Need::SubgroupExtendedTypes => Some("shaderSubgroupExtendedTypes"),

@@ -117,7 +117,7 @@ glam = true"#;
     project.cargo("run").assert().success().stdout_eq(
         "40 pipelines, and no validation error\n\
              each is needed: scalarBlockLayout shaderFloat64 shaderInt16 shaderInt64 shaderInt8 \
-             vulkanMemoryModel VK_EXT_shader_stencil_export\n",
+             storageBuffer16BitAccess storageBuffer8BitAccess vulkanMemoryModel VK_EXT_shader_stencil_export\n",
     );
 }
 

@@ -11,6 +11,12 @@ use std::process::Command;
 /// The folder is served on loopback, which counts as the secure context that WebGPU needs.
 #[track_caller]
 pub fn run(root: &Path, page: &str) -> Vec<u8> {
+    run_with(root, page, &[])
+}
+
+/// The same, with more flags.
+#[track_caller]
+pub fn run_with(root: &Path, page: &str, flags: &[&str]) -> Vec<u8> {
     let root = root.to_owned();
     let server = Server::start(move |request, stream| {
         let file = std::fs::read(root.join(&request.path[1..]));
@@ -33,6 +39,7 @@ pub fn run(root: &Path, page: &str) -> Vec<u8> {
     let profile = tempfile::tempdir().unwrap();
     let mut chromium = Command::new("chromium");
     chromium
+        .args(flags)
         .args(["--headless", "--no-first-run", "--enable-logging=stderr"])
         .args(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"])
         // A large shader can take the software adapter longer than the watchdog allows.
