@@ -67,14 +67,14 @@ fn installed_from_git_it_builds_a_shader_and_makes_a_project_that_needs_no_check
         ),
     );
     // Cargo names its checkout after the repository's folder, and deletes it when it is long unused.
-    let home = std::env::var_os("CARGO_HOME").expect("cargo sets it");
+    let usual = std::env::home_dir().unwrap().join(".cargo");
+    let home = std::env::var_os("CARGO_HOME").map_or(usual, Into::into);
     let name = export.root().file_name().unwrap().to_str().unwrap();
-    let checkouts = std::fs::read_dir(std::path::Path::new(&home).join("git/checkouts")).unwrap();
+    let checkouts = std::fs::read_dir(home.join("git/checkouts")).unwrap();
     let own = checkouts
         .map(Result::unwrap)
         .find(|entry| entry.file_name().to_string_lossy().starts_with(name));
     std::fs::remove_dir_all(own.unwrap().path()).unwrap();
-    drop(export);
 
     let project = new_project(&installed);
     let manifest = project.text("Cargo.toml") + &crate::interface::shared_dependencies();
@@ -92,8 +92,10 @@ fn every_crate_is_packaged_and_the_installed_packages_build_a_shader() {
     let (export, unpacked) = (exported(), Project::new());
     let target = Project::kept("install-target");
     target.remove("package");
+    // Cargo takes the packages for a registry that never changes, so each run needs a new path to them.
+    std::os::unix::fs::symlink(target.root(), unpacked.path("target")).unwrap();
     let package = export.cargo("package --locked");
-    let package = package.env("CARGO_TARGET_DIR", target.root());
+    let package = package.env("CARGO_TARGET_DIR", unpacked.path("target"));
     package.assert().success();
 
     let mut patches = "[patch.crates-io]\n".to_owned();
