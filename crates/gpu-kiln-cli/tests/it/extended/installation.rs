@@ -1,7 +1,10 @@
 //! The tool as users install it.
 
 use crate::support::compiler::commit_all;
-use crate::support::{Printed, Project, checkout, kept_dir, validate};
+use crate::support::{Printed, Project, checkout, validate};
+
+/// The tests share one target directory, and each removes files from it.
+static INSTALLING: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
 /// The files that git tracks or would track, in a folder of their own.
 fn exported() -> Project {
@@ -20,12 +23,19 @@ fn exported() -> Project {
 /// Runs `cargo install` with `args`, and has the result build a shader through cargo. It is installed in
 /// the folder `installed` of the returned project.
 fn install_and_build(from: &Project, args: &str) -> Project {
+    // Cargo would take our own crates from an earlier run's install for fresh.
+    let target = Project::kept("install-target");
+    for name in target.list("debug/.fingerprint") {
+        if name.starts_with("gpu-kiln-") {
+            target.remove(&format!("debug/.fingerprint/{name}"));
+        }
+    }
     let project = Project::shader();
     let install = from
         .cargo(&format!("install --debug {args} --root"))
         .arg(project.path("installed"));
     install
-        .env("CARGO_TARGET_DIR", kept_dir("install-target"))
+        .env("CARGO_TARGET_DIR", target.root())
         .assert()
         .success();
     let path = format!(
@@ -57,6 +67,7 @@ fn new_project(installed: &Project) -> Project {
     ignore = "run by `cargo xtask test --all`"
 )]
 fn installed_from_git_it_builds_a_shader_and_makes_a_project_that_needs_no_checkout() {
+    let _guard = INSTALLING.lock();
     let export = exported();
     commit_all(export.root());
     let installed = install_and_build(
@@ -89,6 +100,7 @@ fn installed_from_git_it_builds_a_shader_and_makes_a_project_that_needs_no_check
     ignore = "run by `cargo xtask test --all`"
 )]
 fn every_crate_is_packaged_and_the_installed_packages_build_a_shader() {
+    let _guard = INSTALLING.lock();
     let (export, unpacked) = (exported(), Project::new());
     let target = Project::kept("install-target");
     target.remove("package");
