@@ -2,8 +2,7 @@
 
 use super::server::{Server, free_ports, send, send_file, send_head};
 use super::{BUNDLE, Fixture, KEY, VARIANT, module};
-use crate::support::running::Running;
-use crate::support::{Printed, std_command};
+use crate::support::Printed;
 use std::io::{self, Write};
 use std::net::TcpStream;
 use std::sync::OnceLock;
@@ -239,6 +238,7 @@ fn credentials_go_to_the_store_and_not_where_it_redirects_nor_into_a_log() {
 #[cfg(target_os = "linux")]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn https_needs_a_certificate_that_the_system_trusts() {
+    use crate::support::{running::Running, std_command};
     let fixture = published();
     let (outside, [port]) = (&fixture.outside, free_ports());
     for args in [

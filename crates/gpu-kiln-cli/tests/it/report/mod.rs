@@ -5,7 +5,9 @@ mod checks;
 mod gpu_tests;
 
 use crate::interface::host;
-use crate::support::{Printed, Project, manifest, validate};
+#[cfg(target_os = "linux")]
+use crate::support::Printed;
+use crate::support::{Project, manifest, validate};
 #[cfg(target_os = "linux")]
 use gpu_kiln_report::Sites;
 
