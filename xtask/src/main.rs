@@ -1,6 +1,7 @@
 //! Set-up, tests and benchmarks of this repository. Run it as `cargo xtask`.
 
 mod bench;
+mod bevy;
 mod cross;
 mod incumbent;
 mod mirror;
@@ -53,6 +54,8 @@ enum Task {
         #[arg(default_value = setup::CURRENT.rust)]
         release: String,
     },
+    /// Run the tests of gpu-kiln-bevy, which `test --all` runs too
+    Bevy,
     /// Time this tool against Rust-GPU's cargo-gpu
     Bench(bench::Options),
     /// Write the pages of the reference that are made from the code
@@ -62,13 +65,16 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo { picture } => demo(picture),
-        Task::Test { all, args } => test(all, &args),
         Task::Cross { filter } => cross::lint(&filter),
         Task::Wine => test_under_wine(),
+        Task::Test { all: false, args } => test(false, &args),
+        // Both run, whether or not the first fails.
+        Task::Test { all: true, args } => test(true, &args).and(bevy::test(&args)),
         Task::Setup { all } => set_up(all).map(drop),
         Task::Toolchain { release } => {
             setup::register(&setup::Tool::build()?, &toolchain::build(&release)?)
         }
+        Task::Bevy => bevy::test(&[]),
         Task::Bench(options) => bench::run(&options),
         Task::Reference => reference(),
     }

@@ -38,30 +38,18 @@ impl Shader {
 impl Module<'_> {
     /// The WGSL if there is any, and else the SPIR-V, with the access that the layout gives.
     pub(crate) fn code_for(&self, layout: &PipelineLayout) -> Code {
-        let mut slots = Vec::new();
-        for set in layout.sets {
-            for binding in set.bindings {
-                if let Resource::StorageBuffer {
-                    access: Access::Write | Access::ReadWrite,
-                    ..
-                }
-                | Resource::StorageImage {
-                    access: Access::ReadWrite,
-                    ..
-                } = binding.resource
-                {
-                    slots.push(ReadWrite {
-                        set: set.set,
-                        binding: binding.binding,
-                        in_vertex_stage: binding.stages.contains(&Stage::Vertex),
-                    });
-                }
-            }
-        }
+        let slots = read_write_slots(layout);
         match self.wgsl {
             Some(text) => Code::Wgsl(wgsl::widen(text, &slots)),
             None => Code::Spirv(spirv::widen(self.spirv.unwrap_or_default(), &slots)),
         }
+    }
+
+    /// The SPIR-V with the access that the layout gives, and with `entry` as its only entry point.
+    #[doc(hidden)]
+    pub fn spirv_of(&self, entry: &EntryPoint, layout: &PipelineLayout) -> Option<Vec<u32>> {
+        let alone = spirv::with_only(self.spirv?, entry);
+        Some(spirv::widen(&alone, &read_write_slots(layout)))
     }
 
     pub(crate) fn has_constant(&self, id: u32) -> bool {
@@ -70,4 +58,28 @@ impl Module<'_> {
             None => spirv::has_constant(self.spirv.unwrap_or_default(), id),
         }
     }
+}
+
+fn read_write_slots(layout: &PipelineLayout) -> Vec<ReadWrite> {
+    let mut slots = Vec::new();
+    for set in layout.sets {
+        for binding in set.bindings {
+            if let Resource::StorageBuffer {
+                access: Access::Write | Access::ReadWrite,
+                ..
+            }
+            | Resource::StorageImage {
+                access: Access::ReadWrite,
+                ..
+            } = binding.resource
+            {
+                slots.push(ReadWrite {
+                    set: set.set,
+                    binding: binding.binding,
+                    in_vertex_stage: binding.stages.contains(&Stage::Vertex),
+                });
+            }
+        }
+    }
+    slots
 }
