@@ -243,7 +243,8 @@ fn outcome(job: &Job, mut reports: Reports) -> Outcome {
 
 /// The panic under the test's name, without the frames that `#[gpu_test]` adds.
 fn shown(job: &Job, panic: &mut Panic) -> String {
-    let is_test = |function: &str| function.ends_with(&job.name);
+    let path = format!("::{}", job.name);
+    let is_test = |function: &str| function.replace("r#", "").ends_with(&path);
     if let Some(own) = (panic.backtrace.iter()).rposition(|frame| is_test(&frame.function)) {
         panic.backtrace.truncate(own + 1);
     }

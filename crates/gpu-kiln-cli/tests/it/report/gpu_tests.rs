@@ -145,4 +145,5 @@ fn panics_at_more_places_than_the_buffer_holds_are_all_counted() {
     let project = project("shader", &source);
     let output = project.gpu("test").assert().code(101).out();
     assert!(output.contains("700 of 700 failed"), "{output}");
+    assert!(!output.contains("stack backtrace"), "{output}");
 }
