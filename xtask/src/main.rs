@@ -129,7 +129,8 @@ fn test(all: bool, args: &[String]) -> Result<()> {
         "gpu-kiln-cli/test-backend"
     };
     let mut test = cargo_test(feature);
-    test.args(["--workspace", "--"]).args(args);
+    test.args(["--workspace", "--features=gpu-kiln-runtime/ash", "--"])
+        .args(args);
     // The web example is built by this compiler, if ours cannot have the standard library for it.
     if let Some(bin) = cross::standard_library(cross::WASM)? {
         test.env("GPU_KILN_TEST_WASM_RUSTC", bin.join("rustc"));
