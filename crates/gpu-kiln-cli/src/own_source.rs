@@ -12,7 +12,7 @@ pub enum OwnSource {
     Git { url: String, commit: String },
     /// The `crates` folder of a checkout.
     Checkout(PathBuf),
-    /// A checkout that is gone.
+    /// The same, but it is gone.
     Lost(PathBuf),
 }
 
@@ -47,7 +47,7 @@ impl OwnSource {
         match git {
             Some((url, commit)) => Self::Git { url, commit },
             None if LIBRARIES.iter().all(has) => Self::Checkout(crates.to_owned()),
-            None => Self::Lost(crates.parent().unwrap_or(crates).to_owned()),
+            None => Self::Lost(crates.to_owned()),
         }
     }
 
@@ -58,15 +58,18 @@ impl OwnSource {
         let line = |name: &str| {
             let source = match self {
                 Self::Git { url, commit } => format!("git = {}, rev = \"{commit}\"", quoted(url)),
-                Self::Checkout(crates) => format!("path = {}", quoted(crates.join(name).to_str()?)),
-                Self::Registry | Self::Lost(_) => return None,
+                // Cargo fails on a path that is gone. With no patch it would take a stranger's crate.
+                Self::Checkout(crates) | Self::Lost(crates) => {
+                    format!("path = {}", quoted(&crates.join(name).to_string_lossy()))
+                }
+                Self::Registry => return None,
             };
             Some(format!("{name} = {{ {source} }}\n"))
         };
         let lines: Option<String> = LIBRARIES.into_iter().map(line).collect();
         lines.map_or_else(String::new, |lines| {
             format!(
-                "\n# cargo-gpu was built from this source. Remove the table to use published crates.\n\
+                "\n# cargo-gpu was built from this source. Keep the table: these crates are in no registry yet.\n\
                  [patch.crates-io]\n{lines}"
             )
         })
@@ -115,9 +118,10 @@ mod tests {
     fn the_record_of_another_program_is_not_taken() {
         let git = "git+file:///kiln#1f2e3d4c";
         let lost = source("/gone/0000000/crates/gpu-kiln-cli", git);
-        assert_eq!(lost, OwnSource::Lost("/gone/0000000".into()));
+        assert_eq!(lost, OwnSource::Lost("/gone/0000000/crates".into()));
         let packaged = source("/gone/gpu-kiln-cli-0.1.0", git);
         assert_eq!(packaged, OwnSource::Registry);
-        assert_eq!(lost.patch() + &packaged.patch(), "");
+        assert!(lost.patch().contains("gpu-kiln = { path = "));
+        assert_eq!(packaged.patch(), "");
     }
 }

@@ -93,8 +93,8 @@ impl New {
         );
         if let OwnSource::Lost(checkout) = source {
             context.ui.warn(format_args!(
-                "cargo-gpu was built from `{}`, which is gone, so the project takes gpu-kiln's libraries \
-                 from the registry: to use a repository, give each a `git` in the project's manifests",
+                "cargo-gpu was built from `{}`, which is gone, so the project will not build yet: \
+                 point `[patch.crates-io]` in its Cargo.toml at a clone or at gpu-kiln's repository",
                 checkout.display()
             ));
         }
