@@ -178,7 +178,10 @@ fn the_oldest_and_newest_wgpu_compute_and_render_side_by_side() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+#[cfg_attr(
+    not(feature = "test-extended"),
+    ignore = "run by `cargo xtask test --all`"
+)]
 fn the_hosts_of_the_other_wgpus_type_check() {
     wgpu_hosts("other-wgpus", &[28, 29, 30]).cargo("check");
 }
