@@ -196,12 +196,12 @@ fn diagnostics_are_those_of_a_whole_link_also_from_the_cache() {
         "fn shared(x: f32) -> f32 {",
         "#[inline(never)]\nfn shared(x: f32) -> f32 {\n    assert!(x > 0.0);",
     );
-    check("lib.rs>:5:", true);
+    check("--> src/lib.rs:5:", true);
     project.edit("src/lib.rs", "#[inline(never)]", "\n\n#[inline(never)]");
-    check("lib.rs>:7:", true).says(&["Slices 0 of 4"]);
+    check("--> src/lib.rs:7:", true).says(&["Slices 0 of 4"]);
 
     project.edit("src/lib.rs", "x * 77.0", "(&raw const x) as usize as f32");
-    check("lib.rs>:9:", false);
+    check("--> src/lib.rs:9:", false);
     project.write(
         "src/lib.rs",
         kernels(2).replace(
