@@ -11,6 +11,10 @@ instance-inputs = ["model", "tint", "_tint"]
 [package.metadata.rust-gpu.build]
 runs-on = ["wgpu"]"#;
 
+const REPORTS_SETTINGS: &str = r#"[package.metadata.rust-gpu.build]
+runs-on = ["wgpu"]
+shader-panic-strategy = "report""#;
+
 const GLAM_SHADER: &str = "#![no_std]
 use spirv_std::{glam::{Mat4, Vec3, Vec4}, spirv};
 #[repr(C)]
@@ -111,7 +115,7 @@ fn wgpu_dependency(version: u32) -> String {
     format!("wgpu = {{ version = \"{version}\", default-features = false, features = {features} }}")
 }
 
-/// Hosts that compute and render, for each of these versions.
+/// Hosts that compute, render and report, for each of these versions.
 fn wgpu_hosts(name: &'static str, versions: &[u32]) -> Workspace {
     let mut workspace = Workspace::new(name);
     let settings = FEATURES_SETTINGS.replace("interface = \"interface.json\"", "");
@@ -128,6 +132,11 @@ fn wgpu_hosts(name: &'static str, versions: &[u32]) -> Workspace {
         "demands",
         DEMANDS_SETTINGS,
         include_str!("fixtures/demands_shader.rs"),
+    );
+    workspace.shader(
+        "reports",
+        REPORTS_SETTINGS,
+        include_str!("../report/fixtures/shader.rs"),
     );
     let template = |file: &str| {
         let path = checkout().join("crates/gpu-kiln-cli/templates").join(file);
@@ -155,6 +164,7 @@ fn wgpu_hosts(name: &'static str, versions: &[u32]) -> Workspace {
             ("features", include_str!("fixtures/features_host.rs")),
             ("as-wgsl", include_str!("fixtures/features_host.rs")),
             ("demands", include_str!("fixtures/demands_host.rs")),
+            ("reports", include_str!("fixtures/reports_host.rs")),
             ("template", &template),
         ] {
             let dir = workspace.host(
@@ -178,10 +188,7 @@ fn the_oldest_and_newest_wgpu_compute_and_render_side_by_side() {
 }
 
 #[test]
-#[cfg_attr(
-    not(feature = "test-extended"),
-    ignore = "run by `cargo xtask test --all`"
-)]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn the_hosts_of_the_other_wgpus_type_check() {
     wgpu_hosts("other-wgpus", &[28, 29, 30]).cargo("check");
 }

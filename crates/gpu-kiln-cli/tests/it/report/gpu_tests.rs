@@ -68,7 +68,7 @@ fn tests_pass_and_fail_as_they_do_under_cargo_test() {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn a_test_that_does_not_end_fails_alone() {
+fn a_test_that_hangs_or_loses_the_device_fails_alone() {
     // Mesa's software driver ends a loop after 65,535 rounds, so it takes many threads to be slow.
     let source = "#![no_std]
         use gpu_kiln_test::{black_box, gpu_test};
@@ -81,12 +81,19 @@ fn a_test_that_does_not_end_fails_alone() {
         #[gpu_test]
         fn b_passes() {}";
     let project = project("shader", source);
-    let output = project.gpu("test --timeout 10s").assert().code(101).out();
-    assert_eq!(
-        results(&output),
-        ["test a_hangs ... FAILED", "test b_passes ... ok"]
-    );
-    assert!(output.contains("the test timed out after 10s"), "{output}");
+    // With this variable, Mesa's drivers lose a device that they wait for too long.
+    let losing = project.gpu("test --adapter llvmpipe");
+    for (test, reason) in [
+        (project.gpu("test --timeout 10s"), "timed out after 10s"),
+        (losing.env("MESA_VK_MAX_TIMEOUT", "5000"), "device was lost"),
+    ] {
+        let output = test.assert().code(101).out();
+        assert_eq!(
+            results(&output),
+            ["test a_hangs ... FAILED", "test b_passes ... ok"]
+        );
+        assert!(output.contains(reason), "{output}");
+    }
 }
 
 #[test]

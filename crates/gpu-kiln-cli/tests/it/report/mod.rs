@@ -41,8 +41,9 @@ fn chromium_runs_the_wgsl_from_a_stripped_bundle() {
     let settings = "[package.metadata.rust-gpu.build]\nshader-panic-strategy = \"report\"\n\
                     emit = [\"spirv\", \"wgsl\"]\nspirv-metadata = \"none\"";
     let project = Project::shader_with(settings);
-    // Browsers lack the push constants of the last kernel.
-    let (source, _) = SHADER.rsplit_once("#[spirv(compute").unwrap();
+    // Browsers lack the push constants of this kernel.
+    let divide = "#[spirv(compute(threads(1)))]\npub fn divide";
+    let (source, _) = SHADER.split_once(divide).unwrap();
     project
         .write("src/lib.rs", source)
         .write("page.html", include_str!("fixtures/page.html"));
