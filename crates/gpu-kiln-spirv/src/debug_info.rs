@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::module::{self, Instruction, Module};
 use gpu_kiln_report::Site;
-use rspirv::spirv::Op;
+use spirv::Op;
 use std::collections::BTreeSet;
 
 /// Whether the module holds the text of a source file.

@@ -7,7 +7,7 @@
 use crate::module::{Instruction, Module, Section, to_bytes};
 use crate::varyings::listed;
 use crate::{Error, Result};
-use rspirv::spirv::{Op, StorageClass};
+use spirv::{Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 

@@ -3,7 +3,7 @@
 use crate::module::{self, HEADER_WORDS, Instruction, Module, Section};
 use crate::slice::Walk;
 use crate::{Error, Lines, Object, Program, Result, index, operands};
-use rspirv::spirv::{Op, StorageClass};
+use spirv::{Op, StorageClass};
 use std::collections::{BTreeSet, HashMap};
 
 /// The module with its ids and declarations in an order that follows from its code alone. Modules

@@ -5,7 +5,7 @@
 
 use crate::edit::{Editor, Id, Inst};
 use crate::module::{Section, string_words};
-use rspirv::spirv::Op;
+use spirv::Op;
 use std::collections::HashMap;
 
 /// A panic that lets the thread go on. What it is to print follows.

@@ -1,7 +1,7 @@
 //! Reads and writes SPIR-V as a flat list of words.
 
 use crate::{Error, Result};
-use rspirv::spirv::{MAGIC_NUMBER, Op};
+use spirv::{MAGIC_NUMBER, Op};
 
 pub(crate) const HEADER_WORDS: usize = 5;
 

@@ -3,7 +3,7 @@
 use crate::module::{self, Instruction, Section};
 use crate::object::{Object, linkage};
 use crate::{Error, Lines, Result, operands};
-use rspirv::spirv::{Decoration, Op};
+use spirv::{Decoration, Op};
 
 /// In an id operand of a [`Template`], this bit marks an index into `references`.
 pub(crate) const REFERENCE: u32 = 1 << 31;

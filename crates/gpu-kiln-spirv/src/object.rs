@@ -13,7 +13,7 @@
 
 use crate::module::{self, HEADER_WORDS, Instruction, Module, Section};
 use crate::{Error, Result, operands};
-use rspirv::spirv::{Decoration, LinkageType, Op};
+use spirv::{Decoration, LinkageType, Op};
 use std::ops::Range;
 
 /// The start of the name of the backend's private instruction set.

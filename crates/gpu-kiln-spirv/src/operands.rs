@@ -2,46 +2,18 @@
 
 use crate::module::Instruction;
 use crate::{Error, Result};
-use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
-use rspirv::spirv::{MemoryAccess, Op};
-use std::sync::LazyLock;
+use gpu_kiln_grammar::Operand;
+use spirv::{MemoryAccess, Op};
 
-/// The operands of each opcode. rspirv's own lookup is a linear search.
-static GRAMMAR: LazyLock<Vec<Option<&'static [LogicalOperand]>>> = LazyLock::new(|| {
-    let mut table = Vec::new();
-    for instruction in INSTRUCTION_TABLE.iter() {
-        let opcode = instruction.opcode as usize;
-        table.resize(table.len().max(opcode + 1), None);
-        table[opcode] = Some(instruction.operands);
-    }
-    table
-});
-
-fn grammar(opcode: u32) -> Option<&'static [LogicalOperand]> {
-    *GRAMMAR.get(opcode as usize)?
+fn grammar(opcode: u32) -> Option<&'static [Operand]> {
+    Op::from_u32(opcode).map(gpu_kiln_grammar::operands)
 }
 
 /// The id that the instruction defines, and that of its type. Either is 0 if it has none.
 pub(crate) fn result(instruction: Instruction<'_>) -> (u32, u32) {
     match grammar(instruction.opcode()) {
-        Some(
-            [
-                LogicalOperand {
-                    kind: OperandKind::IdResultType,
-                    ..
-                },
-                ..,
-            ],
-        ) => (instruction.word(2), instruction.word(1)),
-        Some(
-            [
-                LogicalOperand {
-                    kind: OperandKind::IdResult,
-                    ..
-                },
-                ..,
-            ],
-        ) => (instruction.word(1), 0),
+        Some([Operand::ResultType, ..]) => (instruction.word(2), instruction.word(1)),
+        Some([Operand::ResultId, ..]) => (instruction.word(1), 0),
         _ => (0, 0),
     }
 }
@@ -58,34 +30,24 @@ pub(crate) fn find_ids(
     let (mut operands, mut index) = (grammar(instruction.opcode()).ok_or(UNKNOWN)?, 1);
     while index < words.len() {
         let (operand, rest) = operands.split_first().ok_or(UNKNOWN)?;
-        if !matches!(operand.quantifier, OperandQuantifier::ZeroOrMore) {
+        if !matches!(operand, Operand::IdPairs | Operand::Cases) {
             operands = rest;
         }
         let remaining = words.len() - index;
         // How many literal words come first, and how many ids follow them.
-        let (literals, ids) = match operand.kind {
-            OperandKind::IdRef
-            | OperandKind::IdResult
-            | OperandKind::IdResultType
-            | OperandKind::IdScope
-            | OperandKind::IdMemorySemantics => (0, 1),
-            OperandKind::PairIdRefIdRef => (0, 2),
-            OperandKind::PairLiteralIntegerIdRef => (case_words, 1),
-            OperandKind::LiteralString => {
+        let (literals, ids) = match operand {
+            Operand::ResultType | Operand::ResultId | Operand::Id => (0, 1),
+            Operand::Ids => (0, remaining),
+            Operand::IdPairs => (0, 2),
+            Operand::Literal => (1, 0),
+            Operand::Literals => (remaining, 0),
+            Operand::LiteralAndIds => (1, remaining - 1),
+            Operand::Cases => (case_words, 1),
+            Operand::Text => {
                 let last = words[index..].iter().position(|word| word >> 24 == 0);
                 (last.ok_or(Error::Malformed("a string has no end"))? + 1, 0)
             }
-            OperandKind::ImageOperands => (1, remaining - 1),
-            OperandKind::Decoration | OperandKind::ExecutionMode
-                if instruction.is(Op::DecorateId) || instruction.is(Op::ExecutionModeId) =>
-            {
-                (1, remaining - 1)
-            }
-            OperandKind::Decoration
-            | OperandKind::ExecutionMode
-            | OperandKind::LoopControl
-            | OperandKind::LiteralContextDependentNumber => (remaining, 0),
-            OperandKind::MemoryAccess => {
+            Operand::MemoryAccess => {
                 let mask = MemoryAccess::from_bits(words[index])
                     .filter(|mask| mask.bits() >> 16 == 0)
                     .ok_or(UNKNOWN)?;
@@ -96,17 +58,13 @@ pub(crate) fn find_ids(
                     scopes.bits().count_ones() as usize,
                 )
             }
-            OperandKind::LiteralSpecConstantOpInteger => {
-                // The operands of that opcode follow, without its type and result.
+            Operand::Opcode => {
                 operands = grammar(words[index])
                     .and_then(|all| all.get(2..))
                     .ok_or(UNKNOWN)?;
                 (1, 0)
             }
-            OperandKind::PairIdRefLiteralInteger
-            | OperandKind::TensorAddressingOperands
-            | OperandKind::TensorOperands => return Err(UNKNOWN),
-            _ => (1, 0),
+            Operand::Unsupported => return Err(UNKNOWN),
         };
         if literals + ids > remaining {
             return Err(Error::Malformed("an operand is cut short"));

@@ -8,7 +8,7 @@
 use crate::Result;
 use crate::edit::{Block, Editor, Id, Inst};
 use crate::module::Module;
-use rspirv::spirv::Op;
+use spirv::Op;
 
 /// The slice with correct checks, or `None` if it has no overflow check.
 pub fn complete_overflow_checks(slice: &[u8]) -> Result<Option<Vec<u8>>> {

@@ -4,8 +4,8 @@ use crate::module::{self, Instruction};
 use crate::node::{self, Reader, Template};
 use crate::object::{Object, linkage};
 use crate::{Error, Result};
-use rspirv::spirv::Op;
 use sha2::{Digest, Sha256};
+use spirv::Op;
 use std::collections::{BTreeSet, HashMap};
 
 /// How deeply types and constants may nest. A cycle exceeds this too.

@@ -8,8 +8,8 @@ use crate::Result;
 use crate::module::{self, Instruction, Section};
 use crate::node::REFERENCE;
 use crate::program::{NodeId, Program};
-use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op};
 use sha2::{Digest, Sha256};
+use spirv::{Decoration, MAGIC_NUMBER, Op};
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 

@@ -6,7 +6,7 @@
 
 use crate::module::{Instruction, Module, Section, push, to_bytes};
 use crate::{Error, Result, operands};
-use rspirv::spirv::{Decoration, ExecutionModel, Op, StorageClass};
+use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const PRIVATE: u32 = StorageClass::Private as u32;

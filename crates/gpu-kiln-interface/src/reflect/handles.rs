@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rspirv::spirv::{Decoration, MAGIC_NUMBER, Op};
+use spirv::{Decoration, MAGIC_NUMBER, Op};
 
 use super::module::Module;
 use super::words::{Instruction, Words};

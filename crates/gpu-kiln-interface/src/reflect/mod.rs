@@ -9,7 +9,7 @@ mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rspirv::spirv::Op;
+use spirv::Op;
 
 pub use self::handles::narrow_image_access;
 use self::module::{Entry, Module};

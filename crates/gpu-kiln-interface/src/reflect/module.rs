@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use rspirv::spirv::{Capability, Decoration, ExecutionModel, Op};
+use spirv::{Capability, Decoration, ExecutionModel, Op};
 
 use super::words::{Instruction, Words};
 use crate::{Error, Stage, limits};

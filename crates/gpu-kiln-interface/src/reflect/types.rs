@@ -1,6 +1,6 @@
 //! SPIR-V types to the model's.
 
-use rspirv::spirv::{Decoration, Dim, ImageFormat, Op};
+use spirv::{Decoration, Dim, ImageFormat, Op};
 
 use super::module::{Module, Target};
 use super::words::Instruction;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass};
+use spirv::{BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass};
 
 use super::handles::HandleUses;
 use super::module::{Entry, Module, Target};

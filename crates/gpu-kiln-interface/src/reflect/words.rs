@@ -1,12 +1,10 @@
 //! Splits a module into instructions without copying it.
 //!
-//! rspirv supplies the grammar. Its parser is not used, because it panics on some malformed
-//! modules, and decodes every function body where an unlinked module needs only a few read.
+//! rspirv's parser is not used, because it panics on some malformed modules, and decodes every
+//! function body where an unlinked module needs only a few read.
 
-use std::sync::LazyLock;
-
-use rspirv::grammar::{self, OperandKind, OperandQuantifier};
-use rspirv::spirv::{MAGIC_NUMBER, Op};
+use gpu_kiln_grammar::{Operand, operands};
+use spirv::{MAGIC_NUMBER, Op};
 
 use crate::{Error, limits};
 
@@ -20,7 +18,7 @@ pub(super) struct Words<'a> {
 /// One instruction.
 #[derive(Clone, Copy)]
 pub(super) struct Instruction<'a> {
-    /// `Nop` stands for an opcode that rspirv does not know.
+    /// `Nop` stands for an opcode that is not known.
     pub op: Op,
     pub operands: Words<'a>,
 }
@@ -96,42 +94,23 @@ impl<'a> Words<'a> {
 impl Instruction<'_> {
     /// The id that the instruction defines.
     pub fn result_id(&self) -> Result<Option<u32>, Error> {
-        let mut operands = self.grammar().iter().take(2);
-        let index = operands.position(|operand| operand.kind == OperandKind::IdResult);
+        let mut first = operands(self.op).iter().take(2);
+        let index = first.position(|operand| *operand == Operand::ResultId);
         index.map(|index| self.operands.get(index)).transpose()
     }
 
     /// Adds the ids of the values and functions that the instruction uses.
     pub fn uses(&self, ids: &mut Vec<u32>) {
-        use OperandKind as Kind;
-        for (index, operand) in self.grammar().iter().enumerate() {
+        for (index, operand) in operands(self.op).iter().enumerate() {
             let rest = || self.operands.after(index).values();
-            match (operand.kind, operand.quantifier) {
-                (Kind::IdRef | Kind::PairIdRefIdRef, OperandQuantifier::ZeroOrMore) => {
-                    ids.extend(rest());
-                }
-                (Kind::IdRef | Kind::IdScope | Kind::IdMemorySemantics, _) => {
-                    ids.extend(self.operands.get(index));
-                }
-                (Kind::ImageOperands | Kind::LiteralSpecConstantOpInteger, _) => {
-                    return ids.extend(rest().skip(1));
-                }
+            match operand {
+                Operand::Ids | Operand::IdPairs => ids.extend(rest()),
+                Operand::Id => ids.extend(self.operands.get(index)),
+                Operand::LiteralAndIds | Operand::Opcode => return ids.extend(rest().skip(1)),
                 // These are of varying length, and nothing of the interface can follow them.
-                (Kind::LiteralString | Kind::MemoryAccess, _) => return,
+                Operand::Text | Operand::MemoryAccess => return,
                 _ => {}
             }
         }
-    }
-
-    fn grammar(&self) -> &'static [grammar::LogicalOperand] {
-        // rspirv's own lookup is a linear search.
-        static BY_OPCODE: LazyLock<Vec<&[grammar::LogicalOperand]>> = LazyLock::new(|| {
-            let mut table = vec![&[][..]; 1 << 16];
-            for instruction in grammar::INSTRUCTION_TABLE.iter() {
-                table[instruction.opcode as usize] = instruction.operands;
-            }
-            table
-        });
-        BY_OPCODE[self.op as usize]
     }
 }

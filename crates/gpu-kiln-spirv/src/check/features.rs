@@ -4,8 +4,7 @@ use super::{Platform, Problem, types};
 use crate::edit::{Editor, Id, Inst};
 use crate::markers::Markers;
 use crate::module::Section;
-use rspirv::grammar::INSTRUCTION_TABLE;
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Scope};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Scope};
 use std::collections::HashMap;
 
 /// The first version of wgpu that these tables describe.
@@ -111,7 +110,7 @@ fn operation(op: Op) -> Support {
         | Op::EndPrimitive => None,
         Op::IsNan | Op::IsInf => Some((ALWAYS, false)),
         // Any one of an instruction's capabilities enables it.
-        _ => match INSTRUCTION_TABLE.get(op).capabilities {
+        _ => match gpu_kiln_grammar::capabilities(op) {
             [] => Some((ALWAYS, true)),
             any => any.iter().find_map(|it| capability(*it)),
         },

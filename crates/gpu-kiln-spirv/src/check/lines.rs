@@ -2,7 +2,7 @@
 
 use crate::markers::LINE;
 use crate::module::{HEADER_WORDS, Instruction, Module};
-use rspirv::spirv::Op;
+use spirv::Op;
 use std::collections::HashMap;
 
 /// The `file:line:column` of the code at a byte offset.

@@ -102,7 +102,7 @@ pub fn has_non_uniform_derivative(spirv: &[u8]) -> Result<bool> {
 fn first_non_uniform<'a>(
     function: &'a Function,
     causes: &Causes,
-    is_wanted: fn(rspirv::spirv::Op) -> bool,
+    is_wanted: fn(spirv::Op) -> bool,
 ) -> Option<(&'a Inst, Cause)> {
     function.insts().find(|inst| is_wanted(inst.op))?;
     let uniformity = Uniformity::of(function, &Structure::of(function), causes);

@@ -3,7 +3,7 @@
 use super::features::{ALWAYS, lacks};
 use super::{Platform, Problem};
 use crate::edit::{Editor, Inst};
-use rspirv::spirv::{Dim, ImageFormat, Op, StorageClass};
+use spirv::{Dim, ImageFormat, Op, StorageClass};
 
 /// The problem with a global itself, whatever its parts are.
 pub(super) fn of(module: &Editor, global: &Inst, platform: Platform) -> Option<Problem> {

@@ -3,7 +3,7 @@
 use super::private::Private;
 use crate::edit::Editor;
 use crate::{Result, markers};
-use rspirv::spirv::Op;
+use spirv::Op;
 use std::collections::HashMap;
 
 /// Marks each line of the files that `is_wanted`, in a slice that has its lines. Once that is linked

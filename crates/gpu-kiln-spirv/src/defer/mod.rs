@@ -17,7 +17,7 @@ use crate::flow::needs_all_threads;
 use crate::module::{Module, Section};
 use crate::{Error, Result, markers};
 use private::Private;
-use rspirv::spirv::{FunctionControl, Op};
+use spirv::{FunctionControl, Op};
 use std::collections::{HashMap, HashSet};
 
 /// How deeply calls may nest. Recursion exceeds this too.

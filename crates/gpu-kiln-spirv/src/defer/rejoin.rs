@@ -2,7 +2,7 @@
 
 use super::Attachments;
 use crate::edit::{Block, Editor, Function, Id, Inst};
-use rspirv::spirv::Op;
+use spirv::Op;
 use std::collections::{HashMap, HashSet};
 
 /// Rewrites a function whose `panicking` blocks may panic. Returns whether it always does: it then

@@ -1,7 +1,7 @@
 //! Functions and their blocks.
 
 use super::{Id, Inst};
-use rspirv::spirv::Op;
+use spirv::Op;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Function {

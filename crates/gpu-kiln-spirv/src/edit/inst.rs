@@ -2,7 +2,7 @@
 
 use crate::module::{self, Instruction};
 use crate::{Error, Result, operands};
-use rspirv::spirv::Op;
+use spirv::Op;
 
 /// The id of a type, value, block or function. 0 is none.
 pub(crate) type Id = u32;

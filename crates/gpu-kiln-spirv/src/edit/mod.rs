@@ -8,7 +8,7 @@ pub(crate) use inst::{Id, Inst};
 
 use crate::module::{self, HEADER_WORDS, Module, Section};
 use crate::{Error, Result};
-use rspirv::spirv::{Decoration, Op};
+use spirv::{Decoration, Op};
 use std::collections::{HashMap, HashSet};
 
 /// SPIR-V's own limit on ids.
@@ -255,5 +255,19 @@ impl Editor {
 }
 
 fn is_terminator(inst: &Inst) -> bool {
-    rspirv::grammar::reflect::is_block_terminator(inst.op)
+    use Op::*;
+    matches!(
+        inst.op,
+        Branch
+            | BranchConditional
+            | Switch
+            | Return
+            | ReturnValue
+            | Unreachable
+            | Kill
+            | TerminateInvocation
+            | TerminateRayKHR
+            | IgnoreIntersectionKHR
+            | EmitMeshTasksEXT
+    )
 }

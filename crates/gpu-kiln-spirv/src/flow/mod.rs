@@ -6,7 +6,7 @@ mod uniformity;
 pub(crate) use structure::Structure;
 pub(crate) use uniformity::{Cause, Causes, Uniformity};
 
-use rspirv::spirv::Op;
+use spirv::Op;
 
 /// WGSL has no barrier for memory alone, so naga writes a full one for `OpMemoryBarrier`.
 pub(crate) fn is_barrier(op: Op) -> bool {

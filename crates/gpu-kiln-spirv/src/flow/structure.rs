@@ -1,7 +1,7 @@
 //! How the selections and loops of a function nest. A block is known by its index.
 
 use crate::edit::{Function, Id};
-use rspirv::spirv::Op;
+use spirv::Op;
 use std::collections::HashMap;
 
 pub(crate) struct Structure {

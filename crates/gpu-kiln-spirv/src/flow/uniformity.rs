@@ -4,7 +4,7 @@
 use super::{Structure, is_access_chain, is_atomic, is_subgroup_operation, takes_derivative};
 use crate::edit::{Editor, Function, Id};
 use crate::module::Section;
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet, VecDeque};
 
 /// Why a value may differ between threads.

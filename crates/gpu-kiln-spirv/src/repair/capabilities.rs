@@ -4,7 +4,7 @@
 use crate::edit::Editor;
 use crate::flow::is_atomic;
 use crate::module::Section;
-use rspirv::spirv::{Capability, Op, Scope};
+use spirv::{Capability, Op, Scope};
 
 /// The capabilities that only a type needs, with that type's width.
 const OF_TYPES: [(Capability, Op, u32); 6] = [

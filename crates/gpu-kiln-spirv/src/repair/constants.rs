@@ -7,7 +7,7 @@
 
 use crate::edit::{Block, Editor, Function, Id, Inst};
 use crate::module::Section;
-use rspirv::spirv::{Op, StorageClass};
+use spirv::{Op, StorageClass};
 use std::collections::HashMap;
 
 pub(super) fn run(module: &mut Editor) {

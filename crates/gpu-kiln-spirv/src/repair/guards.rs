@@ -7,7 +7,7 @@ use super::panics::Decisions;
 use crate::edit::{Block, Editor, Function, Id, Inst};
 use crate::flow::{is_access_chain, is_atomic, is_subgroup_operation};
 use crate::markers::{Markers, PANIC};
-use rspirv::spirv::{Op, StorageClass};
+use spirv::{Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Guards<'a> {

@@ -3,7 +3,7 @@
 
 use crate::edit::{Editor, Id};
 use crate::flow::is_access_chain;
-use rspirv::spirv::Op;
+use spirv::Op;
 
 pub(super) fn run(module: &mut Editor) {
     let types = module.value_types();

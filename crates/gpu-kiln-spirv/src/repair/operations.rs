@@ -1,7 +1,7 @@
 //! Rewrites the operations that naga translates wrongly.
 
 use crate::edit::{Editor, Inst};
-use rspirv::spirv::Op;
+use spirv::Op;
 
 pub(super) fn run(module: &mut Editor) {
     let types = module.value_types();

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::edit::{Editor, Id, Inst};
 use crate::module::{self, Module, Section};
 use gpu_kiln_report::Site;
-use rspirv::spirv::{ExecutionModel, Op};
+use spirv::{ExecutionModel, Op};
 use std::collections::{BTreeSet, HashMap};
 use writers::Writers;
 

@@ -2,7 +2,7 @@
 
 use crate::edit::{Editor, Id, Inst};
 use crate::module::Section;
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 /// The built-in that identifies an invocation of the entry point at `index`. It is added if need be.
 pub(super) fn invocation_variable(editor: &mut Editor, index: usize, is_fragment: bool) -> Id {

@@ -6,7 +6,7 @@
 use crate::edit::{Block, Editor, Function, Id, Inst};
 use crate::module::{Section, string_words};
 use gpu_kiln_report::layout::*;
-use rspirv::spirv::{Decoration, MemoryModel, Op, Scope, StorageClass};
+use spirv::{Decoration, MemoryModel, Op, Scope, StorageClass};
 use std::collections::HashMap;
 
 const STORAGE: u32 = StorageClass::StorageBuffer as u32;

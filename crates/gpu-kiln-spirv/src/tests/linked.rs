@@ -65,7 +65,7 @@ fn merged_modules_share_types_and_keep_their_variables() {
             .filter(|instruction| instruction.is(op))
             .count()
     };
-    use rspirv::spirv::Op::{Constant, EntryPoint, Function, MemoryModel, TypeInt, Variable};
+    use spirv::Op::{Constant, EntryPoint, Function, MemoryModel, TypeInt, Variable};
     assert_eq!(
         [
             MemoryModel,

@@ -7,7 +7,7 @@ mod slices;
 mod varyings;
 
 use crate::module::{self, Module};
-use rspirv::spirv::MAGIC_NUMBER;
+use spirv::MAGIC_NUMBER;
 
 /// Assembles one instruction a line: an opcode, then numbers, `%` ids and `"` strings without spaces.
 fn assemble(text: &str) -> Vec<u8> {

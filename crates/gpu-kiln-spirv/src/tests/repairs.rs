@@ -3,7 +3,7 @@
 use super::assemble;
 use crate::edit::Editor;
 use crate::{Platform, check, repair};
-use rspirv::spirv::Op;
+use spirv::Op;
 
 /// A kernel with `body` after its first instructions. `%21` is true in some threads and `%23` in some
 /// workgroups, and `%14` is a word of workgroup memory.

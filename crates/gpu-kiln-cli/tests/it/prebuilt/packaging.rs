@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 const BUNDLE: &str = "examples/prebuilt/shader.kiln";
 const SHADER: &str = "examples/prebuilt/shader/src/lib.rs";
-const MEMBERS: [&str; 6] = [
+const MEMBERS: [&str; 7] = [
     "crates/gpu-kiln",
+    "crates/gpu-kiln-grammar",
     "crates/gpu-kiln-interface",
     "crates/gpu-kiln-report",
     "crates/gpu-kiln-runtime",
