@@ -7,7 +7,7 @@ use super::Compiler;
 use super::explain::{Explainer, FailedCrate, message_line};
 use super::failure::is_crash_explained;
 use crate::cargo::messages::{self, CargoLine, Report};
-use crate::diagnostics::is_error;
+use crate::diagnostics::{is_closing_count, is_error};
 use crate::util::{Context, Event, Result, text};
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{CompilerMessage, PackageId};
@@ -34,6 +34,7 @@ pub(super) fn run(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
             CargoLine::Text(line) => Held::Text(line.to_owned()),
         };
         match item {
+            Held::Message(message, _) if is_closing_count(&message.message) => {}
             item if !held.is_empty() => held.push(item),
             Held::Message(ref message, _) if is_error(&message.message) => held.push(item),
             Held::Message(message, line) => {

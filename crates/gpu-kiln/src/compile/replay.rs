@@ -5,7 +5,7 @@ use super::explain::{Explainer, FailedCrate, root_file};
 use super::failure::{Failure, due_to, is_crash_explained};
 use super::prepare::Prepared;
 use crate::cargo::{Environment, messages};
-use crate::diagnostics::is_error;
+use crate::diagnostics::{is_closing_count, is_error};
 use crate::resolve::Plan;
 use crate::util::process::{self, Line};
 use crate::util::{Context, ErrorKind, Event, Result, files};
@@ -81,7 +81,7 @@ impl RustcOutput {
                 output.diagnostics.extend(
                     serde_json::from_str(&line)
                         .ok()
-                        .filter(|diagnostic| !is_summary(diagnostic)),
+                        .filter(|diagnostic| !is_closing_count(diagnostic)),
                 );
             }
             Line::Err(line) => output.stderr += &(line + "\n"),
@@ -144,12 +144,4 @@ impl RustcOutput {
         }
         error.map_or(Ok(()), Err)
     }
-}
-
-/// Whether this is one of rustc's closing counts, which cargo hides too.
-fn is_summary(diagnostic: &Diagnostic) -> bool {
-    let message = &diagnostic.message;
-    message.starts_with("aborting due to")
-        || message.ends_with("warning emitted")
-        || message.ends_with("warnings emitted")
 }

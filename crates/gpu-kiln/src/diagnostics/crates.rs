@@ -41,7 +41,7 @@ fn names_one_of(error: &RawError<'_>, names: &str) -> bool {
             .any(|name| quoted(error.message) == Some(name))
 }
 
-/// Whether the error is a name that is missing only because `std` or a part of glam is.
+/// Whether the error arises only because `std` is missing, or because glam or libm is too new.
 pub(super) fn is_follow_on(error: &RawError<'_>, all: &[RawError<'_>], project: &Project) -> bool {
     let is_downloaded =
         (project.find_package(&project.package)).is_some_and(|package| package.manifest.is_none());
@@ -54,6 +54,10 @@ pub(super) fn is_follow_on(error: &RawError<'_>, all: &[RawError<'_>], project: 
         || is_downloaded && is_unresolved_name(error);
     if follows_from_std && all.iter().any(lacks_std) {
         return true;
+    }
+    // The backend asks for the name of each function in libm, and crashes on one that has none.
+    if project.package == "libm" && error.message.contains("item_name: no name for") {
+        return all.iter().any(|it| too_new_libm(it, project).is_some());
     }
     is_unresolved_name(error)
         && too_new_glam(error, project).is_none()

@@ -134,6 +134,14 @@ pub(crate) fn is_error(diagnostic: &Diagnostic) -> bool {
     [DiagnosticLevel::Error, DiagnosticLevel::Ice].contains(&diagnostic.level)
 }
 
+/// Whether this is one of rustc's closing counts, which cargo hides. An old cargo has them in its JSON.
+pub(crate) fn is_closing_count(diagnostic: &Diagnostic) -> bool {
+    let message = &diagnostic.message;
+    message.starts_with("aborting due to")
+        || message.ends_with("warning emitted")
+        || message.ends_with("warnings emitted")
+}
+
 /// The diagnostics to show for those that the compile of `project.package` gave.
 pub(crate) fn explain(diagnostics: &[Diagnostic], project: &Project) -> Vec<Diagnostic> {
     let all: Vec<RawError<'_>> = diagnostics

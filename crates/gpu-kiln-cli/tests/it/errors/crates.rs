@@ -144,6 +144,7 @@ fn follow_cargo_update(spirv_std: &str, rust: &str, source: &str) {
         "--> Cargo.toml:11:1",
         "due to 1 previous error",
     ]);
+    failed.never_says("panicked");
     let error = failed.err();
     let command = error
         .split("run `cargo ")
