@@ -88,7 +88,7 @@ impl<'a> Explainer<'a> {
     fn emit(&self, call: &Call, diagnostic: Diagnostic) -> String {
         let diagnostic = self.with_usable_paths(diagnostic);
         let text = diagnostic.rendered.clone().unwrap_or_default();
-        if self.context.options.wants_json() {
+        if self.context.options.wants_json_diagnostics() {
             let line = message_line(self.envelope(call), &diagnostic);
             self.context.emit(Event::CargoMessage(&line));
         } else {
@@ -120,7 +120,7 @@ impl<'a> Explainer<'a> {
         let options = &self.context.options;
         let format = options.message_format.as_deref().unwrap_or_default();
         Style {
-            has_colour: !options.wants_json() || format.contains("ansi"),
+            has_colour: !options.wants_json_diagnostics() || format.contains("ansi"),
             is_short: format.contains("short"),
         }
     }

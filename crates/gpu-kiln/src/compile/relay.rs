@@ -95,7 +95,7 @@ fn show_diagnostic(
     message: &CompilerMessage,
     line: &str,
 ) {
-    if !context.options.wants_json() {
+    if !context.options.wants_json_diagnostics() {
         (diagnostic.rendered.iter()).for_each(|text| context.emit(Event::Diagnostic(text)));
     } else if *diagnostic == message.message {
         context.emit(Event::CargoMessage(line));

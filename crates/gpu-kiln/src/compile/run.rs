@@ -110,9 +110,12 @@ fn planned_packages(compiler: &Compiler) -> BTreeMap<String, TrackedPackage> {
 
 fn add_flags(compiler: &Compiler, cargo: &mut Command) {
     let options = &compiler.context.options;
+    // Cargo never prints a diagnostic itself, because it would lack the remedy.
     let format = match options.message_format.as_deref() {
-        Some("short") => "json-diagnostic-short,json-diagnostic-rendered-ansi",
-        Some(json) if options.wants_json() => json,
+        Some(json) if options.wants_json_diagnostics() => json,
+        Some(format) if format.contains("short") => {
+            "json-diagnostic-short,json-diagnostic-rendered-ansi"
+        }
         _ => "json-diagnostic-rendered-ansi",
     };
     cargo

@@ -51,6 +51,12 @@ impl Options {
     pub(crate) fn wants_json(&self) -> bool {
         (self.message_format.as_deref()).is_some_and(|format| format.starts_with("json"))
     }
+
+    /// With `json-render-diagnostics`, only the other messages are JSON.
+    pub(crate) fn wants_json_diagnostics(&self) -> bool {
+        let format = self.message_format.as_deref().unwrap_or_default();
+        self.wants_json() && !format.contains("json-render-diagnostics")
+    }
 }
 
 /// Overrides of this process's environment variables. `None` unsets one.

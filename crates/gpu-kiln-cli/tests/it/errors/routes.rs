@@ -36,7 +36,8 @@ fn slices_whole_links_and_json_give_the_same_error() {
     for (case, line) in [(IN_CORE, 14), (IN_VALIDATOR, 6)] {
         project.write("src/lib.rs", case.source());
         let expected = project.gpu("build -q").assert().failure().err();
-        for flags in ["--multimodule", "--spirv-metadata full"] {
+        let as_text = "--message-format json-render-diagnostics";
+        for flags in ["--multimodule", "--spirv-metadata full", as_text] {
             let failed = project.gpu(&format!("build -q {flags}")).assert().failure();
             assert_eq!(failed.err(), expected, "{flags}");
         }
