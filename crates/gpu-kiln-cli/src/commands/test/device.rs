@@ -43,7 +43,8 @@ struct Dispatched {
 }
 
 impl Gpu {
-    pub fn open(wanted: Option<&str>) -> Result<Self> {
+    /// `on_lost` gets the reason if the device is lost. wgpu may panic right after that.
+    pub fn open(wanted: Option<&str>, on_lost: fn(String)) -> Result<Self> {
         let adapter = choose_adapter(wanted)?;
         let description = describe(&adapter);
         let descriptor = wgpu::DeviceDescriptor {
@@ -55,6 +56,11 @@ impl Gpu {
         let (device, queue) = block_on(adapter.request_device(&descriptor)).map_err(|error| {
             anyhow!("could not open {description}: {error}\nhelp: choose another with `--adapter`")
         })?;
+        device.set_device_lost_callback(move |reason, message| {
+            if reason != wgpu::DeviceLostReason::Destroyed {
+                on_lost(message);
+            }
+        });
         let state = Buffer::new(&device, BufferUsages::STORAGE, &[0; 5]);
         let reports = Buffer::zeroed(&device, BufferUsages::STORAGE, BUFFER_BYTES);
         let buffers = [(0, state.raw()), (REPORT_BINDING, reports.raw())];
@@ -178,9 +184,8 @@ impl Gpu {
         drop(pass);
         queue.submit([encoder.finish()]);
 
-        let lost = |error| anyhow!("the device was lost during the test: {error}");
-        let [.., threads, finished] = self.state.read(device, queue).map_err(lost)?;
-        let reports = sites.decode(&self.reports.read(device, queue).map_err(lost)?);
+        let [.., threads, finished] = self.state.read(device, queue)?;
+        let reports = sites.decode(&self.reports.read(device, queue)?);
         ensure!(
             finished == count || !reports.panics.is_empty(),
             "the test neither returned nor panicked; some drivers end an endless loop in this way"

@@ -203,7 +203,10 @@ impl Serve {
             std::thread::sleep(Duration::from_secs(2));
             std::process::abort();
         });
-        let gpu = super::device::Gpu::open(self.adapter.as_deref());
+        let gpu = super::device::Gpu::open(self.adapter.as_deref(), |reason| {
+            let problem = format!("the device was lost during the test: {reason}");
+            let _ = send(&Outcome::Broken(problem));
+        });
         let opened = gpu.as_ref().map(|gpu| &gpu.description);
         send(&opened.map_err(|error| format!("{error:#}")))?;
         if let Ok(gpu) = gpu {
