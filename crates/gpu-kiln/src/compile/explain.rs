@@ -121,7 +121,7 @@ impl<'a> Explainer<'a> {
         let format = options.message_format.as_deref().unwrap_or_default();
         Style {
             has_colour: !options.wants_json_diagnostics() || format.contains("ansi"),
-            is_short: format.contains("short"),
+            is_short: options.wants_short_diagnostics(),
         }
     }
 

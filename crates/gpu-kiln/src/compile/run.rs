@@ -113,7 +113,7 @@ fn add_flags(compiler: &Compiler, cargo: &mut Command) {
     // Cargo never prints a diagnostic itself, because it would lack the remedy.
     let format = match options.message_format.as_deref() {
         Some(json) if options.wants_json_diagnostics() => json,
-        Some(format) if format.contains("short") => {
+        _ if options.wants_short_diagnostics() => {
             "json-diagnostic-short,json-diagnostic-rendered-ansi"
         }
         _ => "json-diagnostic-rendered-ansi",

@@ -52,6 +52,11 @@ impl Options {
         (self.message_format.as_deref()).is_some_and(|format| format.starts_with("json"))
     }
 
+    /// Whether each diagnostic is rendered on one line, as text or inside JSON.
+    pub(crate) fn wants_short_diagnostics(&self) -> bool {
+        (self.message_format.as_deref()).is_some_and(|format| format.contains("short"))
+    }
+
     /// With `json-render-diagnostics`, only the other messages are JSON.
     pub(crate) fn wants_json_diagnostics(&self) -> bool {
         let format = self.message_format.as_deref().unwrap_or_default();
