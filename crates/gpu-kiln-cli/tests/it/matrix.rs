@@ -35,7 +35,6 @@ struct Backend {
     spirv_tools: &'static str,
     /// Dependencies whose newest version is too new for it.
     older: &'static [&'static str],
-    has_wgsl_target: bool,
 }
 
 #[track_caller]
@@ -98,11 +97,7 @@ fn check(backend: &Backend) {
             .remove("out")
             .gpu(&format!("build -v -o out {flags}"))
             .assert();
-        if flags.contains("naga") && !backend.has_wgsl_target {
-            build.failure().says(&["has no WGSL target", "--emit wgsl"]);
-            continue;
-        }
-        let is_whole = *version == "0.9.0" || (flags.contains("naga") && flags.contains("full"));
+        let is_whole = *version == "0.9.0";
         let built = build.success();
         assert_eq!(
             built.err().contains("is linked whole"),
@@ -169,7 +164,6 @@ fn spirv_std_0_9_0() {
         rust: "1.71",
         spirv_tools: "installed",
         older,
-        has_wgsl_target: false,
     });
 }
 
@@ -185,7 +179,6 @@ fn spirv_std_0_10_0_alpha_1() {
         rust: "1.95",
         spirv_tools: "installed",
         older,
-        has_wgsl_target: true,
     });
 }
 
@@ -197,6 +190,5 @@ fn spirv_std_0_11_0() {
         rust: "1.95",
         spirv_tools: "bundled",
         older: &[],
-        has_wgsl_target: true,
     });
 }

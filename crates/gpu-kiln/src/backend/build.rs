@@ -7,6 +7,7 @@ use super::{Recipe, Tools, test_load};
 use crate::cache::Area;
 use crate::cache::Entry;
 use crate::cargo::Environment;
+use crate::config::settings::SpirvTools;
 use crate::shim::{Shim, program};
 use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, env, files, hash, process};
 use cargo_metadata::Artifact;
@@ -37,7 +38,7 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
         &format!("{step}, once for this machine; it takes several minutes"),
     ));
     let mut helper = HelperBuild::open(tools, Product::Backend)?;
-    let _leases = if plan.settings.spirv_tools == "bundled" && cfg!(unix) {
+    let _leases = if plan.settings.spirv_tools == SpirvTools::Bundled && cfg!(unix) {
         Some(use_cxx_shim(tools, &mut helper)?)
     } else {
         None
@@ -60,7 +61,7 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
         "--release",
         "--no-default-features",
         "--features",
-        &plan.settings.spirv_tools,
+        &plan.settings.spirv_tools.to_string(),
     ];
     let attempt = |from_clean: bool| -> Result<Result<()>> {
         if from_clean {

@@ -13,6 +13,7 @@ pub(crate) use release::Release;
 
 use crate::cache::{Area, Entry};
 use crate::cargo::Environment;
+use crate::config::settings::SpirvTools;
 use crate::fingerprint;
 use crate::fingerprint::{Input, Snapshot};
 use crate::resolve::Plan;
@@ -64,7 +65,7 @@ impl Backend {
     /// Gets the backend. With `rebuild`, it is compiled even if the cache has it.
     pub(crate) fn get(tools: &Tools<'_>, rebuild: bool) -> Result<Self> {
         let (context, settings) = (tools.context, &tools.plan.settings);
-        let spirv_tools = (settings.spirv_tools == "installed")
+        let spirv_tools = (settings.spirv_tools == SpirvTools::Installed)
             .then(|| installed_spirv_tools(context))
             .transpose()?;
         let mut leases = Vec::new();

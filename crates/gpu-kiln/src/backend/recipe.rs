@@ -34,17 +34,7 @@ impl Recipe {
     /// The recipe for the plan's target and profile, and the value for cargo's `--target`.
     pub(super) fn get(tools: &Tools<'_>) -> Result<(Self, PathBuf, Lock)> {
         let (context, settings) = (tools.context, &tools.plan.settings);
-        // Such a backend's own error would only say that the target is unknown.
-        // A git revision that calls itself 0.9.0 may have the target.
-        let is_published = matches!(
-            tools.plan.rust_gpu.source,
-            crate::resolve::Source::Registry { .. }
-        );
-        if settings.targets_wgsl() && is_published && tools.release.is_older_than(0, 10) {
-            let message = format!("rust-gpu {} has no WGSL target", tools.release.info.version);
-            return Err(Error::new(ErrorKind::Settings, message)
-                .with_help("keep a Vulkan target, and add `--emit wgsl`"));
-        }
+        let target = settings.target.triple();
         let entry = entry(tools);
         let lease = entry.lease(context)?;
         let profile = if settings.profile == "dev" {
@@ -52,9 +42,7 @@ impl Recipe {
         } else {
             "release"
         };
-        let path = entry
-            .dir
-            .join(format!("{}.{profile}.recipe", settings.target));
+        let path = entry.dir.join(format!("{target}.{profile}.recipe"));
         let recipe = match files::read_sealed::<Self>(&path) {
             Some(recipe) => recipe,
             None => {
@@ -76,13 +64,13 @@ impl Recipe {
             }
         };
         let Some(spec) = &recipe.target_spec else {
-            return Ok((recipe, settings.target.clone().into(), lease));
+            return Ok((recipe, target.into(), lease));
         };
         // Cargo names the target after the file.
         let spec_path = entry
             .dir
             .join(hash::key(spec))
-            .join(format!("{}.json", settings.target));
+            .join(format!("{target}.json"));
         files::write_if_changed(&spec_path, spec.as_bytes())?;
         Ok((recipe, spec_path, lease))
     }
@@ -136,7 +124,7 @@ fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
     let mut command = environment.command(&probe);
     command
         .arg(&scratch)
-        .args([&tools.plan.settings.target, profile])
+        .args([tools.plan.settings.target.triple(), profile])
         .arg(&backend)
         .current_dir(&scratch);
     Call::expect(

@@ -128,7 +128,7 @@ impl<'a> Verifier<'a> {
         );
         let mut shaders = bundle.shaders(inputs);
         // The source key does not tell an explicit `spirv-metadata = "none"` from the default.
-        if self.plan.settings.strips_debug_info() {
+        if self.plan.settings.debug_info() == crate::config::settings::DebugInfo::None {
             shaders
                 .modules
                 .iter_mut()

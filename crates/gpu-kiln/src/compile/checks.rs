@@ -24,10 +24,9 @@ pub(super) fn allow(compiler: &Compiler, cargo: &mut Command, is_sliced: bool) {
     if !follows_profile || compiler.context.options.as_first_release {
         return;
     }
-    let has_canonical_form = !(settings.multimodule && settings.targets_wgsl());
     let possible = if compiler.release.is_older_than(0, 10) {
         "none"
-    } else if is_sliced && settings.extra_args.is_empty() && has_canonical_form {
+    } else if is_sliced && settings.extra_args.is_empty() {
         "debug-assertions,overflow-checks"
     } else {
         "debug-assertions"

@@ -1,18 +1,11 @@
 //! Turns settings into rustc's flags: those of every crate, and those of the last one alone.
 
 use super::Compiler;
-use crate::config::settings::Settings;
+use crate::config::settings::{DebugInfo, PanicStrategy, Settings};
 
-/// Backend arguments that only its linker reads. SetValue to the last crate alone, they cost no
-/// rebuild of `core`. Any other goes to every crate, as with `spirv-builder`.
-const LINK_ONLY_PREFIXES: &[&str] = &[
-    "--module-output=",
-    "--spirv-metadata=",
-    "--abort-strategy=",
-    "--no-spirv-",
-    "--no-compact-ids",
-    "--disassemble-globals",
-];
+/// Arguments that only the backend's linker reads. We pass them to the last crate only, so changing
+/// one does not rebuild `core`. Any other goes to every crate, as with `spirv-builder`.
+const LINK_ONLY_PREFIXES: &[&str] = &["--no-spirv-", "--no-compact-ids", "--disassemble-globals"];
 
 /// The settings that are backend arguments of the same name.
 const LINK_SWITCHES: &[&str] = &[
@@ -23,6 +16,13 @@ const LINK_SWITCHES: &[&str] = &[
     "scalar-block-layout",
     "skip-block-layout",
     "preserve-bindings",
+];
+
+/// The WGSL target is compiled as SPIR-V. These flags still let code tell the two apart.
+const WGSL_TARGET_CFG: [&str; 3] = [
+    "--cfg=target_env=\"naga-wgsl\"",
+    "-Aunknown_lints",
+    "-Aexplicit_builtin_cfgs_in_flags",
 ];
 
 impl Compiler {
@@ -42,6 +42,9 @@ impl Compiler {
             self.drops_small_entry_points()
                 .then(|| "-Zcross-crate-inline-threshold=never".to_owned()),
         );
+        if settings.targets_wgsl() {
+            flags.extend(WGSL_TARGET_CFG.map(str::to_owned));
+        }
         flags.extend(settings.rustflags.iter().cloned());
         flags
     }
@@ -96,7 +99,7 @@ pub(crate) fn link_arguments(settings: &Settings) -> Vec<String> {
             .then(|| "--module-output=multiple".to_owned()),
     );
     arguments.extend(
-        (settings.spirv_metadata != "none")
+        (settings.spirv_metadata != DebugInfo::None)
             .then(|| format!("--spirv-metadata={}", settings.spirv_metadata)),
     );
     arguments.extend(
@@ -105,10 +108,12 @@ pub(crate) fn link_arguments(settings: &Settings) -> Vec<String> {
             .filter(|name| settings.value(name) == true)
             .map(|name| format!("--{name}")),
     );
-    arguments.extend(
-        (settings.shader_panic_strategy != "silent-exit")
-            .then(|| format!("--abort-strategy={}", settings.abort_strategy())),
-    );
+    let strategy = match settings.shader_panic_strategy {
+        PanicStrategy::SilentExit => None,
+        PanicStrategy::Report => Some(PanicStrategy::PrintBacktrace),
+        backends_own => Some(backends_own),
+    };
+    arguments.extend(strategy.map(|strategy| format!("--abort-strategy={strategy}")));
     arguments.extend(
         settings
             .extra_args

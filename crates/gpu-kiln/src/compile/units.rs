@@ -54,7 +54,9 @@ impl Units {
     /// Reads the `report` of the command `cargo`.
     pub(super) fn of(compiler: &Compiler, report: &Report, cargo: &Command) -> Self {
         let is_deferred = cargo.get_envs().any(|(name, _)| name == DEFER);
-        let spirv_dir = compiler.cargo_dir().join(&compiler.plan.settings.target);
+        let spirv_dir = compiler
+            .cargo_dir()
+            .join(compiler.plan.settings.target.triple());
         let (ignored, source_root) = (compiler.ignored(), compiler.source_root());
         let mut owners: BTreeMap<&PackageId, Owner<'_>> = BTreeMap::new();
         for artifact in &report.artifacts {

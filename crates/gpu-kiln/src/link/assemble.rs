@@ -194,7 +194,8 @@ impl<'a> Link<'a> {
         let mut lines = route::lines(&plan.settings, &flags);
         if matches!(panics, Panics::DeferWithLines(_)) {
             (plan.settings.multimodule, lines) = (true, Lines::Keep);
-            plan.settings.shader_panic_strategy = "silent-exit".to_owned();
+            plan.settings.shader_panic_strategy =
+                crate::config::settings::PanicStrategy::SilentExit;
         }
         if !route::has_slices(&prepared.built_with.backend) {
             return Ok(None);
@@ -254,7 +255,7 @@ impl<'a> Link<'a> {
         let settings = &self.plan.settings;
         let passes = [
             (
-                settings.strips_debug_info(),
+                settings.debug_info() == crate::config::settings::DebugInfo::None,
                 gpu_kiln_spirv::strip_debug_info as fn(&[u8]) -> _,
             ),
             (settings.multimodule, gpu_kiln_spirv::canonical),

@@ -69,14 +69,10 @@ impl BackendOutput {
 
     pub(super) fn files(&self, plan: &Plan) -> Result<Vec<LinkedFile>> {
         let read = |name: &str, path: &Path| {
-            // For the WGSL target, backend 0.11 writes the WGSL into the file that it reports, and
-            // 0.10 beside it.
-            let wgsl = Some(path.with_extension("wgsl"))
-                .filter(|wgsl| plan.settings.targets_wgsl() && wgsl.exists());
             Ok(LinkedFile {
                 name: name.to_owned(),
                 entry_points: self.names_in(path),
-                content: fs_err::read(wgsl.as_deref().unwrap_or(path))?,
+                content: fs_err::read(path)?,
             })
         };
         if let Paths::Multiple(paths) = &self.module {

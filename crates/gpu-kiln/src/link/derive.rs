@@ -44,13 +44,14 @@ impl Link<'_> {
                 self.check_platforms(&linked, repaired, interface, shown)
             })?;
         }
-        if settings.emits("wgsl") {
+        if settings.emits(crate::config::settings::Format::Wgsl) {
             let mut translated = repaired.unwrap_or_else(|| shaders.modules.clone());
             let all = reflected
                 .iter()
                 .flat_map(|interface| &interface.entry_points);
-            let with_subgroups: Vec<&String> = (all
-                .filter(|it| it.usage.subgroups && settings.runs_on("web")))
+            let with_subgroups: Vec<&String> = (all.filter(|it| {
+                it.usage.subgroups && settings.runs_on(crate::config::settings::Platform::Web)
+            }))
             .map(|it| &it.name)
             .collect();
             let has_subgroups =
@@ -64,7 +65,10 @@ impl Link<'_> {
                 {
                     wgsl::enable_subgroups(text);
                 }
-                module.spirv = shipped.spirv.clone().filter(|_| settings.emits("spirv"));
+                module.spirv = shipped
+                    .spirv
+                    .clone()
+                    .filter(|_| settings.emits(crate::config::settings::Format::Spirv));
                 Result::<()>::Ok(())
             };
             context.timed("translating", name, || {
@@ -89,7 +93,8 @@ impl Link<'_> {
     /// Whether no output needs the modules as they are without repairs.
     pub(super) fn ships_repaired_spirv(&self) -> bool {
         let settings = &self.plan.settings;
-        self.repairs() && (settings.repairs_spirv() || !settings.emits("spirv"))
+        self.repairs()
+            && (settings.repairs_spirv() || !settings.emits(crate::config::settings::Format::Spirv))
     }
 
     pub(super) fn modules(&self, mut files: Vec<LinkedFile>) -> Result<Vec<Module>> {
@@ -98,25 +103,12 @@ impl Link<'_> {
             .iter_mut()
             .map(|file| std::mem::take(&mut file.content))
             .collect();
-        if settings.multimodule
-            && !settings.targets_wgsl()
-            && !self.context.options.as_first_release
-        {
+        if settings.multimodule && !self.context.options.as_first_release {
             gpu_kiln_spirv::unite_capabilities(&mut contents)
                 .map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))?;
         }
         let prefixes = paths::Prefixes::new(plan, &self.prepared.library_dir);
         let module = |(file, content): (LinkedFile, Vec<u8>)| {
-            if settings.targets_wgsl() {
-                let text = String::from_utf8_lossy(&content).into_owned();
-                let entry_points = wgsl::entry_points(&text, &file.entry_points)?;
-                return Ok(Module {
-                    name: file.name,
-                    spirv: None,
-                    wgsl: Some(text),
-                    entry_points,
-                });
-            }
             let entry_points =
                 entry_points(&content)?
                     .into_iter()

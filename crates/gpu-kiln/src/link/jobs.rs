@@ -86,7 +86,7 @@ impl SlicedLink<'_> {
             arguments,
             &prepared.built_with,
             plan.lib_name(),
-            plan.settings.strips_debug_info(),
+            plan.settings.debug_info(),
             (job.defers_panics, job.marks_lines),
         );
         (hash::key(&settings), hash::hex(&job.slice.digest))
@@ -218,7 +218,7 @@ impl SlicedLink<'_> {
             .marks_lines
             .then(|| gpu_kiln_spirv::mark_lines(slice, is_users).ok());
         let marked = marked.flatten();
-        let message = match &*plan.settings.shader_panic_strategy {
+        let message = match &*plan.settings.shader_panic_strategy.to_string() {
             strategy if strategy == "unreachable" || !job.defers_panics => return marked,
             "silent-exit" => PanicMessage::None,
             "debug-printf" | "debug-printf+inputs" => PanicMessage::Short,

@@ -18,11 +18,6 @@ impl Link<'_> {
         if !self.plan.settings.reports() {
             return Ok(());
         }
-        if self.plan.settings.targets_wgsl() {
-            let message = "`shader-panic-strategy = \"report\"` needs a SPIR-V target";
-            return Err(Error::new(ErrorKind::Settings, message)
-                .with_help("remove `target`, and set `emit = [\"wgsl\"]`"));
-        }
         let failed = |error: &dyn std::fmt::Display| {
             Error::new(
                 ErrorKind::Compile,

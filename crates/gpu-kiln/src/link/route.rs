@@ -67,9 +67,8 @@ pub(super) fn choose(
         || flags.iter().any(|flag| flag.starts_with("-Cllvm-args="))
     {
         Err("the backend has extra arguments")
-    } else if settings.multimodule && settings.targets_wgsl() {
-        Err("the backend's WGSL has no canonical form")
-    } else if (lines == Lines::Keep || settings.spirv_metadata != "none")
+    } else if (lines == Lines::Keep
+        || settings.spirv_metadata != crate::config::settings::DebugInfo::None)
         && !settings.multimodule
         && !flags.iter().any(|flag| flag == OVERFLOW_CHECKS)
     {
@@ -91,9 +90,9 @@ pub(super) fn lines(settings: &Settings, flags: &[String]) -> Lines {
         .iter()
         .rev()
         .find_map(|flag| flag.strip_prefix("-Cdebuginfo="));
-    if settings.spirv_metadata == "full"
+    if settings.spirv_metadata == crate::config::settings::DebugInfo::Full
         || debuginfo.is_some_and(|level| !["0", "none"].contains(&level))
-        || settings.shader_panic_strategy.starts_with("debug-printf")
+        || (settings.shader_panic_strategy.prints() && !settings.reports())
     {
         Lines::Keep
     } else if settings.reports() {
@@ -111,10 +110,7 @@ pub(crate) fn is_merged_for_hot_reload(
     options: &Options,
     entry_points: usize,
 ) -> bool {
-    options.hot_reload
-        && !settings.multimodule
-        && !settings.targets_wgsl()
-        && entry_points >= MERGED_FROM
+    options.hot_reload && !settings.multimodule && entry_points >= MERGED_FROM
 }
 
 #[cfg(test)]

@@ -117,8 +117,7 @@ impl Engine {
     /// turn on for their own release builds.
     pub(super) fn warn_of_embedded_sources(&self, plan: &Plan, shaders: &Shaders) {
         let settings = &plan.settings;
-        let is_expected =
-            settings.spirv_metadata == "full" || ["dev", "test"].contains(&&*settings.profile);
+        let is_expected = settings.debug_info() == crate::config::settings::DebugInfo::Full;
         let mut modules = shaders
             .modules
             .iter()

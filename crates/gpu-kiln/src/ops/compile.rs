@@ -207,14 +207,12 @@ fn needs_cargo<'a>(context: &Context, plan: &Plan, prepared: &'a Prepared) -> Op
 fn link_options(context: &Context, plan: &Plan) -> Vec<String> {
     [
         flags::link_arguments(&plan.settings),
-        plan.settings.emit.clone(),
-        plan.settings.runs_on.clone(),
+        vec![format!(
+            "{:?}",
+            (&plan.settings.emit, &plan.settings.runs_on)
+        )],
         Vec::from_iter(link::wgpu_version(context, &plan.settings).map(|it| it.to_string())),
-        Vec::from_iter(
-            plan.settings
-                .strips_debug_info()
-                .then(|| "strip".to_owned()),
-        ),
+        vec![plan.settings.debug_info().to_string()],
     ]
     .concat()
 }

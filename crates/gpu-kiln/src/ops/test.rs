@@ -122,7 +122,7 @@ fn for_tests(plan: &Plan, with_checks: bool) -> Result<Plan> {
         ("emit", Value::Null),
         ("cargo-flags", json!(cargo_flags)),
     ];
-    values.extend((!plan.settings.target.contains("vulkan")).then_some(("target", Value::Null)));
+    values.extend((!plan.settings.target.is_vulkan()).then_some(("target", Value::Null)));
     let set = |(key, value): (&str, Value)| {
         let origin = "cargo gpu test".to_owned();
         (key.to_owned(), SetValue { value, origin })

@@ -79,7 +79,7 @@ impl Graph {
         // Some compilers set `cfg(target_feature)` for SPIR-V and some do not, so both count.
         let cfgs = [settings.target_features(), Vec::new()].map(|set| target_cfgs(settings, &set));
         let is_for_target = |platform: &Platform| {
-            (cfgs.iter()).any(|cfgs| platform.matches(&settings.target, cfgs))
+            (cfgs.iter()).any(|cfgs| platform.matches(settings.target.triple(), cfgs))
         };
         let mut reach = Reach::default();
         let mut enabled: BTreeMap<Unit<'a>, BTreeSet<String>> = BTreeMap::new();
@@ -271,7 +271,10 @@ fn target_cfgs(settings: &Settings, features: &[String]) -> Vec<Cfg> {
         ("target_arch", "spirv"),
         (
             "target_env",
-            settings.target.trim_start_matches("spirv-unknown-"),
+            settings
+                .target
+                .triple()
+                .trim_start_matches("spirv-unknown-"),
         ),
         ("target_os", "none"),
         ("target_vendor", "unknown"),
@@ -284,6 +287,7 @@ fn target_cfgs(settings: &Settings, features: &[String]) -> Vec<Cfg> {
         .map(|name| ("target_feature", name.as_str()));
     let pairs = fixed
         .into_iter()
+        .chain((settings.targets_wgsl()).then_some(("target_env", "naga-wgsl")))
         .chain(features)
         .map(|(key, value)| format!("{key} = \"{value}\""));
     let flags = settings.rustflags.join(" ").replace("--cfg=", "--cfg ");

@@ -110,7 +110,7 @@ fn settings_that_defeat_a_platform_are_refused() {
         ("vulkan --target spv1.3", "set a target such as `vulkan1.2`"),
         ("vulkan --emit wgsl", "add `spirv` to `emit`"),
         ("vulkan --skip-block-layout", "remove `skip-block-layout`"),
-        ("web --target naga-wgsl", "set `emit = [\"wgsl\"]`"),
+        ("vulkan --target naga-wgsl", "set a target such as"),
         ("metal", "use one of: vulkan, wgpu, web"),
     ] {
         let build = project.gpu(&format!("build --runs-on {flags}"));

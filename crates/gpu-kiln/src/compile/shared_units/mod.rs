@@ -131,7 +131,7 @@ impl<'a> SharedUnits<'a> {
     fn try_publish(&self, units: &Units) -> Result<()> {
         let (compiler, dir) = (self.compiler, &self.folder.target_dir);
         let name = |(owner, file): &(String, std::path::PathBuf)| {
-            let is_for_target = file.starts_with(dir.join(&compiler.plan.settings.target));
+            let is_for_target = file.starts_with(dir.join(compiler.plan.settings.target.triple()));
             let variant = if is_for_target {
                 &self.for_target
             } else {

@@ -1,5 +1,7 @@
 //! Every setting: its table, type, variable, default and meaning.
 
+use super::{DebugInfo, Format, Mode, Platform, SpirvTools};
+
 /// A key of `[package.metadata.rust-gpu.<table>]`. No two tables share a name.
 pub(crate) struct Key {
     pub table: &'static str,
@@ -102,8 +104,8 @@ pub(crate) const KEYS: &[Key] = &[
     key("build", "manifest-file", Text, r#""manifest.json""#, User, "The name of the manifest in the output folder."),
     key("build", "watch", Bool, "false", User, "Make `cargo gpu build` rebuild on every change."),
     key("build", "target", Target, r#""spirv-unknown-vulkan1.2""#, Output, "The target, with or without `spirv-unknown-`."),
-    key("build", "emit", Choices(&["spirv", "wgsl"]), r#"["spirv"]"#, Output, "The formats to produce."),
-    key("build", "runs-on", Choices(&["vulkan", "wgpu", "web"]), "[]", Output,
+    key("build", "emit", Choices(Format::NAMES), r#"["spirv"]"#, Output, "The formats to produce."),
+    key("build", "runs-on", Choices(Platform::NAMES), "[]", Output,
         "The platforms that must accept the shaders. The build repairs what they would refuse, and reports the rest."),
     key("build", "profile", Text, r#""release""#, Output, "The cargo profile."),
     key("build", "release", Bool, "true", Other, "`false` means the `dev` profile."),
@@ -115,7 +117,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("build", "deny-warnings", Bool, "false", Other, "Treat warnings in local crates as errors."),
     key("build", "multimodule", Bool, "false", Output, "Produce one module for each entry point."),
     key("build", "preserve-bindings", Bool, "false", Output, "Keep unused bindings in the module."),
-    key("build", "spirv-metadata", Choice(&["none", "name-variables", "full"]), r#""none""#, Output,
+    key("build", "spirv-metadata", Choice(DebugInfo::NAMES), r#""none""#, Output,
         "The debug information to keep. `full` embeds the sources."),
     key("build", "shader-panic-strategy", PanicStrategy, r#""silent-exit""#, Output,
         "What a panic does: `silent-exit`, [`report`](debugging.md), `debug-printf` (with `+inputs` or `+backtrace` appended, or both), or the unsound `unreachable`. spirv-builder's spellings work too."),
@@ -133,7 +135,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("install", "toolchain", NameOrPath, "null", User, "A rustup toolchain or a sysroot to use instead of the pinned nightly.").or("GPU_KILN_TOOLCHAIN"),
     key("install", "backend", Path, "null", User, "A backend library that was built elsewhere.").or("GPU_KILN_BACKEND"),
     key("install", "auto-install-rust-toolchain", Bool, "false", User, "Let rustup install the pinned nightly without asking.").or("GPU_KILN_AUTO_INSTALL"),
-    key("install", "spirv-tools", Choice(&["bundled", "installed"]), r#""bundled""#, User,
+    key("install", "spirv-tools", Choice(SpirvTools::NAMES), r#""bundled""#, User,
         "`installed` builds a backend that runs `spirv-opt` and `spirv-val` from `PATH`, and compiles no C++. Their version then decides the result.").or("GPU_KILN_SPIRV_TOOLS"),
     key("install", "spirv-builder-source", Text, "null", Output, "A git URL to take the backend from, instead of `spirv-std`'s source."),
     key("install", "spirv-builder-version", Text, "null", Output, "The backend's version, or its git revision with `spirv-builder-source`."),
@@ -144,7 +146,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("install", "force-overwrite-lockfiles-v4-to-v3", Bool, "false", Other, "Has no effect: an old cargo gets a private copy of the lockfile."),
 
     key("prebuilt", "store", Stores, "[]", User, "Bundle files and stores to look in: a folder, `git+URL`, `http(s)://` or `s3://`.").or("GPU_KILN_PREBUILT"),
-    key("prebuilt", "mode", Choice(&["auto", "compile", "prebuilt", "skip"]), r#""auto""#, Other,
+    key("prebuilt", "mode", Choice(Mode::NAMES), r#""auto""#, Other,
         "`auto` takes a matching bundle, or else compiles. `skip` does neither.").or("GPU_KILN_MODE"),
     key("prebuilt", "optional", Bool, "false", Other, "With neither a bundle nor a compiler, warn and go on without shaders.").or("GPU_KILN_OPTIONAL"),
     key("prebuilt", "public-keys", Texts, "[]", User, "Minisign public keys. With any, only bundles that one of them signed are accepted.").or("GPU_KILN_PUBLIC_KEY"),

@@ -1,10 +1,12 @@
 //! Settings, merged from flags, variables, the package and the workspace, in that order.
 
+mod choices;
 pub(crate) mod keys;
 mod manifest;
 pub(crate) mod reference;
 mod value;
 
+pub(crate) use choices::{DebugInfo, Format, Mode, PanicStrategy, Platform, SpirvTools, Target};
 pub(crate) use manifest::Manifest;
 
 use super::Request;
@@ -24,9 +26,9 @@ pub(crate) struct Settings {
     pub output_dir: Option<PathBuf>,
     pub manifest_file: String,
     pub watch: bool,
-    pub target: String,
-    pub emit: Vec<String>,
-    pub runs_on: Vec<String>,
+    pub target: Target,
+    pub emit: Vec<Format>,
+    pub runs_on: Vec<Platform>,
     pub profile: String,
     pub features: Vec<String>,
     pub default_features: bool,
@@ -35,8 +37,8 @@ pub(crate) struct Settings {
     pub extensions: Vec<String>,
     pub deny_warnings: bool,
     pub multimodule: bool,
-    pub spirv_metadata: String,
-    pub shader_panic_strategy: String,
+    pub spirv_metadata: DebugInfo,
+    pub shader_panic_strategy: PanicStrategy,
     pub extra_args: Vec<String>,
     pub rustflags: Vec<String>,
     pub cargo_flags: Vec<String>,
@@ -44,7 +46,7 @@ pub(crate) struct Settings {
     pub toolchain: Option<String>,
     pub backend: Option<PathBuf>,
     pub auto_install_rust_toolchain: bool,
-    pub spirv_tools: String,
+    pub spirv_tools: SpirvTools,
     pub spirv_builder_source: Option<String>,
     pub spirv_builder_version: Option<String>,
     pub rebuild_codegen: bool,
@@ -70,15 +72,6 @@ pub(crate) struct PrebuiltSettings {
     pub backend_keys: Vec<String>,
     pub extra_inputs: Vec<PathBuf>,
     pub token_variable: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Mode {
-    Auto,
-    Compile,
-    Prebuilt,
-    Skip,
 }
 
 /// Checked values by key name. A key of [`BindingOptions`] starts with [`BINDINGS`].
@@ -116,9 +109,13 @@ impl Settings {
                 all["bindings"][name] = entry.value.clone();
             }
         }
-        let settings = Self::deserialize(&all).map_err(|error| {
+        take_settings_from_extra_args(&mut all);
+        let mut settings = Self::deserialize(&all).map_err(|error| {
             Error::new(ErrorKind::Settings, format!("invalid settings: {error}"))
         })?;
+        if settings.target == Target::Wgsl {
+            settings.emit = vec![Format::Wgsl];
+        }
         Ok(Self { given, ..settings })
     }
 
@@ -153,7 +150,7 @@ impl Settings {
 
     /// The capabilities and extensions, as rustc names them.
     pub(crate) fn target_features(&self) -> Vec<String> {
-        let printf = (self.abort_strategy().starts_with("debug-printf"))
+        let printf = (self.shader_panic_strategy.prints())
             .then_some("ext:SPV_KHR_non_semantic_info".to_owned());
         let extensions = self.extensions.iter().map(|name| format!("ext:{name}"));
         (printf.into_iter())
@@ -164,39 +161,38 @@ impl Settings {
 
     /// Whether panics and prints go to the report buffer.
     pub(crate) fn reports(&self) -> bool {
-        self.shader_panic_strategy == "report"
+        self.shader_panic_strategy == PanicStrategy::Report
     }
 
-    /// What the backend is told to do on a panic. A later pass turns its prints into reports.
-    pub(crate) fn abort_strategy(&self) -> &str {
-        if self.reports() {
-            "debug-printf+backtrace"
-        } else {
-            &self.shader_panic_strategy
+    /// The debug information that the modules may have. Without `spirv-metadata`, only a debug build
+    /// has any: the `debug` of other profiles is meant for the host, and would embed the sources.
+    pub(crate) fn debug_info(&self) -> DebugInfo {
+        let asks = |flag: &String| flag == "-g" || flag.contains("debuginfo=");
+        let is_debug_build =
+            ["dev", "test"].contains(&&*self.profile) || self.rustflags.iter().any(asks);
+        match self.spirv_metadata {
+            DebugInfo::None if is_debug_build && !self.given.contains_key("spirv-metadata") => {
+                DebugInfo::Full
+            }
+            asked => asked,
         }
     }
 
-    /// Whether the user set `spirv-metadata = "none"`, as opposed to leaving it at that default.
-    pub(crate) fn strips_debug_info(&self) -> bool {
-        self.spirv_metadata == "none" && self.given.contains_key("spirv-metadata")
+    pub(crate) fn emits(&self, format: Format) -> bool {
+        self.emit.contains(&format)
     }
 
-    pub(crate) fn emits(&self, format: &str) -> bool {
-        self.emit.iter().any(|emitted| emitted == format)
-    }
-
-    pub(crate) fn runs_on(&self, platform: &str) -> bool {
-        self.runs_on.iter().any(|named| named == platform)
+    pub(crate) fn runs_on(&self, platform: Platform) -> bool {
+        self.runs_on.contains(&platform)
     }
 
     /// Whether the SPIR-V gets the repairs that WGSL always does.
     pub(crate) fn repairs_spirv(&self) -> bool {
-        self.runs_on("wgpu") || self.runs_on("web")
+        self.runs_on(Platform::Wgpu) || self.runs_on(Platform::Web)
     }
 
-    /// Whether the backend itself writes WGSL instead of SPIR-V.
     pub(crate) fn targets_wgsl(&self) -> bool {
-        self.target.ends_with("naga-wgsl")
+        self.target == Target::Wgsl
     }
 }
 
@@ -217,6 +213,28 @@ pub(crate) mod as_given {
     ) -> Result<Settings, D::Error> {
         Settings::merge(&[&Layer::deserialize(deserializer)?]).map_err(serde::de::Error::custom)
     }
+}
+
+/// Moves the backend arguments that have a setting of their own to that setting, where passes see them.
+fn take_settings_from_extra_args(all: &mut Value) {
+    let arguments = Vec::<String>::deserialize(&all["extra-args"]).unwrap_or_default();
+    let (mut arguments, mut others) = (arguments.iter().flat_map(|it| it.split(' ')), Vec::new());
+    while let Some(argument) = arguments.next() {
+        let (name, joined) = argument.split_once('=').unzip();
+        let mut value = || joined.or_else(|| arguments.next()).unwrap_or_default();
+        match name.unwrap_or(argument) {
+            "--module-output" => match value() {
+                output @ ("single" | "multiple") => {
+                    all["multimodule"] = (output != "single").into()
+                }
+                unknown => others.extend(["--module-output", unknown]),
+            },
+            "--spirv-metadata" => all["spirv-metadata"] = value().into(),
+            "--abort-strategy" => all["shader-panic-strategy"] = value().into(),
+            _ => others.push(argument),
+        }
+    }
+    all["extra-args"] = others.into();
 }
 
 fn value_in(layer: &Layer, key: &Key) -> Value {

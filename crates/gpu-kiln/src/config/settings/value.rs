@@ -1,8 +1,8 @@
 //! Checks a setting's value, and brings it into its one canonical spelling.
 
-use super::Problem;
 use super::keys::{Key, Kind};
 use super::reference::capability_names;
+use super::{PanicStrategy, Problem};
 use crate::util::files;
 use serde_json::Value;
 use std::path::Path;
@@ -135,15 +135,7 @@ fn capability(name: &str) -> Result<String, Problem> {
 
 /// The backend's name for a strategy, from that name or from spirv-builder's enum.
 fn panic_strategy(what: &str, value: &Value) -> Result<String, Problem> {
-    const NAMES: &[&str] = &[
-        "silent-exit",
-        "report",
-        "debug-printf",
-        "debug-printf+inputs",
-        "debug-printf+backtrace",
-        "debug-printf+inputs+backtrace",
-        "unreachable",
-    ];
+    const NAMES: &[&str] = PanicStrategy::NAMES;
     match value {
         Value::String(name)
             if alike(name, "UNSOUND_DO_NOT_USE_UndefinedBehaviorViaUnreachable") =>

@@ -45,10 +45,9 @@ impl Link<'_> {
         }
         if self.platforms().contains(&Platform::Web) {
             let of_resources = interface.entry_points.iter().flat_map(limits::check);
-            let with_subgroups = interface
-                .entry_points
-                .iter()
-                .filter(|it| it.usage.subgroups && !settings.runs_on("web"));
+            let with_subgroups = interface.entry_points.iter().filter(|it| {
+                it.usage.subgroups && !settings.runs_on(crate::config::settings::Platform::Web)
+            });
             let of_resources = of_resources.chain(with_subgroups.take(1).map(|entry| {
                 Refusal {
                     platform: "web".to_owned(),
@@ -73,7 +72,9 @@ impl Link<'_> {
     fn platforms(&self) -> Vec<Platform> {
         let settings = &self.plan.settings;
         let wgpu = wgpu_version(self.context, settings).map(Platform::Wgpu);
-        let web = (settings.runs_on("web") || settings.emits("wgsl")).then_some(Platform::Web);
+        let web = (settings.runs_on(crate::config::settings::Platform::Web)
+            || settings.emits(crate::config::settings::Format::Wgsl))
+        .then_some(Platform::Web);
         wgpu.into_iter().chain(web).collect()
     }
 
@@ -90,12 +91,14 @@ impl Link<'_> {
                 "wgpu"
             };
             let mut found = gpu_kiln_spirv::check(spirv, platform).map_err(unreadable)?;
-            if let (Platform::Wgpu(version), [], true) =
-                (platform, &found[..], settings.emits("spirv"))
-            {
+            if let (Platform::Wgpu(version), [], true) = (
+                platform,
+                &found[..],
+                settings.emits(crate::config::settings::Format::Spirv),
+            ) {
                 found = gpu_kiln_spirv::check_declarations(spirv, version).map_err(unreadable)?;
             }
-            if found.is_empty() && settings.runs_on(name) {
+            if found.is_empty() && settings.runs_on.iter().any(|it| it.to_string() == name) {
                 found.extend(wgsl::refusal(spirv, platform));
             }
             all.extend(found.into_iter().map(|refusal| Refusal {
@@ -190,7 +193,12 @@ impl Link<'_> {
                 }
             }));
             let mut named: Vec<&str> = alike().map(|it| &*it.platform).collect();
-            named.retain(|platform| settings.runs_on(platform));
+            named.retain(|platform| {
+                settings
+                    .runs_on
+                    .iter()
+                    .any(|it| it.to_string() == *platform)
+            });
             named.sort_unstable();
             named.dedup();
             notes.push(match &named[..] {

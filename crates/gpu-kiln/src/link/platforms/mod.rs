@@ -34,7 +34,8 @@ struct Refusal {
 
 /// The version of wgpu that the checks are for, if `runs-on` names it: the oldest that the host uses.
 pub(crate) fn wgpu_version(context: &Context, settings: &Settings) -> Option<u32> {
-    (settings.runs_on("wgpu")).then(|| Host::around(&context.dir).oldest_wgpu())
+    (settings.runs_on(crate::config::settings::Platform::Wgpu))
+        .then(|| Host::around(&context.dir).oldest_wgpu())
 }
 
 /// Refuses settings under which a platform of `runs-on` could not take the modules.
@@ -48,22 +49,15 @@ pub(crate) fn check_settings(settings: &Settings) -> Result<()> {
         let message = format!("`runs-on` names `{platform}`, but {reason}");
         Err(Error::new(ErrorKind::Settings, message).with_help(help))
     };
-    let Some(first) = settings.runs_on.first() else {
-        return Ok(());
-    };
-    if settings.targets_wgsl() {
-        let reason = "the backend's own WGSL can be neither repaired nor checked";
-        refuse(
-            first,
-            reason,
-            "remove `target`, and set `emit = [\"wgsl\"]`",
-        )
-    } else if !settings.runs_on("vulkan") {
+    if !settings.runs_on(crate::config::settings::Platform::Vulkan) {
         Ok(())
-    } else if !settings.target.contains("-vulkan") {
-        let reason = format!("`{}` is not validated by Vulkan's rules", settings.target);
+    } else if !settings.target.is_vulkan() {
+        let reason = format!(
+            "`{}` is not validated by Vulkan's rules",
+            settings.target.triple()
+        );
         refuse("vulkan", &reason, "set a target such as `vulkan1.2`")
-    } else if !settings.emits("spirv") {
+    } else if !settings.emits(crate::config::settings::Format::Spirv) {
         refuse("vulkan", "no SPIR-V is emitted", "add `spirv` to `emit`")
     } else if let Some(name) = UNCHECKED.iter().find(|it| settings.value(it) == true) {
         let reason = format!("`{name}` lets through modules that Vulkan forbids");

@@ -10,8 +10,7 @@ impl Link<'_> {
     /// Whether any output is repaired: WGSL always is, and SPIR-V if `runs-on` asks for it.
     pub(in crate::link) fn repairs(&self) -> bool {
         let settings = &self.plan.settings;
-        (settings.repairs_spirv() || settings.emits("wgsl"))
-            && !settings.targets_wgsl()
+        (settings.repairs_spirv() || settings.emits(crate::config::settings::Format::Wgsl))
             && !self.context.options.as_first_release
     }
 
