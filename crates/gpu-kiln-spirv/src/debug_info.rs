@@ -1,7 +1,7 @@
 //! Finds, removes and edits the debug information of a linked module.
 
-use crate::Result;
 use crate::module::{self, Instruction, Module};
+use crate::{Result, Strip};
 use gpu_kiln_report::Site;
 use spirv::Op;
 use std::collections::BTreeSet;
@@ -17,6 +17,10 @@ pub fn embeds_source(spirv: &[u8]) -> Result<bool> {
 /// The module without sources, names and line numbers. The format strings of `debug_printf!` stay,
 /// and so does the table of reporting sites.
 pub fn strip_debug_info(spirv: &[u8]) -> Result<Vec<u8>> {
+    strip(spirv, Strip::All)
+}
+
+pub(crate) fn strip(spirv: &[u8], strip: Strip) -> Result<Vec<u8>> {
     let module = Module::parse(spirv)?;
     let extended = module
         .instructions()
@@ -36,11 +40,10 @@ pub fn strip_debug_info(spirv: &[u8]) -> Result<Vec<u8>> {
                 | Op::SourceContinued
                 | Op::SourceExtension
                 | Op::ModuleProcessed
-                | Op::Name
-                | Op::MemberName
                 | Op::Line
                 | Op::NoLine,
             ) => {}
+            Some(Op::Name | Op::MemberName) if strip == Strip::All => {}
             _ => words.extend(instruction.0),
         }
     }
