@@ -10,15 +10,12 @@ pub(crate) const FULL: &str =
 /// A disk with less room than this cannot hold a build.
 const PROBE_BYTES: usize = 1 << 20;
 
-/// Whether a program's output says that the disk is full.
+/// Whether a Rust program's output has the system's number for a full disk. The words before that
+/// number are in the user's language.
 pub(crate) fn is_reported_full(output: &str) -> bool {
-    [
-        "No space left on device",
-        "Disk quota exceeded",
-        "not enough space on the disk",
-    ]
-    .iter()
-    .any(|text| output.contains(text))
+    let number = |rest: &str| rest.split(')').next()?.parse().ok();
+    let mut numbers = output.split("(os error ").skip(1).filter_map(number);
+    numbers.any(|number| is_full_error(&io::Error::from_raw_os_error(number)))
 }
 
 pub(crate) fn is_full_error(error: &io::Error) -> bool {
@@ -55,4 +52,19 @@ fn is_full(dir: &Path) -> bool {
     tempfile::tempfile_in(dir)
         .and_then(|mut file| file.write_all(&vec![1; PROBE_BYTES]))
         .is_err_and(|error| is_full_error(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_is_known_by_its_number_in_any_language() {
+        let full = if cfg!(windows) { 112 } else { 28 };
+        assert!(is_reported_full(&format!(
+            "a: Kein Platz (os error {full})"
+        )));
+        assert!(!is_reported_full("a: No such file (os error 2)"));
+        assert!(!is_reported_full("panic!(\"No space left on device\")"));
+    }
 }
