@@ -133,10 +133,8 @@ impl<'a> Explainer<'a> {
     }
 
     fn read(&self, path: &Path) -> Option<SourceFile> {
-        Some(SourceFile {
-            name: self.name(path),
-            text: std::fs::read_to_string(self.root.join(path)).ok()?,
-        })
+        let text = std::fs::read_to_string(self.root.join(path)).ok()?;
+        Some(SourceFile::new(self.name(path), text))
     }
 
     fn project(&self, failed: &FailedCrate<'_>, all: &[Diagnostic]) -> Project {

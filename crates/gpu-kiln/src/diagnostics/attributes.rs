@@ -2,43 +2,26 @@
 
 use super::project::Project;
 use super::raw::RawError;
-use super::source::{Item, Member, SourceFile, Token, range};
+use super::source::{Item, Member, SourceFile, Token, flat, range};
 use super::{Advice, is_error};
 use cargo_metadata::diagnostic::DiagnosticSpan;
 
-const STAGES: &[&str] = &[
-    "any_hit",
-    "callable",
-    "closest_hit",
-    "compute",
-    "fragment",
-    "geometry",
-    "intersection",
-    "mesh_ext",
-    "mesh_nv",
-    "miss",
-    "ray_generation",
-    "task_ext",
-    "task_nv",
-    "tessellation_control",
-    "tessellation_evaluation",
-    "vertex",
-];
+const STAGES: &str = "any_hit callable closest_hit compute fragment geometry intersection mesh_ext \
+    mesh_nv miss ray_generation task_ext task_nv tessellation_control tessellation_evaluation vertex";
+
+pub(super) fn is_stage(word: &str) -> bool {
+    STAGES.split(' ').any(|stage| stage == word)
+}
 
 /// The attribute that makes `item` an entry point.
-pub(super) fn stage_attribute<'a, 'b>(item: &'b Item<'a>) -> Option<&'b [Token<'a>]> {
-    let is_stage = |attribute: &&[Token<'_>]| {
-        let open = attribute.iter().position(|token| token.text == "(");
-        matches!(
-            open.and_then(|open| attribute.get(open.checked_sub(1)?..)),
-            Some([name, _, stage, ..]) if name.text == "spirv" && STAGES.contains(&stage.text)
-        )
-    };
-    item.attributes.iter().map(Vec::as_slice).find(is_stage)
+pub(super) fn stage_attribute<'a>(item: &Item<'a>) -> Option<&'a [Token]> {
+    let has_stage = |list: &Token| list.inner.first().is_some_and(|it| is_stage(&it.text));
+    (item.attributes.iter().copied())
+        .find(|it| matches!(it, [.., name, list] if name.text == "spirv" && has_stage(list)))
 }
 
 pub(super) fn entry_points(file: &SourceFile) -> Vec<Item<'_>> {
-    if !file.is_rust() || !file.text.contains("spirv") {
+    if !file.text.contains("spirv") {
         return Vec::new();
     }
     let mut items = file.items();
@@ -65,7 +48,7 @@ fn entry_point_at<'a>(span: &DiagnosticSpan, project: &'a Project) -> Option<Ite
     let holds = |item: &Item<'_>| {
         // The attribute's tokens start after `#[`.
         let start = stage_attribute(item).map_or(0, |tokens| range(tokens).start.saturating_sub(2));
-        (start..range(&item.signature).end).contains(&(span.byte_start as usize))
+        (start..range(item.signature).end).contains(&(span.byte_start as usize))
     };
     (entry_points(project.file(&span.file_name)?).into_iter()).find(holds)
 }
@@ -91,16 +74,15 @@ pub(super) fn is_follow_on(error: &RawError<'_>, all: &[RawError<'_>], project: 
 pub(super) fn advise(error: &RawError<'_>, project: &Project) -> Option<Advice> {
     let span = error.own_span.as_ref()?;
     match error.message {
-        "must be a u32 literal" => Some(literal_for(&error.marked_code(), project)),
+        "must be a u32 literal" => Some(literal_for(error.marked_code(), project)),
         // This is all that the backend says if it cannot parse `binding = NAME`.
         "#[spirv(..)] attribute must have at least one argument" => {
             let function = entry_point_at(span, project)?;
-            let heads = function.members().into_iter().map(|member| member.head);
-            let heads = heads.collect::<Vec<_>>().concat();
+            let heads = Vec::from_iter(function.members().iter().flat_map(|it| flat(it.head)));
             let named = heads.windows(2).find(|pair| {
                 pair[0].text == "=" && pair[1].text.starts_with(char::is_alphabetic)
             })?;
-            Some(literal_for(named[1].text, project).at(Some(function.file.span_of(&named[1..]))))
+            Some(literal_for(&named[1].text, project).at(Some(function.file.span_of(named[1]))))
         }
         "entry-point parameter cannot contain `bool`s" => Some(
             Advice::new(
@@ -116,20 +98,19 @@ pub(super) fn advise(error: &RawError<'_>, project: &Project) -> Option<Advice> 
 fn literal_for(name: &str, project: &Project) -> Advice {
     let value = project
         .item("const", name)
-        .and_then(|item| match item.signature[..] {
+        .and_then(|item| match item.signature {
             [.., sign, value] if sign.text == "=" => {
                 value.text.replace('_', "").parse::<u32>().ok()
             }
             _ => None,
         });
-    let help = match value {
-        Some(value) => format!(
-            "write `{value}` here, and keep the two equal with `const _: () = assert!({name} == {value});`"
-        ),
-        None => format!(
-            "write its value here, and keep the two equal with `const _: () = assert!({name} == VALUE);`"
-        ),
+    let (words, value) = match value {
+        Some(value) => (format!("`{value}`"), value.to_string()),
+        None => ("its value".to_owned(), "VALUE".to_owned()),
     };
+    let help = format!(
+        "write {words} here, and keep the two equal with `const _: () = assert!({name} == {value});`"
+    );
     Advice::new(format!(
         "`#[spirv]` takes only literals, so it cannot use `{name}`"
     ))
@@ -148,7 +129,7 @@ pub(super) fn declaration_of(
         .find(|member| member.range().contains(&(span.byte_start as usize)))?;
     let (mut queue, mut seen) = (vec![(function.file, parameter)], Vec::new());
     while let Some((file, member)) = queue.pop() {
-        for word in member.ty.iter().map(|token| token.text) {
+        for word in flat(member.ty).into_iter().map(|token| &*token.text) {
             if word == scalar {
                 return Some(member.span(file));
             }
@@ -164,7 +145,7 @@ pub(super) fn declaration_of(
                         .map(|field| (item.file, field)),
                 );
             } else if let Some(item) = project.item("enum", word).filter(|_| scalar == "u8")
-                && !(item.attributes.iter().flatten()).any(|token| token.text == "repr")
+                && !(item.attributes.iter().copied().flatten()).any(|token| token.text == "repr")
             {
                 return Some(item.span());
             }

@@ -293,7 +293,7 @@ pub(super) fn advise(error: &RawError<'_>) -> Option<Advice> {
     let says = |messages: &[&str]| messages.iter().any(|text| error.message.contains(text));
     let rule = RULES.iter().find(|rule| {
         says(rule.messages)
-            && (rule.signs.is_empty() || rule.signs.iter().any(|sign| sign.holds(error, &code)))
+            && (rule.signs.is_empty() || rule.signs.iter().any(|sign| sign.holds(error, code)))
     });
     match rule {
         Some(rule) => Some(Advice::new(rule.title).with_help(rule.help)),

@@ -5,29 +5,16 @@
 //! Invariant: in doubt, there is no warning. An entry point that a macro makes or may rename, or
 //! one under a `cfg` that is not known here, is passed over.
 
-use super::attributes::{entry_points, stage_attribute};
+use super::attributes::{entry_points, is_stage, stage_attribute};
 use super::render::{self, Style};
-use super::source::{Item, SourceFile, Token};
+use super::source::{Item, SourceFile, Token, flat};
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use std::collections::BTreeMap;
 
 /// The attributes that neither remove nor rename a function.
-const INERT: &[&str] = &[
-    "allow",
-    "clippy",
-    "deny",
-    "doc",
-    "expect",
-    "inline",
-    "macro_use",
-    "must_use",
-    "no_std",
-    "feature",
-    "rustfmt",
-    "spirv",
-    "spirv_std",
-    "warn",
-];
+const INERT: &str = "allow clippy deny doc expect feature inline macro_use must_use no_std rustfmt \
+    spirv spirv_std warn";
 
 /// A warning for each entry point in `files` that is not among the `linked` names. `cfgs` are the
 /// crate's `--cfg` values.
@@ -39,99 +26,103 @@ pub(crate) fn left_out(
 ) -> Vec<Diagnostic> {
     let cfgs = cfgs.iter().chain(&["target_arch = \"spirv\""]);
     let cfgs: Vec<Cfg> = cfgs.filter_map(|cfg| cfg.parse().ok()).collect();
-    let mut declared: Vec<Item<'_>> = files.iter().flat_map(entry_points).collect();
+    // This runs after every edit, so only a file that may lack something is split into tokens.
+    let guessed = Vec::from_iter(files.iter().map(|file| guess_names(&file.text)));
+    let suspects = unlinked(guessed.concat(), linked);
+    let files = files.iter().zip(&guessed);
+    let files = files.filter(|(_, names)| names.iter().any(|name| suspects.contains(name)));
+    let mut declared = Vec::from_iter(files.flat_map(|(file, _)| entry_points(file)));
     declared.retain(|item| is_surely_compiled(item, &cfgs));
 
-    let is_missing = |item: &&Item<'_>| {
-        let name = name_of(item);
-        let is_named = |linked: &str, name: &str| {
-            (linked.strip_suffix(name)).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
-        };
-        // The module path is a guess, so it only tells functions of one name apart.
-        let path = [item.module_path(), vec![name]].concat().join("::");
-        let is_at_root = item.module_path().is_empty();
-        let built = linked.iter().filter(|linked| is_named(linked, name));
-        built.count()
-            < declared
-                .iter()
-                .filter(|other| name_of(other) == name)
-                .count()
-            && !(linked.iter())
-                .any(|linked| *linked == path || !is_at_root && is_named(linked, &path))
+    let names = unlinked(declared.iter().map(name_of).collect(), linked);
+    // The module path is a guess, so it only tells functions of one name apart.
+    let is_linked = |item: &Item<'_>| {
+        let path = [item.module_path(), vec![name_of(item)]]
+            .concat()
+            .join("::");
+        let is_end_of = |it: &str| path.contains("::") && it.ends_with(&format!("::{path}"));
+        linked.iter().any(|it| *it == path || is_end_of(it))
     };
-    let missing = declared.iter().filter(is_missing);
-    missing.map(|item| warning(item, style)).collect()
+    declared.retain(|item| names.contains(&name_of(item)) && !is_linked(item));
+    declared.iter().map(|item| warning(item, style)).collect()
+}
+
+/// The `names` that are there more often than they end the path of a `linked` entry point.
+fn unlinked<'a>(mut names: Vec<&'a str>, linked: &[&str]) -> Vec<&'a str> {
+    let mut counts = BTreeMap::new();
+    for path in linked {
+        *counts.entry(path.rsplit("::").next()).or_insert(0) += 1;
+    }
+    names.retain(|name| {
+        let count = counts.entry(name.rsplit("::").next()).or_insert(0);
+        *count -= 1;
+        *count < 0
+    });
+    names
+}
+
+/// The name that follows each stage's attribute in `text`, even in a comment or a macro.
+fn guess_names(text: &str) -> Vec<&str> {
+    let name_after = |(start, _)| {
+        let code = text[start..].lines().filter_map(|it| it.split("//").next());
+        let words = code.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let mut words = words.filter(|word| !word.is_empty());
+        words.nth(1).filter(|word| is_stage(word))?;
+        words.find(|word| ["fn", "entry_point_name"].contains(word))?;
+        words.next()
+    };
+    text.match_indices("spirv").filter_map(name_after).collect()
 }
 
 /// The last segment of the entry point's name in the module.
 fn name_of<'a>(item: &Item<'a>) -> &'a str {
-    let mut triples = stage_attribute(item).unwrap_or_default().windows(3);
-    let given = triples.find(|triple| triple[0].text == "entry_point_name");
-    given.map_or(item.name.text, |triple| triple[2].text.trim_matches('"'))
+    let tokens = flat(stage_attribute(item).unwrap_or_default());
+    let given = (tokens.windows(3)).find(|triple| triple[0].text == "entry_point_name");
+    given.map_or(&item.name.text, |triple| triple[2].text.trim_matches('"'))
 }
 
 fn is_surely_compiled(item: &Item<'_>, cfgs: &[Cfg]) -> bool {
-    let holds = |condition: &[Token<'_>]| {
+    let holds = |condition: &[Token]| {
         let known = ["all", "any", "not", "feature", "target_arch", "test"];
-        let is_unknown = |token: &Token<'_>| {
-            token.text.starts_with(char::is_alphabetic) && !known.contains(&token.text)
+        let is_known = |token: &Token| {
+            !token.text.starts_with(char::is_alphabetic) || known.contains(&&*token.text)
         };
-        let expression = item
-            .file
-            .text_of(condition)
-            .replace(['\n', '\r', '\t'], " ");
-        !condition.iter().any(is_unknown)
-            && expression
-                .parse::<CfgExpr>()
-                .is_ok_and(|expression| expression.matches(cfgs))
+        let text = item.file.text_of(condition);
+        let expression = text.replace(['\n', '\r', '\t'], " ").parse::<CfgExpr>();
+        flat(condition).into_iter().all(is_known) && expression.is_ok_and(|it| it.matches(cfgs))
     };
-    let is_harmless = |attribute: &Vec<Token<'_>>| match &attribute[..] {
-        [name, _, condition @ .., _] if name.text == "cfg" => holds(condition),
-        // Around a function, this sets `no_std` and the like. On it, it may apply a macro.
-        [name, ..] if name.text == "cfg_attr" => (item.outer_attributes.iter())
-            .any(|outer| outer.first().is_some_and(|first| first.start == name.start)),
-        [name, ..] => INERT.contains(&name.text),
+    let is_harmless = |attribute: &&[Token]| match attribute {
+        [name, condition] if name.text == "cfg" => holds(&condition.inner),
+        [name, ..] => INERT.split(' ').any(|inert| inert == name.text),
         [] => true,
     };
-    // The name of `r#move` is not one token.
-    item.name.text != "r"
-        && item
-            .attributes
-            .iter()
-            .chain(&item.outer_attributes)
-            .all(is_harmless)
+    // Around a function, this sets `no_std` and the like. On it, it may apply a macro.
+    let is_cfg_attr = |it: &[Token]| it.first().is_some_and(|name| name.text == "cfg_attr");
+    let outer = item.outer_attributes.iter().filter(|it| !is_cfg_attr(it));
+    !item.name.text.starts_with("r#") && item.attributes.iter().chain(outer).all(is_harmless)
 }
 
 fn warning(item: &Item<'_>, style: Style) -> Diagnostic {
-    let name = item.name.text;
-    let path = [item.module_path(), vec![name]].concat().join("::");
+    let modules = item.module_path();
+    let path = [&modules[..], &[&item.name.text]].concat().join("::");
     let is_generic =
-        matches!(&item.signature[..], [open, next, ..] if open.text == "<" && next.text != "'");
-    let (note, help) = if is_generic {
-        (
-            "a generic function has no code until it is called",
+        matches!(item.signature, [open, next, ..] if open.text == "<" && next.text != "'");
+    let note = match is_generic {
+        true => "a generic function has no code until it is called",
+        false => "only a function that other crates can call is compiled",
+    };
+    let help = match modules.first() {
+        _ if is_generic => {
             "remove its generic parameters; each entry point may call a generic function"
-                .to_owned(),
-        )
-    } else if item.module_path().is_empty() {
-        (
-            "only a function that other crates can call is compiled",
-            "make it `pub`, and remove any `#[inline]`".to_owned(),
-        )
-    } else {
-        (
-            "only a function that other crates can call is compiled",
-            format!(
-                "make it and every module around it `pub`, as in `pub mod {};`",
-                item.module_path()[0]
-            ),
-        )
+        }
+        Some(name) => &format!("make it and every module around it `pub`, as in `pub mod {name};`"),
+        None => "make it `pub`, and remove any `#[inline]`",
     };
     let title = format!("the entry point `{path}` is left out of the shader");
     let mut warning = render::diagnostic(DiagnosticLevel::Warning, &title, Some(&item.span()));
     warning.children = vec![
         render::diagnostic(DiagnosticLevel::Note, note, None),
-        render::diagnostic(DiagnosticLevel::Help, &help, None),
+        render::diagnostic(DiagnosticLevel::Help, help, None),
     ];
     render::rendered(warning, style)
 }

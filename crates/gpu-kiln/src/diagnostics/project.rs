@@ -88,10 +88,10 @@ impl Project {
     pub(super) fn item(&self, keyword: &str, path: &str) -> Option<Item<'_>> {
         let segments = segments(path);
         let (name, modules) = segments.split_last()?;
-        let files = (self.files.iter()).filter(|file| file.is_rust() && file.text.contains(name));
+        let files = (self.files.iter()).filter(|file| file.text.contains(name));
         let named = files
             .flat_map(SourceFile::items)
-            .filter(|item| item.keyword == keyword && item.name.text == name);
+            .filter(|item| item.keyword == keyword && item.name.text == *name);
         named.min_by_key(|item| {
             let own = item.module_path();
             let matching = own.iter().filter(|own| modules.iter().any(|m| m == *own));

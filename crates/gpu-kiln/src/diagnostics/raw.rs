@@ -2,6 +2,7 @@
 
 use super::project::{Project, segments};
 use super::render::{self, location, primary_span};
+use super::source::flat;
 use super::{Advice, Extent, is_error, validator};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 
@@ -66,10 +67,12 @@ impl<'a> RawError<'a> {
         };
         let function = project.item("fn", caller)?;
         let callee = callee.and_then(|callee| segments(callee).pop());
-        let call = function.body.windows(2).find(|pair| {
-            Some(pair[0].text) == callee.as_deref() && ["(", ":"].contains(&pair[1].text)
+        let body = flat(function.body);
+        let call = body.windows(2).find(|pair| {
+            Some(&pair[0].text) == callee.as_ref() && ["(", ":"].contains(&&*pair[1].text)
         });
-        Some(call.map_or_else(|| function.span(), |call| function.file.span_of(&call[..1])))
+        let token = call.map_or(function.name, |call| call[0]);
+        Some(function.file.span_of(token))
     }
 
     pub(super) fn code(&self) -> &str {
@@ -77,14 +80,9 @@ impl<'a> RawError<'a> {
     }
 
     /// The user's code that the error marks, up to the end of its first line.
-    pub(super) fn marked_code(&self) -> String {
+    pub(super) fn marked_code(&self) -> &str {
         let line = self.own_span.as_ref().and_then(|span| span.text.first());
-        line.map_or_else(String::new, |line| {
-            let marked = line.text.chars().take(line.highlight_end.saturating_sub(1));
-            marked
-                .skip(line.highlight_start.saturating_sub(1))
-                .collect()
-        })
+        line.map_or("", |line| &line.text[render::highlighted(line)])
     }
 
     /// The library functions between the user's code and the error, the innermost first.

@@ -1,8 +1,10 @@
 //! Makes diagnostics, and prints them as rustc does.
 
-use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan, DiagnosticSpanLine};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use std::ops::Range;
 
 /// How the compiler was told to print.
 #[derive(Clone, Copy, Default)]
@@ -12,14 +14,10 @@ pub(crate) struct Style {
     pub is_short: bool,
 }
 
-const BOLD: &str = "1";
-const RED: &str = "1;91";
-const YELLOW: &str = "1;33";
-const BLUE: &str = "1;94";
-
 /// Makes one of `cargo_metadata`'s types, which have no constructors.
 pub(super) fn from_json<T: DeserializeOwned>(value: Value) -> T {
-    serde_json::from_value(value).expect("every required field is given")
+    // The parser of text is compiled for these types anyway, and `from_value` would be a second one.
+    serde_json::from_str(&value.to_string()).expect("every required field is given")
 }
 
 /// A diagnostic without children, or a child.
@@ -44,73 +42,65 @@ pub(super) fn location(span: &DiagnosticSpan) -> String {
     )
 }
 
-/// `diagnostic` with its `rendered` text. Only its primary span is quoted; the children take a line each.
-pub(super) fn rendered(mut diagnostic: Diagnostic, style: Style) -> Diagnostic {
-    let paint = |colour: &str, text: &str| {
-        if style.has_colour {
-            format!("\x1b[{colour}m{text}\x1b[0m")
-        } else {
-            text.to_owned()
-        }
+/// The bytes of `line` that its span marks.
+pub(super) fn highlighted(line: &DiagnosticSpanLine) -> Range<usize> {
+    let offset = |column: usize| {
+        let before = line.text.chars().take(column.saturating_sub(1));
+        before.map(char::len_utf8).sum()
     };
-    let (level, colour) = match diagnostic.level {
-        DiagnosticLevel::Warning => ("warning", YELLOW),
-        _ => ("error", RED),
-    };
-    let code = (diagnostic.code.as_ref()).map(|code| format!("[{}]", code.code));
-    let level = paint(colour, &format!("{level}{}", code.unwrap_or_default()));
-    let span = primary_span(&diagnostic);
-
-    if style.is_short {
-        let place = span.map(|span| location(span) + ": ").unwrap_or_default();
-        let help = (diagnostic.children.iter()).find(|child| child.level == DiagnosticLevel::Help);
-        let help = help.map(|help| format!(": help: {}", help.message));
-        let text = diagnostic.message.clone() + &help.unwrap_or_default();
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        diagnostic.rendered = Some(format!("{place}{level}: {text}\n"));
-        return diagnostic;
-    }
-
-    let number = span.map_or("0".to_owned(), |span| span.line_start.to_string());
-    let (margin, bar) = (" ".repeat(number.len()), paint(BLUE, "|"));
-    let title = format!(": {}", indent(&diagnostic.message, "error: ".len()));
-    let mut text = format!("{level}{}\n", paint(BOLD, &title));
-    if let Some(span) = span {
-        text += &format!("{margin}{} {}\n", paint(BLUE, "-->"), location(span));
-    }
-    if let Some((span, line)) = span.and_then(|span| Some((span, span.text.first()?))) {
-        let width = |column: usize| {
-            let before = line.text.chars().take(column.saturating_sub(1));
-            before.map(|c| if c == '\t' { 4 } else { 1 }).sum::<usize>()
-        };
-        let (start, end) = (width(line.highlight_start), width(line.highlight_end));
-        let label = span.label.as_deref().unwrap_or_default();
-        let marks = format!("{} {label}", "^".repeat(end.saturating_sub(start).max(1)));
-        let (number, code) = (paint(BLUE, &number), line.text.replace('\t', "    "));
-        let marks = " ".repeat(start) + &paint(colour, marks.trim_end());
-        text += &format!("{margin} {bar}\n{number} {bar} {code}\n{margin} {bar} {marks}\n");
-    }
-    text += &format!("{margin} {bar}\n");
-    for child in &diagnostic.children {
-        let is_help = child.level == DiagnosticLevel::Help;
-        let label = paint(BOLD, if is_help { "help" } else { "note" });
-        let place = child
-            .spans
-            .first()
-            .map(|span| match &span.suggested_replacement {
-                Some(code) => format!(": `{}` at {}", code.trim(), location(span)),
-                None => format!(" at {}", location(span)),
-            });
-        let message = child.message.clone() + &place.unwrap_or_default();
-        let message = indent(&message, margin.len() + " = note: ".len());
-        text += &format!("{margin} {} {label}: {message}\n", paint(BLUE, "="));
-    }
-    diagnostic.rendered = Some(text + "\n");
-    diagnostic
+    offset(line.highlight_start)..offset(line.highlight_end.max(line.highlight_start))
 }
 
-/// Indents all lines but the first.
-fn indent(text: &str, columns: usize) -> String {
-    text.trim_end()
-        .replace('\n', &format!("\n{}", " ".repeat(columns)))
+/// `diagnostic` with its `rendered` text. Only its primary span is quoted; the children take a line each.
+pub(super) fn rendered(mut diagnostic: Diagnostic, style: Style) -> Diagnostic {
+    let level = match diagnostic.level {
+        DiagnosticLevel::Warning => Level::WARNING,
+        _ => Level::ERROR,
+    };
+    let is_help = |child: &Diagnostic| child.level == DiagnosticLevel::Help;
+    let mut message = diagnostic.message.trim_end().to_owned();
+    if style.is_short {
+        let help = diagnostic.children.iter().find(|child| is_help(child));
+        message.extend(help.map(|help| format!(": help: {}", help.message)));
+        message = Vec::from_iter(message.split_whitespace()).join(" ");
+    }
+    let mut title = level.primary_title(message);
+    if let Some(code) = &diagnostic.code {
+        title = title.id(&code.code);
+    }
+    let mut group = Group::with_title(title);
+    if let Some(span) = primary_span(&diagnostic) {
+        group = match span.text.first() {
+            Some(line) => {
+                let mark = AnnotationKind::Primary.span(highlighted(line));
+                let snippet = Snippet::source(&line.text).path(&span.file_name);
+                let snippet = snippet.line_start(span.line_start);
+                group.element(snippet.annotation(mark.label(span.label.as_ref())))
+            }
+            None => {
+                let origin = Origin::path(&span.file_name).line(span.line_start);
+                group.element(origin.char_column(span.column_start))
+            }
+        };
+    }
+    for child in &diagnostic.children {
+        let place = (child.spans.first()).map(|span| match &span.suggested_replacement {
+            Some(code) => format!(": `{}` at {}", code.trim(), location(span)),
+            None => format!(" at {}", location(span)),
+        });
+        let level = if is_help(child) {
+            Level::HELP
+        } else {
+            Level::NOTE
+        };
+        let message = child.message.clone() + &place.unwrap_or_default();
+        group = group.element(level.message(message.trim_end().to_owned()));
+    }
+    let renderer = match style.has_colour {
+        true => Renderer::styled(),
+        false => Renderer::plain(),
+    };
+    let text = renderer.short_message(style.is_short).render(&[group]);
+    diagnostic.rendered = Some(text + if style.is_short { "\n" } else { "\n\n" });
+    diagnostic
 }

@@ -10,8 +10,7 @@ const SOURCE: &str = "#![no_std]\nfn f(a: u32) -> u32 {\n    a.checked_mul(2).un
 const MANIFEST: &str = "[package]\nname = \"shader\"\n\n[dependencies]\nspirv-std = \"0.9\"\n";
 
 fn file(name: &str, text: &str) -> SourceFile {
-    let (name, text) = (name.to_owned(), text.to_owned());
-    SourceFile { name, text }
+    SourceFile::new(name.to_owned(), text.to_owned())
 }
 
 /// A shader with these dependencies, each of which depends on the next.
@@ -173,6 +172,17 @@ fn only_an_entry_point_that_is_surely_compiled_is_missed() {
         ("#[cfg(test)] mod tests { @ fn a() {} }", &[]),
         ("#[renames] @ fn a() {}", &[]),
         ("macro_rules! m { () => { @ fn a() {} } }", &[]),
+        ("@ /// Not fn main.\nfn a() {}", &["a"]),
+        (
+            "#![cfg_attr(a, no_std)] #[spirv_std :: spirv ( vertex )]fn\ta() {}",
+            &["a"],
+        ),
+        ("#[cfg_attr(a, renames)] @ fn a() {}", &[]),
+        (
+            "#[spirv(vertex(entry_point_name = \"b\"))] fn main() {}",
+            &["main"],
+        ),
+        ("@ fn a() { (", &[]),
         ("/* /* */ @ fn a() {} */ // @ fn b() {}", &[]),
         ("const S: &str = r#\"\" @ fn a() {}\"#;", &[]),
         (
@@ -184,10 +194,42 @@ fn only_an_entry_point_that_is_surely_compiled_is_missed() {
     }
 }
 
+/// The warning for the one entry point of `source`, from its second line on.
+fn warning_for(source: &str) -> String {
+    let warnings = left_out(&[file("src/lib.rs", source)], &[], &[], Style::default());
+    let text = warnings[0].rendered.as_deref().unwrap();
+    text.split_once('\n').unwrap().1.to_owned()
+}
+
+#[test]
+fn a_file_as_an_editor_saves_it_gives_the_same_line_and_column() {
+    let source = "#[spirv(fragment)] fn a() {}\n/// It's \"quoted\nfn b() {}\n";
+    let expected = warning_for(source);
+    assert!(expected.starts_with(" --> src/lib.rs:1:23\n"), "{expected}");
+    assert_eq!(warning_for(&source.replace('\n', "\r\n")), expected);
+    assert_eq!(warning_for(&format!("\u{feff}{source}")), expected);
+    assert_eq!(
+        warning_for(&format!("#!/bin/it's (é\n{source}")),
+        warning_for(&format!("\n{source}"))
+    );
+}
+
+#[test]
+fn carets_stand_under_their_code_after_tabs_and_wide_characters() {
+    let warning = warning_for("#[spirv(fragment)]\n\t/* 頂点 */ fn 描く() {}");
+    let expected = "
+ --> src/lib.rs:2:14
+  |
+2 |     /* 頂点 */ fn 描く() {}
+  |                   ^^^^
+";
+    assert!(warning.starts_with(&expected[1..]), "{warning}");
+}
+
 /// Text made of Rust's tokens, which need not balance.
 fn broken_source() -> impl Strategy<Value = String> {
     let parts = "#[spirv(fragment)] #[cfg( fn struct mod impl const r# pub a é 1 ( ) [ ] { } < > , : ; = \
-                 ' \" \\ /* */ // # ! \n \r\n \t";
+                 ' \" \\ /* */ // /// # ! \n \r\n \t \u{feff} () {} (a:é,) {a:[é]}";
     let part = proptest::sample::select(Vec::from_iter(parts.split(' ')));
     let spaced = (part, any::<bool>());
     let spaced = spaced.prop_map(|(part, space)| format!("{part}{}", if space { " " } else { "" }));
@@ -211,7 +253,7 @@ proptest! {
             let marked = &text[span.byte_start as usize..span.byte_end as usize];
             prop_assert!(item.name.text.starts_with(marked));
             for member in item.members() {
-                prop_assert_eq!(member.span(&file).byte_start as usize, member.name.start);
+                prop_assert_eq!(member.span(&file).byte_start as usize, member.name.bytes.start);
             }
         }
         left_out(&[file], &[], &[], Style::default());

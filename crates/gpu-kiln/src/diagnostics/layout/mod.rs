@@ -186,7 +186,7 @@ fn for_buffer(
     let mut subject = format!("`{name}`");
     if let Some((owner, field)) = &fault.field {
         let item = project.item("struct", owner)?;
-        let member = (item.members().into_iter()).find(|member| member.name.text == field);
+        let member = (item.members().into_iter()).find(|member| member.name.text == *field);
         span = Some(member.map_or_else(|| item.span(), |member| member.span(item.file)));
         subject = format!("the field `{field}` of `{}`", segments(owner).pop()?);
     }
@@ -198,7 +198,7 @@ fn for_buffer(
         ));
     }
     let written =
-        (parameter.as_ref()).map_or("", |(function, member)| function.file.text_of(&member.ty));
+        (parameter.as_ref()).map_or("", |(function, member)| function.file.text_of(member.ty));
     let setting = format!(
         "set `scalar-block-layout = true` {}",
         project.settings_table()

@@ -143,16 +143,14 @@ impl<'a> Repair<'a> {
         let members = Some(item.members()).filter(|members| !members.is_empty())?;
         let (mut lines, mut end, mut has_changed) = (Vec::new(), 0, false);
         let visibility = |member: &Member<'_>| {
-            let start = member.head.iter().position(|token| token.text == "pub");
-            start.map_or("", |start| {
-                &item.file.text[member.head[start].start..member.name.start]
-            })
+            let keyword = member.head.iter().find(|token| token.text == "pub");
+            &item.file.text[keyword.unwrap_or(member.name).bytes.start..member.name.bytes.start]
         };
         let mut names = (0..).map(|index| format!("_pad{index}"));
         let mut pad = |lines: &mut Vec<String>, from: u32, to: u32| {
             let unused = names
                 .by_ref()
-                .filter(|name| members.iter().all(|member| member.name.text != name));
+                .filter(|name| members.iter().all(|member| member.name.text != *name));
             let count = to.saturating_sub(round_up(from, 4)) / 4;
             lines.extend(
                 unused
@@ -163,7 +161,7 @@ impl<'a> Repair<'a> {
         };
         let mut free_from = 0;
         for member in &members {
-            let written = item.file.text_of(&member.ty);
+            let written = item.file.text_of(member.ty);
             let mut text = written.to_owned();
             if let Some(field) = fields.iter().find(|field| field.name == member.name.text) {
                 let fixed = self.fix(&field.name, written, &field.ty, true)?;
@@ -187,9 +185,8 @@ impl<'a> Repair<'a> {
         let size = round_up(end, alignment);
         has_changed |= pad(&mut lines, end, size);
 
-        let header = item
-            .file
-            .text_of(&[&[item.name], &item.signature[..]].concat());
+        let last = item.signature.last().unwrap_or(item.name);
+        let header = &item.file.text[item.name.bytes.start..last.bytes.end];
         let body: String = lines.iter().map(|line| format!("    {line},\n")).collect();
         let definition = format!("#[repr(C)]\npub struct {header} {{\n{body}}}");
         if has_changed && !self.structs.contains(&definition) {
