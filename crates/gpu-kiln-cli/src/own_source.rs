@@ -51,28 +51,31 @@ impl OwnSource {
         }
     }
 
-    /// The table that makes a workspace take the libraries from here. It may be empty.
-    pub fn patch(&self) -> String {
+    /// The line of a manifest that takes the library `name` from here.
+    pub fn dependency(&self, name: &str) -> String {
         // A JSON string is also one in TOML.
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
-        let line = |name: &str| {
-            let source = match self {
-                Self::Git { url, commit } => format!("git = {}, rev = \"{commit}\"", quoted(url)),
-                // Cargo fails on a path that is gone. With no patch it would take a stranger's crate.
-                Self::Checkout(crates) | Self::Lost(crates) => {
-                    format!("path = {}", quoted(&crates.join(name).to_string_lossy()))
-                }
-                Self::Registry => return None,
-            };
-            Some(format!("{name} = {{ {source} }}\n"))
+        let source = match self {
+            Self::Git { url, commit } => format!("git = {}, rev = \"{commit}\"", quoted(url)),
+            // Cargo fails on a path that is gone. With no path it would take a stranger's crate.
+            Self::Checkout(crates) | Self::Lost(crates) => {
+                format!("path = {}", quoted(&crates.join(name).to_string_lossy()))
+            }
+            Self::Registry => return format!("{name} = \"{}\"", env!("CARGO_PKG_VERSION")),
         };
-        let lines: Option<String> = LIBRARIES.into_iter().map(line).collect();
-        lines.map_or_else(String::new, |lines| {
-            format!(
-                "\n# cargo-gpu was built from this source. Keep the table: these crates are in no registry yet.\n\
-                 [patch.crates-io]\n{lines}"
-            )
-        })
+        format!("{name} = {{ {source} }}")
+    }
+
+    /// The table that makes a workspace take the libraries from here. It may be empty.
+    pub fn patch(&self) -> String {
+        if *self == Self::Registry {
+            return String::new();
+        }
+        format!(
+            "\n# cargo-gpu was built from this source. Keep the table: these crates are in no registry yet.\n\
+             [patch.crates-io]\n{}\n",
+            LIBRARIES.map(|name| self.dependency(name)).join("\n")
+        )
     }
 }
 

@@ -3,11 +3,13 @@
 use super::{Engine, compile};
 use crate::compile::{StateDir, checks};
 use crate::config::settings::{SetValue, Settings};
-use crate::fingerprint::{InputSet, Inputs};
+use crate::diagnostics::SourceFile;
+use crate::fingerprint::{Input, InputSet, Inputs};
 use crate::link::Link;
 use crate::resolve::Plan;
 use crate::util::{Error, ErrorKind, Event, Result, files};
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 const PACKAGE: &str = "gpu-kiln-test";
 /// The macro exports each test as this, and then its module, name, kind, `ignore` and `should_panic`.
@@ -52,10 +54,8 @@ impl Engine {
         plan: &Plan,
         wanted: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<GpuTests> {
-        let local = plan.local_packages.iter().map(|package| &package.name);
-        let mut packages = local.chain(plan.dependencies.iter().map(|it| &it.locked.name));
-        if !packages.any(|name| name == PACKAGE) {
-            return refuse_dev_dependency(plan).map(|()| GpuTests::default());
+        if !has_tests(plan)? {
+            return Ok(GpuTests::default());
         }
         let keeps_profile =
             ["profile", "release"].map(|key| self.request.settings.contains_key(key));
@@ -135,19 +135,40 @@ fn for_tests(plan: &Plan, with_checks: bool) -> Result<Plan> {
     })
 }
 
-/// Without this, the tests would silently not be found.
-fn refuse_dev_dependency(plan: &Plan) -> Result<()> {
-    let path = plan.package.dir.join("Cargo.toml");
-    let manifest = files::read_toml(&path).unwrap_or_default();
-    if files::toml_at(&manifest, &["dev-dependencies", PACKAGE]).is_none() {
-        return Ok(());
+/// Whether the crate may have GPU tests. Fails if it has some, but lacks the library for them.
+fn has_tests(plan: &Plan) -> Result<bool> {
+    let (name, dir) = (&plan.package.name, &plan.package.dir);
+    let library = format!("{PACKAGE}@");
+    let mut dependents = plan.dependents.iter();
+    let dependent = dependents.find(|(package, _)| package.starts_with(&library));
+    if dependent.is_some_and(|(_, dependent)| dependent.as_ref() == Some(name)) {
+        return Ok(true);
     }
-    let message = format!(
-        "`{PACKAGE}` is a dev-dependency of `{}`, and those are not compiled for the GPU",
-        plan.package.name
-    );
-    Err(Error::new(ErrorKind::Settings, message)
-        .with_help("move it to `[dependencies]`; it adds nothing to a normal build's modules"))
+    let has_test = |path: &PathBuf| {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        SourceFile::new(path.display().to_string(), text).has_attribute("gpu_test")
+    };
+    let mut sources = Input::Package(dir.clone()).paths();
+    sources.retain(|path| path.extension().is_some_and(|it| it == "rs"));
+    let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
+    let is_in = |table| files::toml_at(&manifest, &[table, PACKAGE]).is_some();
+    match sources.iter().find(|path| has_test(path)) {
+        // Another crate may have the library, and a macro that makes tests.
+        None => Ok(dependent.is_some()),
+        // It is optional and off. The compiler knows whether the tests are off too.
+        Some(_) if is_in("dependencies") => Ok(true),
+        Some(_) if is_in("dev-dependencies") => Err(Error::new(
+            ErrorKind::Settings,
+            format!("`{PACKAGE}` is a dev-dependency of `{name}`, and those are not compiled for the GPU"),
+        )
+        .with_help("move it to `[dependencies]`; it adds nothing to a normal build's modules")),
+        Some(path) => Err(Error::new(
+            ErrorKind::NoTestDependency,
+            format!("`{name}` has a `#[gpu_test]` in `{}`, but does not depend on `{PACKAGE}`", path.display()),
+        )
+        .with_help("add it to `[dependencies]`")
+        .with_files([path.clone()])),
+    }
 }
 
 /// Code for CPU tests is the likely cause when a name is not found.

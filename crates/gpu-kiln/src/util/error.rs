@@ -44,6 +44,8 @@ pub enum ErrorKind {
     Compile,
     /// The crate compiles, but has no entry point.
     NoEntryPoints,
+    /// The crate has GPU tests, but does not depend on `gpu-kiln-test`.
+    NoTestDependency,
     /// A module could not be translated to WGSL.
     Wgsl,
     /// The shader's interface could not be read, or turned into bindings.

@@ -1,18 +1,15 @@
-//! Chooses tests, judges them and prints the results, all as libtest does.
+//! Chooses tests and judges them. libtest-mimic runs them, and prints the results.
 
-use super::worker::Outcome;
+use super::worker::{Outcome, Worker};
 use crate::ui::{Ui, counted};
-use anstyle::{AnsiColor, Style};
+use clap::Parser;
 use gpu_kiln::GpuTest;
-use std::time::Instant;
+use libtest_mimic::{Arguments, Completion, FormatSetting, Trial};
+use std::sync::{Arc, Mutex, PoisonError};
 
-const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
-const RED: Style = AnsiColor::Red.on_default();
-
-#[derive(clap::Parser)]
-#[command(about = None, long_about = None)]
-pub struct Harness {
+/// The flags of libtest that need no `--` before them.
+#[derive(clap::Args)]
+pub struct Flags {
     /// Run only the tests that have one of these in their name
     #[arg(value_name = "FILTER")]
     filters: Vec<String>,
@@ -30,136 +27,112 @@ pub struct Harness {
     include_ignored: bool,
     /// List the tests instead of running them
     #[arg(long)]
-    pub list: bool,
+    list: bool,
     /// Show what passing tests print, too
     #[arg(long, aliases = ["nocapture", "no-capture"])]
     show_output: bool,
 }
 
+/// All of libtest's flags.
+#[derive(Parser)]
+#[command(about = None, long_about = None, after_help = None)]
+#[command(mut_arg("nocapture", |flag| flag.alias("no-capture")))]
+pub struct Harness {
+    #[command(flatten)]
+    pub args: Arguments,
+    /// More filters. libtest-mimic takes only one
+    #[arg(hide = true)]
+    filters: Vec<String>,
+}
+
 impl Harness {
-    /// The flags of both.
-    pub fn and(self, other: Self) -> Self {
-        Self {
-            filters: [self.filters, other.filters].concat(),
-            exact: self.exact || other.exact,
-            skip: [self.skip, other.skip].concat(),
-            ignored: self.ignored || other.ignored,
-            include_ignored: self.include_ignored || other.include_ignored,
-            list: self.list || other.list,
-            show_output: self.show_output || other.show_output,
-        }
+    /// `rest` is what follows the `--`.
+    pub fn new(flags: Flags, rest: Vec<String>) -> Self {
+        let name = "cargo gpu test --".to_owned();
+        let Self { mut args, filters } = Self::parse_from([vec![name], rest].concat());
+        let filters = [flags.filters, Vec::from_iter(args.filter.take()), filters].concat();
+        args.skip.extend(flags.skip);
+        args.exact |= flags.exact;
+        args.ignored |= flags.ignored;
+        args.include_ignored |= flags.include_ignored;
+        args.list |= flags.list;
+        args.show_output |= flags.show_output || args.nocapture;
+        Self { args, filters }
     }
 
     /// Whether the filters let a test of this name through.
     pub fn matches(&self, name: &str) -> bool {
-        let fits = |filter: &String| name == filter || (!self.exact && name.contains(filter));
-        (self.filters.is_empty() || self.filters.iter().any(fits)) && !self.skip.iter().any(fits)
+        let Arguments { exact, skip, .. } = &self.args;
+        let fits = |filter: &String| name == filter || (!exact && name.contains(filter));
+        (self.filters.is_empty() || self.filters.iter().any(fits)) && !skip.iter().any(fits)
     }
 
     fn selects(&self, test: &GpuTest) -> bool {
-        self.matches(&test.name) && (!self.ignored || test.ignore.is_some())
+        self.matches(&test.name) && (!self.args.ignored || test.ignore.is_some())
     }
 
     pub fn runs(&self, test: &GpuTest) -> bool {
-        self.selects(test) && (test.ignore.is_none() || self.ignored || self.include_ignored)
+        let args = &self.args;
+        self.selects(test) && (test.ignore.is_none() || args.ignored || args.include_ignored)
     }
 
+    /// libtest-mimic's own list lacks the count.
     pub fn print_list(&self, ui: &Ui, tests: &[GpuTest]) {
-        let selected = tests.iter().filter(|test| self.selects(test));
-        let lines: Vec<String> = selected.map(|it| format!("{}: test\n", it.name)).collect();
-        let gap = if lines.is_empty() { "" } else { "\n" };
-        let count = counted(lines.len(), "test");
-        ui.print(format_args!("{}{gap}{count}, 0 benchmarks", lines.concat()));
+        let selected = Vec::from_iter(tests.iter().filter(|test| self.selects(test)));
+        (selected.iter()).for_each(|test| ui.print(format_args!("{}: test", test.name)));
+        if !self.args.quiet && self.args.format != Some(FormatSetting::Terse) {
+            let gap = if selected.is_empty() { "" } else { "\n" };
+            let count = counted(selected.len(), "test");
+            ui.print(format_args!("{gap}{count}, 0 benchmarks"));
+        }
     }
 
-    /// Has `execute` run each chosen test. Returns whether none failed.
-    pub fn run(
-        &self,
-        ui: &Ui,
-        tests: &[GpuTest],
-        mut execute: impl FnMut(&GpuTest) -> Outcome,
-    ) -> bool {
-        let began = Instant::now();
-        let selected: Vec<&GpuTest> = tests.iter().filter(|test| self.selects(test)).collect();
-        ui.print(format_args!(
-            "\nrunning {}",
-            counted(selected.len(), "test")
-        ));
-        let (mut successes, mut failures) = (Vec::new(), Vec::new());
-        for test in &selected {
-            let name = test.name.as_str();
-            if !self.runs(test) {
-                let reason = test.ignore.as_deref().unwrap_or_default();
-                let comma = if reason.is_empty() { "" } else { ", " };
-                ui.print(format_args!(
-                    "test {name} ... {YELLOW}ignored{comma}{reason}{YELLOW:#}"
-                ));
-                continue;
-            }
-            let (passed, output) = judge(test, execute(test));
-            let mode = (test.should_panic.as_ref()).map_or("", |_| " - should panic");
-            ui.print(format_args!("test {name}{mode} ... {}", verdict(passed)));
-            if passed {
-                &mut successes
-            } else {
-                &mut failures
-            }
-            .push((name, output));
-        }
-        if self.show_output {
-            print_outputs(ui, "successes", &successes);
-        }
-        if !failures.is_empty() {
-            print_outputs(ui, "failures", &failures);
-        }
-        let (passed, failed) = (successes.len(), failures.len());
-        ui.print(format_args!(
-            "\ntest result: {}. {passed} passed; {failed} failed; {} ignored; 0 measured; \
-             {} filtered out; finished in {:.2}s\n",
-            verdict(failed == 0),
-            selected.len() - passed - failed,
-            tests.len() - selected.len(),
-            began.elapsed().as_secs_f64()
-        ));
-        failed == 0
+    /// Has `worker` run each chosen test. Returns whether none failed.
+    pub fn run(&self, ui: &Arc<Ui>, tests: &[GpuTest], worker: &Arc<Mutex<Worker>>) -> bool {
+        let shows_output = self.args.show_output && self.args.format != Some(FormatSetting::Json);
+        let trial = |test: &GpuTest| {
+            let (runs, test, worker, ui) =
+                (self.runs(test), test.clone(), worker.clone(), ui.clone());
+            Trial::ignorable_test(test.name.clone(), move || {
+                if !runs {
+                    let reason = test.ignore.filter(|reason| !reason.is_empty());
+                    return Ok(Completion::Ignored { reason });
+                }
+                let mut worker = worker.lock().unwrap_or_else(PoisonError::into_inner);
+                let output = judge(&test, worker.run(&test))?;
+                if shows_output && !output.is_empty() {
+                    ui.print(format_args!("\n{}", output.trim_end()));
+                }
+                Ok(Completion::Completed)
+            })
+        };
+        // Those that were not chosen are named, so that they are counted as filtered out.
+        let others = tests.iter().filter(|test| !self.selects(test));
+        let args = Arguments {
+            skip: others.map(|test| test.name.clone()).collect(),
+            exact: true,
+            ignored: false,
+            test_threads: Some(1),
+            ..self.args.clone()
+        };
+        !libtest_mimic::run(&args, tests.iter().map(trial).collect()).has_failed()
     }
 }
 
-/// Whether the test passed, and what to show for it.
-fn judge(test: &GpuTest, outcome: Outcome) -> (bool, String) {
-    let expected = test.should_panic.as_deref();
-    match outcome {
-        Outcome::Broken(problem) => (false, format!("error: {problem}\n")),
-        Outcome::Returned { output } if expected.is_none() => (true, output),
-        Outcome::Returned { output } => (false, output + "note: test did not panic as expected\n"),
-        Outcome::Panicked { output, message } => match expected {
-            None => (false, output),
-            Some(expected) if message.contains(expected) => (true, output),
-            Some(expected) => (
-                false,
-                format!(
-                    "{output}note: panic did not contain expected string\n      \
-                     panic message: {message:?}\n expected substring: {expected:?}\n"
-                ),
-            ),
-        },
-    }
-}
-
-fn verdict(passed: bool) -> String {
-    let (style, word) = if passed {
-        (GREEN, "ok")
-    } else {
-        (RED, "FAILED")
+/// What to show for a test that passed, or for one that failed.
+fn judge(test: &GpuTest, outcome: Outcome) -> Result<String, String> {
+    let failure = match (outcome, test.should_panic.as_deref()) {
+        (Outcome::Returned { output }, None) => return Ok(output),
+        (Outcome::Panicked { output, message }, Some(text)) if message.contains(text) => {
+            return Ok(output);
+        }
+        (Outcome::Broken(problem), _) => format!("error: {problem}"),
+        (Outcome::Returned { output }, Some(_)) => output + "note: test did not panic as expected",
+        (Outcome::Panicked { output, .. }, None) => output,
+        (Outcome::Panicked { output, message }, Some(expected)) => format!(
+            "{output}note: panic did not contain expected string\n      \
+             panic message: {message:?}\n expected substring: {expected:?}"
+        ),
     };
-    format!("{style}{word}{style:#}")
-}
-
-fn print_outputs(ui: &Ui, heading: &str, results: &[(&str, String)]) {
-    ui.print(format_args!("\n{heading}:\n"));
-    for (name, output) in results.iter().filter(|(_, output)| !output.is_empty()) {
-        ui.print(format_args!("---- {name} stdout ----\n{output}"));
-    }
-    ui.print(format_args!("\n{heading}:"));
-    (results.iter()).for_each(|(name, _)| ui.print(format_args!("    {name}")));
+    Err(failure.trim_end().to_owned())
 }

@@ -8,13 +8,13 @@ mod worker;
 pub use worker::Serve;
 
 use crate::args::{Context, ShaderArgs};
+use crate::own_source::OwnSource;
 use crate::ui::Ui;
 use anyhow::Result;
-use clap::Parser;
-use gpu_kiln::{Engine, GpuTests, Plan, WatchEvent, Watcher};
-use harness::Harness;
+use gpu_kiln::{Engine, ErrorKind, GpuTests, Plan, WatchEvent, Watcher};
+use harness::{Flags, Harness};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use worker::Worker;
 
@@ -32,7 +32,7 @@ const FAILED: u8 = 101;
 #[derive(clap::Args)]
 pub struct Test {
     #[command(flatten)]
-    harness: Harness,
+    flags: Flags,
     /// Use the adapter that has this in its name or backend [env: WGPU_ADAPTER_NAME]
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
@@ -58,14 +58,11 @@ pub struct Test {
 impl Test {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let engine = context.engine(self.shader.request(context))?;
-        let rest = ["cargo gpu test --".to_owned()]
-            .into_iter()
-            .chain(self.rest);
         let adapter = (self.adapter).or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok());
-        let mut session = Session {
+        let session = Session {
             ui: context.ui.clone(),
-            harness: self.harness.and(Harness::parse_from(rest)),
-            worker: Worker::new(adapter, self.timeout),
+            harness: Harness::new(self.flags, self.rest),
+            worker: Arc::new(Mutex::new(Worker::new(adapter, self.timeout))),
             no_run: self.no_run,
         };
         if self.watch {
@@ -86,14 +83,15 @@ impl Test {
 fn watch(engine: Engine, session: Session) -> Result<ExitCode> {
     let (ui, session) = (session.ui.clone(), Mutex::new(session));
     let job = move |engine: &Engine, plan: &Plan| {
-        let mut session = session.lock().unwrap_or_else(PoisonError::into_inner);
+        // Packages take turns, so that their results do not mix.
+        let session = session.lock().unwrap_or_else(PoisonError::into_inner);
         let tests = session.compile(engine, plan)?;
         session.finish(plan, Ok(&tests));
         Ok(tests.inputs)
     };
     let _watcher = Watcher::with_job(engine, job, move |event| match event {
         WatchEvent::Started => ui.end_progress(),
-        WatchEvent::Failed(_, error) => ui.error(&error.into()),
+        WatchEvent::Failed(_, error) => ui.error(&with_line_to_add(error)),
         WatchEvent::Idle => ui.status("Watching", "for changes; press Ctrl-C to stop"),
         _ => {}
     })?;
@@ -102,47 +100,58 @@ fn watch(engine: Engine, session: Session) -> Result<ExitCode> {
     }
 }
 
+/// The engine does not know where this program's libraries come from.
+fn with_line_to_add(error: gpu_kiln::Error) -> anyhow::Error {
+    if error.kind() != ErrorKind::NoTestDependency {
+        return error.into();
+    }
+    let line = OwnSource::find().dependency("gpu-kiln-test");
+    anyhow::anyhow!(
+        "{error}\nhelp: add this line under `[dependencies]` in its Cargo.toml:\n{line}"
+    )
+}
+
 /// What lasts from one package, or one edit, to the next.
 struct Session {
     ui: Arc<Ui>,
     harness: Harness,
-    worker: Worker,
+    worker: Arc<Mutex<Worker>>,
     no_run: bool,
 }
 
 impl Session {
-    fn compile(&mut self, engine: &Engine, plan: &Plan) -> gpu_kiln::Result<GpuTests> {
+    fn worker(&self) -> MutexGuard<'_, Worker> {
+        self.worker.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn compile(&self, engine: &Engine, plan: &Plan) -> gpu_kiln::Result<GpuTests> {
         let harness = &self.harness;
-        if !harness.list && !self.no_run {
+        if !harness.args.list && !self.no_run {
             // The device opens during the build.
-            self.worker.start();
+            self.worker().start();
         }
-        engine.compile_tests(plan, &|name| !harness.list && harness.matches(name))
+        engine.compile_tests(plan, &|name| !harness.args.list && harness.matches(name))
     }
 
     /// Lists or runs the tests, shows any error, and returns whether all went well.
-    fn finish(&mut self, plan: &Plan, tests: gpu_kiln::Result<&GpuTests>) -> bool {
-        let result = (tests.map_err(Into::into)).and_then(|tests| self.run(plan, tests));
+    fn finish(&self, plan: &Plan, tests: gpu_kiln::Result<&GpuTests>) -> bool {
+        let result = (tests.map_err(with_line_to_add)).and_then(|tests| self.run(plan, tests));
         result.map_err(|error| self.ui.error(&error)).is_ok()
     }
 
-    fn run(&mut self, plan: &Plan, GpuTests { tests, .. }: &GpuTests) -> Result<()> {
+    fn run(&self, plan: &Plan, GpuTests { tests, .. }: &GpuTests) -> Result<()> {
         let (ui, name) = (&self.ui, plan.name());
         if self.no_run {
             ui.status("Finished", format_args!("the GPU tests of {name}"));
-        } else if self.harness.list {
+        } else if self.harness.args.list {
             self.harness.print_list(ui, tests);
         } else {
-            if tests.iter().any(|test| self.harness.runs(test)) {
-                let adapter = self.worker.adapter()?;
-                ui.status(
-                    "Running",
-                    format_args!("the GPU tests of {name} on {adapter}"),
-                );
-            } else {
-                ui.status("Running", format_args!("the GPU tests of {name}"));
-            }
-            let passed = self.harness.run(ui, tests, |test| self.worker.run(test));
+            let on = match tests.iter().any(|test| self.harness.runs(test)) {
+                true => format!(" on {}", self.worker().adapter()?),
+                false => String::new(),
+            };
+            ui.status("Running", format_args!("the GPU tests of {name}{on}"));
+            let passed = self.harness.run(ui, tests, &self.worker);
             let package = plan.package_name();
             anyhow::ensure!(passed, "test failed, to rerun pass `-p {package}`");
         }

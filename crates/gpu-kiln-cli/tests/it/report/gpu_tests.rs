@@ -17,9 +17,14 @@ fn project(name: &str, source: &str) -> Project {
     project
 }
 
-/// The lines that give each test's result.
-fn results(output: &str) -> Vec<&str> {
-    let mut lines = Vec::from_iter(output.lines().filter(|line| line.contains(" ... ")));
+/// Each test's name and result.
+fn results(output: &str) -> Vec<String> {
+    let result = |line: &str| {
+        let (name, result) = line.strip_prefix("test ")?.split_once(" ... ")?;
+        let result = result.split([' ', ',']).next()?;
+        Some(format!("{} {result}", name.split(' ').next()?))
+    };
+    let mut lines = Vec::from_iter(output.lines().filter_map(result));
     lines.sort_unstable();
     lines
 }
@@ -42,15 +47,29 @@ fn tests_pass_and_fail_as_they_do_under_cargo_test() {
     );
 
     let out = |args: &str| project.gpu(args).assert().success().out();
-    for flags in ["failing --skip threads", "--ignored", "--exact prints"] {
+    for flags in [
+        "failing --skip threads",
+        "--ignored",
+        "--exact prints",
+        "add shift --format terse",
+    ] {
         let on_cpu = project.cargo(&format!("test --lib -- --list {flags}"));
-        assert_eq!(out(&format!("test --list {flags}")), on_cpu.assert().out());
+        assert_eq!(
+            out(&format!("test --list -- {flags}")),
+            on_cpu.assert().out()
+        );
     }
     let printed = out("test -- --exact tests::prints --nocapture");
     assert!(
         printed.contains("\n-3% {of} [1, 2] -1 (0.5, true)\n"),
         "{printed}"
     );
+    for flags in ["-q", "--format terse --test-threads=1"] {
+        let terse = out(&format!("test prints -- ignored outside {flags}"));
+        let expected =
+            ".i.\ntest result: ok. 2 passed; 0 failed; 1 ignored; 0 measured; 14 filtered";
+        assert!(terse.contains(expected), "{terse}");
+    }
     assert!(out("test --ignored").contains("ok. 1 passed; 0 failed; 0 ignored"));
     let unchecked = project.gpu("test --release arithmetic::add");
     assert!(unchecked.assert().code(101).out().contains("did not panic"));
@@ -88,10 +107,7 @@ fn a_test_that_hangs_or_loses_the_device_fails_alone() {
         (losing.env("MESA_VK_MAX_TIMEOUT", "5000"), "device was lost"),
     ] {
         let output = test.assert().code(101).out();
-        assert_eq!(
-            results(&output),
-            ["test a_hangs ... FAILED", "test b_passes ... ok"]
-        );
+        assert_eq!(results(&output), ["a_hangs FAILED", "b_passes ok"]);
         assert!(output.contains(reason), "{output}");
     }
 }
@@ -126,6 +142,31 @@ fn a_workspace_is_tested_again_after_an_edit_and_only_that_test_is_linked() {
         &format!("{moved}.path"),
     );
     (project.gpu("test -p tested").assert().code(101)).says(&["move it to `[dependencies]`"]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn tests_without_their_library_fail_and_give_the_line_to_add() {
+    let project = Project::shader();
+    let source = format!(
+        "{}\n// No #[gpu_test] yet.\npub fn gpu_test() {{}}\n",
+        crate::support::SHADER
+    );
+    project.with_our_lockfile().write("src/lib.rs", &source);
+    let none = project.gpu("test").assert().success().out();
+    assert!(none.contains("running 0 tests"), "{none}");
+
+    let test = "#[cfg(test)]\nmod tests { #[gpu_kiln_test::gpu_test] fn passes() {} }";
+    project.write("src/lib.rs", source + test);
+    let refused = project.gpu("test").assert().code(101);
+    let said = refused.says(&["does not depend on `gpu-kiln-test`"]).err();
+    assert_eq!(refused.out(), "");
+    project.write(
+        "Cargo.toml",
+        manifest("shader", said.lines().last().unwrap()),
+    );
+    let passed = project.gpu("test").assert().success().out();
+    assert_eq!(results(&passed), ["tests::passes ok"]);
 }
 
 #[test]
