@@ -39,6 +39,79 @@ fn no_output_replaces_a_foreign_file() {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn no_output_replaces_an_edited_one() {
+    let project =
+        Project::shader_with("[package.metadata.rust-gpu.bindings]\ninterface = \"out/api.json\"");
+    let [build, bindings] = ["build --emit spirv,wgsl -o out", "bindings -o out/api.rs"];
+    let write_all = || [build, bindings].map(|args| drop(project.gpu(args).assert().success()));
+    write_all();
+    project
+        .edit("src/lib.rs", "colour", "paint")
+        .edit("src/lib.rs", "0.25", "0.75");
+    let edit = |args: &str, file: &str, change: &dyn Fn(&[u8]) -> Vec<u8>| {
+        let (original, edited) = (project.bytes(file), change(&project.bytes(file)));
+        let refused = project.write(file, &edited).gpu(args).assert().failure();
+        refused.says(&[file, "has been edited", "help: "]);
+        assert!(project.bytes(file) == edited, "{file}");
+        project.write(file, original);
+    };
+    let append = |old: &[u8]| [old, b"const TUNED: u32 = 4;\n"].concat();
+    let text = |old: &[u8]| String::from_utf8(old.to_vec()).unwrap();
+    edit(build, "out/shader.wgsl", &append);
+    edit(build, "out/shader.wgsl", &|old| {
+        text(old).replace("0.25", "0.5").into()
+    });
+    edit(build, "out/shader.wgsl", &|old| {
+        text(old).split("\n// ").next().unwrap().into()
+    });
+    edit(build, "out/shader.spv", &|old| {
+        [old, &[0, 0, 1, 0]].concat()
+    });
+    edit(build, "out/manifest.json", &|old| {
+        text(old).replace("main_fs", "mine").into()
+    });
+    edit(bindings, "out/api.rs", &append);
+    edit(bindings, "out/api.json", &|old| {
+        text(old).replace("colour", "mine").into()
+    });
+
+    // An edit shows in a copy too, which this machine has no record of.
+    crate::support::copy_dir(&project.path("out"), &project.path("copy"));
+    edit("build --emit wgsl -o copy", "copy/shader.wgsl", &append);
+    edit("bindings -o copy/api.rs", "copy/api.rs", &append);
+
+    // None of these is an edit: other line ends, rustfmt, and the checkout of other outputs.
+    project.write(
+        "out/shader.wgsl",
+        format!(
+            "\u{feff}{}",
+            project.text("out/shader.wgsl").replace('\n', "\r\n")
+        ),
+    );
+    project
+        .run("rustfmt", "--edition 2024 out/api.rs")
+        .assert()
+        .success();
+    project.write(".gitignore", "target\n");
+    crate::support::compiler::commit_all(project.root());
+    write_all();
+    for value in ["1.5", "2.5"] {
+        project.run("git", "checkout -q .").assert().success();
+        project
+            .edit("src/lib.rs", "0.75", value)
+            .edit("src/lib.rs", "paint", "ink");
+        write_all();
+        project.assert_constant("out/shader.spv", value.parse().unwrap());
+    }
+
+    // An edited module stays when the shader no longer has it.
+    project.write("out/shader.wgsl", append(&project.bytes("out/shader.wgsl")));
+    project.gpu("build -o out").assert().success();
+    assert!(project.text("out/shader.wgsl").contains("TUNED"));
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn committed_outputs_are_replaced_in_a_fresh_clone() {
     for flags in [
         "--emit spirv,wgsl",
@@ -49,6 +122,11 @@ fn committed_outputs_are_replaced_in_a_fresh_clone() {
         let build = format!("build -o out {flags}");
         original.gpu(&build).assert().success();
         crate::support::copy_dir(&original.path("out"), &clone.path("out"));
+        if flags.contains("spirv,") {
+            // Other tools write no checksum.
+            let wgsl = clone.text("out/shader.wgsl");
+            clone.write("out/shader.wgsl", wgsl.rsplit_once("\n// ").unwrap().0);
+        }
         clone.write("src/lib.rs", SHADER.replace("0.25", "0.75"));
         clone.gpu(&build).assert().success();
         for name in clone

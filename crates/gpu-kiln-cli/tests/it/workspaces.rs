@@ -80,10 +80,70 @@ fn two_crates_never_overwrite_each_others_module() {
         .assert()
         .failure()
         .says(&[
-            "main_fs.spv` was written for the package in",
+            "main_fs.spv` was written for `first` in",
             "own `output-dir`",
         ]);
     project.assert_constant("out/main_fs.spv", 0.25);
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn crates_that_share_a_folder_share_its_manifest() {
+    let project = Project::workspace(&["a", "b", "c"], "");
+    let variant =
+        "[package.metadata.rust-gpu.variants.split]\nmultimodule = true\noutput-dir = \"../out\"";
+    project
+        .package("a", variant, SHADER)
+        .package("b", "", SHADER)
+        .package("c", "", SHADER);
+    let build = |args: &str| project.gpu(&format!("build {args}")).assert().success();
+    let listed = |dir: &str| {
+        let manifest = project.json(&format!("{dir}/manifest.json"));
+        let items = manifest.as_array().unwrap().iter().map(|item| {
+            let file = item["source_path"]
+                .as_str()
+                .unwrap()
+                .rsplit('/')
+                .next()
+                .unwrap();
+            format!("{}:{file}", item["package"].as_str().unwrap_or_default())
+        });
+        Vec::from_iter(items).join(" ")
+    };
+    build("-p a -o out");
+    assert_eq!(listed("out"), ":a.spv");
+    build("--workspace");
+    std::thread::scope(|scope| {
+        for args in ["-p b -o out", "-p c -o out", "-p a --variant split"] {
+            scope.spawn(move || build(args));
+        }
+    });
+    let all = "a:a.spv b:b.spv c:c.spv a.split:main_fs.spv";
+    assert_eq!(listed("out"), all);
+    let time = project.modified("out/manifest.json");
+    build("-p b -o out").never_says("warning");
+    assert_eq!(project.modified("out/manifest.json"), time);
+
+    // A copy stands for a fresh clone, which this machine has no record of.
+    crate::support::copy_dir(&project.path("out"), &project.path("copy"));
+    build("-p b -o copy");
+    assert_eq!(listed("copy"), all);
+
+    project
+        .remove("c")
+        .remove("out/main_fs.spv")
+        .edit("Cargo.toml", ", \"c\"", "");
+    project.edit(
+        "b/Cargo.toml",
+        "[lints",
+        "[lib]\nname = \"renamed\"\n[lints",
+    );
+    build("-p b -o out");
+    assert_eq!(listed("out"), "a:a.spv b:renamed.spv");
+    assert_eq!(
+        project.list("out"),
+        ["a.spv", "c.spv", "manifest.json", "renamed.spv"]
+    );
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use super::Engine;
 use super::build_script::Built;
-use super::overwrite;
+use super::overwrite::{Folder, with_checksum};
 use crate::config::settings::Settings;
 use crate::fingerprint::generated;
 use crate::link::{Module, Shaders};
 use crate::resolve::{Host, Plan};
-use crate::util::{Error, ErrorKind, Event, Result, files};
+use crate::util::{Context, Error, ErrorKind, Event, Result, files};
 use gpu_kiln_interface::{BindingOptions, Interface, ModuleCode, limits};
+use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -23,23 +24,31 @@ impl Engine {
         shaders: &Shaders,
         rust: Option<&Path>,
     ) -> Result<Vec<GeneratedFile>> {
+        let file = |path, content, is_generated| GeneratedFile {
+            path,
+            content,
+            is_generated,
+            origin: (self.context.clone(), plan.clone()),
+        };
         let mut generated = Vec::new();
         if let Some(path) = rust {
             let path = files::absolute(&self.context.dir, path);
-            let host = Host::around(files::parent(&path));
-            generated.push(GeneratedFile {
+            let options = self.binding_options(&plan.settings, &Host::around(files::parent(&path)));
+            let rust = source(
+                plan.package_name(),
+                &options,
+                &shaders.interface,
+                &shaders.modules,
+            )?;
+            generated.push(file(
                 path,
-                content: source(
-                    plan.package_name(),
-                    &self.binding_options(&plan.settings, &host),
-                    &shaders.interface,
-                    &shaders.modules,
-                )?,
-                is_generated: generated::is_bindings,
-            });
+                with_checksum(&rust),
+                generated::is_bindings as _,
+            ));
         }
-        // A downloaded package's folder is never written to.
-        generated.extend(interface_file(plan, shaders).filter(|_| !plan.package.is_downloaded));
+        generated.extend(
+            interface_file(plan, shaders).map(|(path, json)| file(path, json, is_interface)),
+        );
         Ok(generated)
     }
 
@@ -54,12 +63,19 @@ impl Engine {
 }
 
 /// The path and content of a generated file.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct GeneratedFile {
     path: PathBuf,
     content: String,
     /// Whether some content is a version of this file.
     is_generated: fn(&[u8]) -> bool,
+    origin: (Context, Plan),
+}
+
+impl fmt::Debug for GeneratedFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("GeneratedFile").field(&self.path).finish()
+    }
 }
 
 impl GeneratedFile {
@@ -70,16 +86,25 @@ impl GeneratedFile {
 
     /// Whether the file on disk is up to date, ignoring line endings.
     pub fn is_current(&self) -> bool {
-        fs_err::read_to_string(&self.path).is_ok_and(|text| text.lines().eq(self.content.lines()))
+        holds_text(&self.path, &self.content)
     }
 
-    /// Writes it, unless something that was not generated is in its place.
+    /// Writes it, unless a file that the user wrote or edited is in its place.
     pub fn write(&self) -> Result<()> {
-        let path = overwrite::check(&self.path, "choose another path", |old| {
-            (self.is_generated)(old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(old))
-        })?;
-        files::write_if_changed(&path, self.content.as_bytes())
+        let ((context, plan), name) = (&self.origin, files::name(&self.path));
+        let mut folder = Folder::lock(context, plan, files::parent(&self.path))?;
+        folder.stage(
+            name,
+            self.content.as_bytes(),
+            "choose another path",
+            self.is_generated,
+        )?;
+        folder.commit()
     }
+}
+
+fn holds_text(path: &Path, text: &str) -> bool {
+    fs_err::read_to_string(path).is_ok_and(|found| found.lines().eq(text.lines()))
 }
 
 /// Whether this is an interface's JSON, even one that a merge conflict has made invalid.
@@ -119,13 +144,15 @@ pub(crate) fn write_for_build_script(
         }
         (None, None) => return Ok(()),
     };
-    let own = plan.filter(|plan| !plan.package.is_downloaded).zip(shaders);
-    let file = own.and_then(|(plan, shaders)| interface_file(plan, shaders));
-    if let Some(file) = file.filter(|file| !file.is_current()) {
-        engine.context.emit(Event::Warning(&format!(
+    let file = plan
+        .zip(shaders)
+        .and_then(|(plan, shaders)| interface_file(plan, shaders));
+    if let Some((path, _)) = file.filter(|(path, json)| !holds_text(path, json)) {
+        let warning = format!(
             "`{}` is not the shader's present interface: {REFRESH}",
-            file.path.display()
-        )));
+            path.display()
+        );
+        engine.context.emit(Event::Warning(&warning));
     }
     files::write_if_changed(&json, interface.to_json().as_bytes())?;
     let options = engine.binding_options(&built.settings, host);
@@ -143,10 +170,8 @@ pub fn read_interface(path: &Path) -> Result<Interface> {
 
 /// Reflects a SPIR-V file from any compiler, and reads no more of it than the limit allows.
 pub fn reflect_file(path: &Path) -> Result<Interface> {
-    Ok(Interface::reflect(&read_at_most(
-        path,
-        limits::MODULE_BYTES,
-    )?)?)
+    let bytes = read_at_most(path, limits::MODULE_BYTES)?;
+    Ok(Interface::reflect(&bytes)?)
 }
 
 /// One byte more than the limit is read, for the reader to refuse.
@@ -158,13 +183,13 @@ fn read_at_most(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn interface_file(plan: &Plan, shaders: &Shaders) -> Option<GeneratedFile> {
-    Some(GeneratedFile {
-        path: plan.interface_path()?,
-        // A debug build that reports its panics is compared with the same file as a release build.
-        content: shaders.interface.without_report_buffers().to_json(),
-        is_generated: is_interface,
-    })
+/// The path and text of the committed interface. A downloaded package's folder is never written to.
+fn interface_file(plan: &Plan, shaders: &Shaders) -> Option<(PathBuf, String)> {
+    let path = plan
+        .interface_path()
+        .filter(|_| !plan.package.is_downloaded)?;
+    // A debug build that reports its panics is compared with the same file as a release build.
+    Some((path, shaders.interface.without_report_buffers().to_json()))
 }
 
 fn source(

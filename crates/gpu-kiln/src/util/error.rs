@@ -83,6 +83,14 @@ impl Error {
             .with_help(format!("{way_out}, or move or remove that file"))
     }
 
+    /// The same for a file that was generated, and edited since.
+    pub(crate) fn edited(path: &std::path::Path, way_out: &str) -> Self {
+        let message = format!("`{}` has been edited, so it is left alone", path.display());
+        Self::new(ErrorKind::Output, message).with_help(format!(
+            "{way_out}, or move it away to keep the edit; remove it to get a new one"
+        ))
+    }
+
     /// The step that failed.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -1,8 +1,9 @@
 //! One build's result, whether it has a plan or was shipped in a published crate.
 
 use crate::config::settings::Settings;
+use crate::fingerprint::generated;
 use crate::link::Shaders;
-use crate::ops::{output, overwrite};
+use crate::ops::output;
 use crate::resolve::{Plan, qualified};
 use crate::util::{Result, files};
 use std::collections::BTreeMap;
@@ -55,7 +56,7 @@ impl Built {
         for old in files::list(dir) {
             let is_current = (contents.iter().flatten()).any(|(name, _)| name == files::name(&old));
             if !is_current
-                && std::fs::read(&old).is_ok_and(|content| overwrite::is_generated_module(&content))
+                && std::fs::read(&old).is_ok_and(|content| generated::is_module(&content))
             {
                 files::remove(&old)?;
             }
