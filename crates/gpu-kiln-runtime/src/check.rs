@@ -1,6 +1,7 @@
 //! The compile-time checks behind generated structs. Not a public API.
 
-use std::ops::RangeInclusive;
+use std::marker::PhantomData;
+use std::ops::{Deref, Index, RangeInclusive};
 
 /// Bytes with the alignment of words.
 #[repr(C, align(4))]
@@ -42,33 +43,117 @@ pub const fn same(what: &str, measure: &str, host: usize, shader: RangeInclusive
     if *shader.start() <= host && host <= *shader.end() {
         return;
     }
-    // Formatting is not available in a constant, so the message is put together by hand.
-    let message = Message {
-        bytes: [0; 1024],
-        length: 0,
-    };
-    let message = message
-        .text("`")
-        .text(what)
-        .text("` has ")
-        .text(measure)
-        .number(host)
-        .text(" on the host, but ")
-        .text(measure)
-        .number(*shader.start())
-        .text(" in the shader; use `#[repr(C)]`, and no `usize` or pointers");
-    match std::str::from_utf8(message.bytes.split_at(message.length).0) {
-        Ok(message) => panic!("{}", message),
-        Err(_) => panic!("{}", what),
+    let message = Message::new(what).text("has ").text(measure).number(host);
+    let message = message.text(" on the host, but ").text(measure);
+    let fix = " in the shader; use `#[repr(C)]`, and no `usize` or pointers";
+    message.number(*shader.start()).text(fix).fail();
+}
+
+/// Fails the build if the host's field is made of other numbers than the shader's.
+#[track_caller]
+pub const fn same_number(what: &str, host: Option<&str>, shader: &str) {
+    // This is the only comparison of strings that a constant has.
+    if let Some(host) = host
+        && !host.eq_ignore_ascii_case(shader)
+    {
+        let message = Message::new(what).text("holds `").text(host);
+        let message = message.text("` on the host, but `").text(shader);
+        message.text("` in the shader").fail();
     }
 }
 
+/// The name of the number type that `find` finds in a field. Only the types of both matter.
+pub const fn number_in<T, N: Number>(
+    _: *const T,
+    _find: fn(Probe<T>) -> PhantomData<N>,
+) -> Option<&'static str> {
+    N::NAME
+}
+
+/// A primitive number, or `()` for a type that cannot be looked into.
+pub trait Number {
+    const NAME: Option<&str> = None;
+}
+
+impl Number for () {}
+
+macro_rules! numbers {
+    ($($number:ty)*) => {$(
+        impl Number for $number {
+            const NAME: Option<&str> = Some(stringify!($number));
+        }
+    )*};
+}
+numbers!(u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64);
+
+/// Looks into the type `T`, from any library. Where `T` lacks the trait that a method needs, the
+/// compiler dereferences the probe, and so tries the method of the next `CHOICE`.
+pub struct Probe<T: ?Sized, const CHOICE: u8 = 0>(PhantomData<T>);
+
+impl<T: ?Sized> Deref for Probe<T, 0> {
+    type Target = Probe<T, 1>;
+    fn deref(&self) -> &Self::Target {
+        &Probe(PhantomData)
+    }
+}
+
+impl<T: ?Sized> Deref for Probe<T, 1> {
+    type Target = Probe<T, 2>;
+    fn deref(&self) -> &Self::Target {
+        &Probe(PhantomData)
+    }
+}
+
+impl<T: Number> Probe<T, 0> {
+    pub fn number(&self) -> PhantomData<T> {
+        PhantomData
+    }
+}
+
+/// Arrays and vectors.
+impl<T: Index<usize> + ?Sized> Probe<T, 0> {
+    pub fn element(&self) -> Probe<T::Output> {
+        Probe(PhantomData)
+    }
+}
+
+/// glam's `Quat` and `Mat2`, which have the size of a vector.
+impl<T: AsRef<[f32; 4]>> Probe<T, 1> {
+    pub fn element(&self) -> Probe<f32> {
+        Probe(PhantomData)
+    }
+}
+
+impl<T: ?Sized> Probe<T, 2> {
+    pub fn number(&self) -> PhantomData<()> {
+        PhantomData
+    }
+
+    pub fn element(&self) -> Probe<T> {
+        Probe(PhantomData)
+    }
+}
+
+/// Formatting is not available in a constant, so a message is put together by hand.
 struct Message {
     bytes: [u8; 1024],
     length: usize,
 }
 
 impl Message {
+    const fn new(what: &str) -> Self {
+        let (bytes, length) = ([0; 1024], 0);
+        Self { bytes, length }.text("`").text(what).text("` ")
+    }
+
+    #[track_caller]
+    const fn fail(self) {
+        match std::str::from_utf8(self.bytes.split_at(self.length).0) {
+            Ok(message) => panic!("{}", message),
+            Err(_) => panic!("the host's struct differs from the shader's"),
+        }
+    }
+
     const fn byte(mut self, byte: u8) -> Self {
         if self.length < self.bytes.len() {
             self.bytes[self.length] = byte;

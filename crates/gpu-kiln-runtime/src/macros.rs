@@ -63,11 +63,12 @@ macro_rules! if_wgpu {
     ($($item:item)*) => {};
 }
 
-/// Refuses bindings of a format that came after this runtime. Those of the first do not call it.
+/// Refuses bindings of a format that came after this runtime.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! require_format {
     (2, $message:literal) => {};
+    (3, $message:literal) => {};
     ($format:literal, $message:literal) => {
         ::core::compile_error!($message);
     };
@@ -123,7 +124,7 @@ macro_rules! plain_struct {
 macro_rules! shared_struct {
     (
         $name:ident as $path:literal, size $sizes:expr;
-        $(($($field:tt)*): offset $offset:literal, size $bytes:expr;)*
+        $(($($field:tt)*): offset $offset:literal, size $bytes:expr $(, of $number:literal)?;)*
     ) => {
         $(const _: () = {
             let value = ::core::mem::MaybeUninit::<$name>::uninit();
@@ -136,6 +137,11 @@ macro_rules! shared_struct {
             let what = concat!($path, $(stringify!($field)),*);
             $crate::check::same(what, "offset", offset, $offset..=$offset);
             $crate::check::same(what, "size", $crate::check::pointee_size(field), $bytes);
+            $(
+                // A matrix may be an array of arrays, or of vectors.
+                let number = $crate::check::number_in(field, |it| it.element().element().number());
+                $crate::check::same_number(what, number, $number);
+            )?
         };)*
         const _: () = $crate::check::same($path, "size", ::core::mem::size_of::<$name>(), $sizes);
         const _: () = $crate::check::shared::<$name>();

@@ -2,8 +2,8 @@
 
 use super::layout::{glam_struct, rust_align};
 use super::text::{Case, Scope, Source, code, emit, member};
-use super::types::{Body, Definition, HostField, Types};
-use crate::Type;
+use super::types::{Body, Definition, HostField, Types, stand_in};
+use crate::{Scalar, Type};
 
 pub(super) fn write(out: &mut Source, types: &Types) {
     out.lines(
@@ -135,6 +135,16 @@ fn lacks_names(ty: &Type) -> bool {
     matches!(ty, Type::Struct { fields, .. } if fields.iter().any(|field| field.name.is_empty()))
 }
 
+/// What a host makes this number, vector or matrix of.
+fn number(ty: &Type) -> Option<Scalar> {
+    match ty {
+        Type::Scalar { scalar } | Type::Vector { scalar, .. } | Type::Matrix { scalar, .. } => {
+            Some(stand_in(*scalar))
+        }
+        _ => glam_struct(ty).map(|known| known.scalar),
+    }
+}
+
 /// Lists every number, vector and array inside the shader's type, for the host's to be checked.
 fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
     match ty {
@@ -157,7 +167,11 @@ fn assertions(out: &mut Source, ty: &Type, path: &str, offset: u32) {
                 _ if lacks_names(ty) => size.next_multiple_of(rust_align(ty)),
                 _ => size,
             };
-            emit!(out, "({path}): offset {offset}, size {size}..={most};");
+            let number = number(ty).map_or(String::new(), |number| format!(", of \"{number}\""));
+            emit!(
+                out,
+                "({path}): offset {offset}, size {size}..={most}{number};"
+            );
             if let Type::Array { element, .. } = ty {
                 assertions(out, element, &format!("{path}[0]"), offset);
             }

@@ -319,16 +319,21 @@ impl<'a> Types<'a> {
     }
 }
 
-/// Stable Rust has no `f16`, `bool` has invalid bit patterns, and a number that is not aligned
-/// can only be bytes.
+/// Stable Rust has no `f16`, and `bool` has invalid bit patterns.
+pub(super) fn stand_in(scalar: Scalar) -> Scalar {
+    match scalar {
+        Scalar::F16 => Scalar::U16,
+        Scalar::Bool => Scalar::U8,
+        _ => scalar,
+    }
+}
+
+/// A number that is not aligned can only be bytes.
 fn scalar(scalar: Scalar, room: Room) -> Host {
-    let text = match scalar {
-        _ if scalar.size() > room.align => format!("[u8; {}]", scalar.size()),
-        Scalar::F16 => "u16".into(),
-        Scalar::Bool => "u8".into(),
-        _ => scalar.to_string(),
-    };
-    Host::new(text, scalar.size())
+    match scalar.size() {
+        size if size > room.align => Host::new(format!("[u8; {size}]"), size),
+        size => Host::new(stand_in(scalar).to_string(), size),
+    }
 }
 
 fn cannot(ty: &Type, why: &str) -> Error {
