@@ -27,8 +27,6 @@ mod v27 {
     #[path = "mod.rs"]
     pub mod wgpu_27;
 }
-#[cfg(feature = "wgpu-27")]
-pub use v27::wgpu_27;
 
 #[cfg(feature = "wgpu-28")]
 #[path = "wgpu"]
@@ -38,8 +36,6 @@ mod v28 {
     #[path = "mod.rs"]
     pub mod wgpu_28;
 }
-#[cfg(feature = "wgpu-28")]
-pub use v28::wgpu_28;
 
 #[cfg(feature = "wgpu-29")]
 #[path = "wgpu"]
@@ -49,8 +45,6 @@ mod v29 {
     #[path = "mod.rs"]
     pub mod wgpu_29;
 }
-#[cfg(feature = "wgpu-29")]
-pub use v29::wgpu_29;
 
 #[cfg(feature = "wgpu-30")]
 #[path = "wgpu"]
@@ -60,8 +54,6 @@ mod v30 {
     #[path = "mod.rs"]
     pub mod wgpu_30;
 }
-#[cfg(feature = "wgpu-30")]
-pub use v30::wgpu_30;
 
 #[cfg(feature = "wgpu-31")]
 #[path = "wgpu"]
@@ -71,66 +63,31 @@ mod v31 {
     #[path = "mod.rs"]
     pub mod wgpu_31;
 }
-#[cfg(feature = "wgpu-31")]
-pub use v31::wgpu_31;
 
-#[cfg(all(
-    feature = "wgpu-27",
-    not(any(
-        feature = "wgpu-28",
-        feature = "wgpu-29",
-        feature = "wgpu-30",
-        feature = "wgpu-31"
-    ))
-))]
-pub use self::wgpu_27 as wgpu;
-#[cfg(all(
-    feature = "wgpu-28",
-    not(any(feature = "wgpu-29", feature = "wgpu-30", feature = "wgpu-31"))
-))]
-pub use self::wgpu_28 as wgpu;
-#[cfg(all(
-    feature = "wgpu-29",
-    not(any(feature = "wgpu-30", feature = "wgpu-31"))
-))]
-pub use self::wgpu_29 as wgpu;
-#[cfg(all(feature = "wgpu-30", not(feature = "wgpu-31")))]
-pub use self::wgpu_30 as wgpu;
-#[cfg(feature = "wgpu-31")]
-pub use self::wgpu_31 as wgpu;
+/// Exports each version that is on, and the last of them also as `$alias`.
+macro_rules! export {
+    ($alias:ident:) => {};
+    ($alias:ident: $feature:literal => $path:path, $($newer:literal => $newer_path:path,)*) => {
+        #[cfg(feature = $feature)]
+        pub use $path;
+        #[cfg(all(feature = $feature, not(any($(feature = $newer),*))))]
+        pub use $path as $alias;
+        export!($alias: $($newer => $newer_path,)*);
+    };
+}
 
-#[cfg(feature = "glam-0-30")]
-pub use ::glam_0_30;
-#[cfg(feature = "glam-0-31")]
-pub use ::glam_0_31;
-#[cfg(feature = "glam-0-32")]
-pub use ::glam_0_32;
-#[cfg(feature = "glam-0-33")]
-pub use ::glam_0_33;
-#[cfg(feature = "glam-0-34")]
-pub use ::glam_0_34;
+export! { wgpu:
+    "wgpu-27" => v27::wgpu_27,
+    "wgpu-28" => v28::wgpu_28,
+    "wgpu-29" => v29::wgpu_29,
+    "wgpu-30" => v30::wgpu_30,
+    "wgpu-31" => v31::wgpu_31,
+}
 
-#[cfg(all(
-    feature = "glam-0-30",
-    not(any(
-        feature = "glam-0-31",
-        feature = "glam-0-32",
-        feature = "glam-0-33",
-        feature = "glam-0-34"
-    ))
-))]
-pub use ::glam_0_30 as glam;
-#[cfg(all(
-    feature = "glam-0-31",
-    not(any(feature = "glam-0-32", feature = "glam-0-33", feature = "glam-0-34"))
-))]
-pub use ::glam_0_31 as glam;
-#[cfg(all(
-    feature = "glam-0-32",
-    not(any(feature = "glam-0-33", feature = "glam-0-34"))
-))]
-pub use ::glam_0_32 as glam;
-#[cfg(all(feature = "glam-0-33", not(feature = "glam-0-34")))]
-pub use ::glam_0_33 as glam;
-#[cfg(feature = "glam-0-34")]
-pub use ::glam_0_34 as glam;
+export! { glam:
+    "glam-0-30" => ::glam_0_30,
+    "glam-0-31" => ::glam_0_31,
+    "glam-0-32" => ::glam_0_32,
+    "glam-0-33" => ::glam_0_33,
+    "glam-0-34" => ::glam_0_34,
+}

@@ -18,8 +18,11 @@ pub struct BindGroup<const OFFSETS: usize = 0> {
 }
 
 impl<const OFFSETS: usize> BindGroup<OFFSETS> {
-    #[doc(hidden)]
-    pub fn new(device: &raw::Device, set: &SetLayout, bound: &[Bound]) -> Result<Self, Error> {
+    pub(super) fn new(
+        device: &raw::Device,
+        set: &SetLayout,
+        bound: &[Bound],
+    ) -> Result<Self, Error> {
         let reports = set.bindings.iter().find(|it| it.is_report_buffer());
         let reports = reports.map(|binding| (binding, super::report_buffer(device)));
         let declared = set.bindings.iter().filter(|it| !it.is_report_buffer());

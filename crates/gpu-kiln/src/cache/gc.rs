@@ -120,12 +120,9 @@ pub(crate) fn collect_garbage_if_due(context: &Context) {
     }
 }
 
-/// Whether `name` has the form of an entry's key: a hash. The first release added what it builds.
+/// Whether `name` starts with a hash of the length that keys have.
 fn is_key(name: &str) -> bool {
-    let is_hash = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    name.split_at_checked(20).is_some_and(|(hash, rest)| {
-        is_hash(hash) && ["", "-backend", "-spirv-builder"].contains(&rest)
-    })
+    name.bytes().take_while(u8::is_ascii_hexdigit).count() == 20
 }
 
 /// Every use of an entry leaves a lock file. A cache that was copied may have only descriptions.
