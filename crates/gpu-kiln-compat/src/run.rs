@@ -109,19 +109,26 @@ impl SpirvBuilder {
     }
 }
 
-/// A second value is only a warning, because a script may copy each module and never read the variable.
+/// Puts the module's path in a variable of its file's name. Where an earlier build has taken
+/// `shader.spv`, that is `shader.2.spv`, and so on. One process is one run of one script.
 fn set_variable(module: &Path) {
-    static SET: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
-    let name = module.file_name().unwrap_or_default().display().to_string();
-    println!("cargo::rustc-env={name}={}", module.display());
+    static SET: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
     let mut set = SET.lock().unwrap_or_else(PoisonError::into_inner);
-    if set
-        .insert(name.clone(), module.to_owned())
-        .is_some_and(|earlier| earlier != module)
-    {
+    let earlier = set.iter().take_while(|other| *other != module);
+    let count = earlier
+        .filter(|other| other.file_name() == module.file_name())
+        .count();
+    let mut name = module.file_name().unwrap_or_default().display().to_string();
+    if count > 0 {
+        let numbered = name.replacen('.', &format!(".{}.", count + 1), 1);
         println!(
-            "cargo::warning=two builds with different options set the variable `{name}`, which names the later one's module"
+            "cargo::warning=an earlier build set the variable `{name}`, so this one sets `{numbered}`"
         );
+        name = numbered;
+    }
+    println!("cargo::rustc-env={name}={}", module.display());
+    if !set.iter().any(|other| other == module) {
+        set.push(module.to_owned());
     }
 }
 

@@ -17,10 +17,11 @@ pub struct SpirvWatcher {
 }
 
 /// Why a [`SpirvWatcher`] can give no more results.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SpirvWatcherError {
     /// Its thread has ended.
+    #[error("the watcher has stopped")]
     WatcherDied,
 }
 
@@ -95,11 +96,3 @@ impl fmt::Debug for SpirvWatcher {
             .finish_non_exhaustive()
     }
 }
-
-impl fmt::Display for SpirvWatcherError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the watcher has stopped")
-    }
-}
-
-impl std::error::Error for SpirvWatcherError {}

@@ -59,11 +59,14 @@ pub const EDITOR: Host = Host {
     variable: Some("WGSL_PATH"),
 };
 
-/// What the one changed line of a manifest gives the dependency.
-pub fn ours() -> String {
+/// What the one changed line of a manifest gives the dependency. `more` adds keys.
+pub fn ours(more: &str) -> String {
     let path = checkout().join("crates/gpu-kiln-compat");
-    format!("{{ package = \"gpu-kiln-compat\", path = {path:?} }}")
+    format!("{{ package = \"gpu-kiln-compat\", path = {path:?}{more} }}")
 }
+
+/// The key that leaves out naga, so that the script shares its engine with other tests.
+pub const WITHOUT_NAGA: &str = ", default-features = false";
 
 impl Host {
     /// Writes a workspace of the package `name` and the shader. `source` is that of the dependency.
@@ -103,7 +106,12 @@ impl Host {
     /// A new project that uses `gpu-kiln-compat`.
     pub fn project(&self, name: &str) -> Project {
         let project = Project::new();
-        self.write(&project, name, &ours());
+        let is_for_wgsl = self.script.contains("naga-wgsl");
+        self.write(
+            &project,
+            name,
+            &ours(if is_for_wgsl { "" } else { WITHOUT_NAGA }),
+        );
         project
     }
 }

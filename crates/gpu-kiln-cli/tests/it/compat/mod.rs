@@ -46,6 +46,21 @@ fn a_script_for_spirv_builder_follows_edits_and_shows_errors() {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn two_builds_of_one_crate_each_get_a_variable() {
+    let project = PLAIN.project("compat-twice");
+    let again = "builder.shader_crate_features.default_features = false;\nbuilder.build()?;\nbuilder.build()?;\nOk(())";
+    project.edit("build.rs", "Ok(())", again);
+    for (variable, value) in [("shader.spv", 2.0), ("shader.2.spv", 4.0)] {
+        project.edit("src/main.rs", "shader.spv", variable);
+        let ran = project.cargo("run").assert().success();
+        assert!(has_constant(&ran.get_output().stdout, value), "{variable}");
+        ran.says(&["this one sets `shader.2.spv`"])
+            .never_says("shader.3.spv");
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn each_option_reaches_its_own_build_and_a_packager_gets_a_bundle_of_each() {
     let project = OPTIONS.project("compat-options");
     project.cargo("build").assert().success();
@@ -152,7 +167,7 @@ fn a_program_checks_and_watches_and_prints_no_directive() {
             builder.toolchain_rustc_version = Some("1.80.0".parse().unwrap());
             assert!(matches!(builder.build(), Err(SpirvBuilderError::Unsupported(_))));
         }"#;
-    let dependency = hosts::ours().replace(" }", ", features = [\"watch\"] }");
+    let dependency = hosts::ours(&format!("{}, features = [\"watch\"]", hosts::WITHOUT_NAGA));
     let project = Project::new();
     project
         .write(

@@ -44,7 +44,7 @@ fn assert_same(
     };
     let cargo = || project.cargo(&format!("run -p {name}"));
     let theirs = run("\"=0.11.0\"", configure(&project, cargo()));
-    let ours = run(&ours(), cargo());
+    let ours = run(&ours(""), cargo());
     assert!(theirs.len() >= 3);
     assert_eq!(Vec::from_iter(theirs.keys()), Vec::from_iter(ours.keys()));
     for (file, content) in &theirs {
