@@ -169,11 +169,25 @@ help: run this in a shader crate, name one with `--shader-crate`, or start one w
 #[test]
 fn locked_and_frozen_never_write_a_lockfile() {
     let project = Project::shader();
-    for flag in ["--locked", "--frozen"] {
-        let shown = project.gpu("show spirv-source").arg(flag).assert();
-        shown.failure().says(&[flag.replace("frozen", "").as_str()]);
-        assert!(!project.path("Cargo.lock").exists());
-    }
-    project.gpu("show spirv-source").assert().success();
-    project.gpu("show spirv-source --frozen").assert().success();
+    let show = |flag: &str| project.gpu(&format!("show spirv-source {flag}")).assert();
+    let refused = |lockfile: Option<Vec<u8>>| {
+        for flag in ["--locked", "--frozen"] {
+            show(flag)
+                .failure()
+                .says(&["Cargo.lock", "--locked was passed"]);
+            assert_eq!(
+                std::fs::read(project.path("Cargo.lock")).ok(),
+                lockfile,
+                "{flag}"
+            );
+        }
+    };
+    refused(None);
+    let source = show("").success().out();
+    assert!(source.contains("0.11.0"), "{source}");
+    assert_eq!(show("--frozen").success().out(), source);
+
+    // The lockfile has the package's own version too.
+    project.edit("Cargo.toml", "0.1.0", "0.2.0");
+    refused(Some(project.bytes("Cargo.lock")));
 }
