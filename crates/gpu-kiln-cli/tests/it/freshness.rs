@@ -304,3 +304,95 @@ fn the_hosts_build_script_reruns_for_a_folder_that_appears() {
         .success()
         .never_says("Running");
 }
+
+/// Adds `macros::read!("FILE")`, which expands to that file of the calling package, undeclared.
+fn with_macro() -> Project {
+    let project = project(AT_PATH);
+    let source = r#"#[proc_macro]
+        pub fn read(name: proc_macro::TokenStream) -> proc_macro::TokenStream {
+            let dir = std::env::var("CARGO_MANIFEST_DIR").unwrap();
+            let path = format!("{dir}/{}", name.to_string().trim_matches('"'));
+            std::fs::read_to_string(path).unwrap().parse().unwrap()
+        }"#;
+    project
+        .write(
+            "macros/Cargo.toml",
+            "[package]\nname = \"macros\"\nedition = \"2024\"\n[lib]\nproc-macro = true\n",
+        )
+        .write("macros/src/lib.rs", source)
+        .package(
+            "helper",
+            "macros.path = \"../macros\"\n[workspace]",
+            &(helper("1.5") + "pub use macros::read;\n"),
+        );
+    project
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_file_that_a_macro_reads_in_its_callers_package_is_followed() {
+    let project = with_macro();
+    project.edit("helper/src/lib.rs", "1.5", "read!(\"value.wgsl\")");
+    follows(&project, "helper/value.wgsl", str::to_owned);
+    project.edit(
+        "shader/src/lib.rs",
+        "helper::VALUE",
+        "helper::read!(\"data/value\")",
+    );
+    follows(&project, "shader/data/value", str::to_owned);
+    // A large file is known by its size and times.
+    follows(&project, "shader/data/value", |value| {
+        value.to_owned() + &" ".repeat(1 << 19)
+    });
+
+    // Neither the outputs nor the host's sources count, and an edit runs no cargo.
+    let build = || {
+        project
+            .gpu("build -v -p shader -o shader/out")
+            .assert()
+            .success()
+    };
+    build();
+    project.write("shader/tests/host.rs", "");
+    build().says(&["unchanged"]);
+    project.write("shader/data/value", "4.5");
+    build().never_says("cargo rustc");
+
+    let mut watch = Running::start(&mut project.std_gpu("build --watch -p shader -o shader/out"));
+    watch.until("it is idle", |log| log.contains("Watching"));
+    project.write("shader/data/value", "5.5");
+    watch.until("the edit is built", |_| {
+        has_constant(&project.bytes("shader/out/shader.spv"), 5.5)
+    });
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn the_hosts_build_script_reruns_for_a_file_that_a_macro_reads_and_not_for_its_own() {
+    let project = with_macro();
+    add_app(&project, "shader/app", "macro-reads", "shader", "");
+    project
+        .edit(
+            "shader/src/lib.rs",
+            "helper::VALUE",
+            "helper::read!(\"value\")",
+        )
+        .edit(
+            "shader/app/build.rs",
+            "{\n",
+            "{\nstd::fs::write(\"log\", \"\").unwrap();\n",
+        )
+        .edit("Cargo.toml", "\"shader\"", "\"shader\", \"shader/app\"")
+        .with_our_lockfile();
+    for value in [2.5, 3.5] {
+        project.write("shader/value", value.to_string());
+        let ran = project.cargo("run -p macro-reads").assert().success();
+        assert!(
+            has_constant(&ran.get_output().stdout, value),
+            "{}",
+            ran.err()
+        );
+    }
+    let idle = project.cargo("build -v -p macro-reads").assert().success();
+    idle.never_says("Running");
+}

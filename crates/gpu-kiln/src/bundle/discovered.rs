@@ -58,6 +58,13 @@ impl Discovered {
                     }
                     found.dirs.insert(name);
                 }
+                // The key has the rest of the package, apart from what is for the host.
+                Input::ForMacros(_) => read.extend(
+                    input
+                        .files()
+                        .into_iter()
+                        .filter(|path| tree::has_output_name(path)),
+                ),
                 _ => read.extend(input.files()),
             }
         }

@@ -66,9 +66,11 @@ impl Prepared {
             self.call.variables.iter().any(|(set, _)| set == name)
                 && !configured.iter().any(|own| own == name)
         };
-        reads.of_rustc(dep_info, |name| {
+        let mut inputs = reads.of_rustc(dep_info, |name| {
             Environment::controls(name) || is_set_by_cargo(name)
-        })
+        });
+        inputs.extend(plan.macro_input(&plan.package.dir));
+        inputs
     }
 }
 

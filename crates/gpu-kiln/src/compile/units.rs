@@ -108,17 +108,18 @@ impl Units {
                 {
                     return reads(id).of_script(Some(b""), |_| false);
                 }
-                let from_script = if artifact.target.is_custom_build() {
-                    Vec::new()
-                } else {
-                    script_variables(id)
+                let (from_script, for_macros) = match artifact.target.is_custom_build() {
+                    true => Default::default(),
+                    false => (script_variables(id), compiler.plan.macro_input(&owner.dir)),
                 };
                 let dep_info = paths
                     .iter()
                     .find_map(|path| dep_info(path, &artifact.target.name));
-                reads(id).of_rustc(dep_info, |name| {
+                let mut inputs = reads(id).of_rustc(dep_info, |name| {
                     Environment::controls(name) || from_script.iter().any(|(set, _)| set == name)
-                })
+                });
+                inputs.extend(for_macros);
+                inputs
             });
             if is_for_spirv && !matches!(owner.kind, Kind::Std) {
                 units.libraries.extend(
@@ -132,15 +133,10 @@ impl Units {
         }
         for script in &report.scripts {
             if let Some(owner) = owners.get(&script.package_id) {
-                units.add(
-                    compiler,
-                    owner,
-                    Some(&script.out_dir.clone().into()),
-                    || {
-                        reads(&script.package_id)
-                            .of_script(script_stdout(script).as_deref(), Environment::controls)
-                    },
-                );
+                let (id, out_dir) = (&script.package_id, script.out_dir.clone().into());
+                units.add(compiler, owner, Some(&out_dir), || {
+                    reads(id).of_script(script_stdout(script).as_deref(), Environment::controls)
+                });
             }
         }
 

@@ -1,6 +1,7 @@
 //! Which files of a folder are inputs.
 
 use super::generated;
+use crate::util::files;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
@@ -17,6 +18,20 @@ pub(crate) fn of_package(dir: &Path) -> Vec<PathBuf> {
     let mut found = walk(dir, |entry| is_in_package(entry.path()));
     let outputs = generated::outputs_among(&found);
     found.retain(|path| !outputs.contains(path) && !path.ends_with("Cargo.lock"));
+    found
+}
+
+/// The same, without the sources of the package's programs for the host, and without the WGSL that
+/// a build script may have copied there.
+pub(crate) fn for_macros(dir: &Path) -> Vec<PathBuf> {
+    let for_host =
+        ["benches", "examples", "src/bin", "src/main.rs", "tests"].map(|it| dir.join(it));
+    let mut found = of_package(dir);
+    found.retain(|path| match path.extension().and_then(|it| it.to_str()) {
+        Some("rs") => !for_host.iter().any(|place| path.starts_with(place)),
+        Some("wgsl") => !generated::is_module(&files::head(path, u64::MAX)),
+        _ => true,
+    });
     found
 }
 

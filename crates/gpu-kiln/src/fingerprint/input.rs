@@ -20,6 +20,8 @@ pub(crate) enum Input {
     Path(PathBuf),
     /// The files of the package in a folder.
     Package(PathBuf),
+    /// The files that a proc macro may have read in the package in a folder.
+    ForMacros(PathBuf),
     /// The size and time of a large file that only tools write.
     Artifact(PathBuf),
     /// Whether a file exists.
@@ -38,7 +40,9 @@ impl Input {
     /// The file or folder whose content this input covers.
     pub(crate) fn path(&self) -> Option<&Path> {
         match self {
-            Self::File(path) | Self::Path(path) | Self::Package(path) => Some(path),
+            Self::File(path) | Self::Path(path) | Self::Package(path) | Self::ForMacros(path) => {
+                Some(path)
+            }
             _ => None,
         }
     }
@@ -48,6 +52,7 @@ impl Input {
         match self {
             Self::Path(dir) if dir.is_dir() => folders::whole(dir),
             Self::Package(dir) => folders::of_package(dir),
+            Self::ForMacros(dir) => folders::for_macros(dir),
             _ => Vec::from_iter(self.path().map(Path::to_owned)),
         }
     }
@@ -62,13 +67,19 @@ impl Input {
     /// The digest of each path that it covers.
     pub(crate) fn contents(&self) -> BTreeMap<PathBuf, String> {
         // A package's empty folders mean nothing, and a build may create one for its outputs.
-        let paths = if matches!(self, Self::Package(_)) {
+        let paths = if matches!(self, Self::Package(_) | Self::ForMacros(_)) {
             self.files()
         } else {
             self.paths()
         };
         let with_digest = |path: PathBuf| {
-            let digest = content(&path);
+            // A package may hold large assets, which every build would have to read.
+            let is_asset = matches!(self, Self::ForMacros(_))
+                && path.metadata().is_ok_and(|it| it.len() > 1 << 18);
+            let digest = match is_asset {
+                true => format!("{:?}", (files::size_and_time(&path), change_time(&path))),
+                false => content(&path),
+            };
             (path, digest)
         };
         paths.into_iter().map(with_digest).collect()
@@ -79,7 +90,9 @@ impl Input {
         Some(match self {
             Self::File(path) => content(path),
             Self::Path(path) if !path.is_dir() => content(path),
-            Self::Path(_) | Self::Package(_) => listing_digest(self.contents()),
+            Self::Path(_) | Self::Package(_) | Self::ForMacros(_) => {
+                listing_digest(self.contents())
+            }
             Self::Artifact(path) => files::size_and_time(path).unwrap_or_default(),
             Self::Exists(path) => path.exists().to_string(),
             Self::SaysNoStd(path) => says_no_std(path).to_string(),
@@ -123,16 +136,17 @@ impl Input {
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Path(dir) | Self::Package(dir) | Self::Members(dir) if dir.is_dir() => {
-                write!(f, "a file in `{}`", dir.display())
-            }
             Self::File(path)
             | Self::Path(path)
             | Self::Package(path)
+            | Self::ForMacros(path)
             | Self::Members(path)
             | Self::Artifact(path)
             | Self::Exists(path)
-            | Self::SaysNoStd(path) => write!(f, "`{}`", path.display()),
+            | Self::SaysNoStd(path) => {
+                let inside = if path.is_dir() { "a file in " } else { "" };
+                write!(f, "{inside}`{}`", path.display())
+            }
             Self::Variable(name) => write!(f, "the variable {name}"),
             Self::Unknown(package) => write!(f, "an unknown input of `{package}` may have"),
         }

@@ -8,6 +8,7 @@
 //! | `rerun-if-changed` | the file, the whole folder, or the fact that it is absent |
 //! | `rerun-if-env-changed` | the variable |
 //! | a path package's build script that declares nothing | the package's files |
+//! | a path package that may call a proc macro which reads files | the package's files |
 //! | `extra-inputs` | the file or whole folder, for every path package |
 //! | a dep-info or script output that cannot be found | [`Input::Unknown`], which has always changed |
 //!

@@ -8,6 +8,13 @@ use cargo_metadata::cargo_platform::{Cfg, Platform};
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
+/// The proc macros of nearly every shader. They are known to read no files.
+const PURE_MACROS: [&str; 3] = [
+    "spirv-std-macros",
+    "bytemuck_derive",
+    "gpu-kiln-test-macros",
+];
+
 /// A resolved workspace.
 pub(super) struct Graph {
     pub metadata: Metadata,
@@ -24,6 +31,10 @@ type Unit<'a> = (&'a PackageId, bool);
 pub(super) struct Reach<'a> {
     /// Each unit, with the one that first led to it.
     parents: BTreeMap<Unit<'a>, Option<Unit<'a>>>,
+    /// The proc macros that may read files.
+    macros: Vec<Unit<'a>>,
+    /// The libraries that each unit could pass a macro on to.
+    dependents: BTreeMap<Unit<'a>, Vec<Unit<'a>>>,
     /// Whether an enabled optional dependency is missing, because cargo had it switched off.
     pub is_incomplete: bool,
 }
@@ -125,7 +136,14 @@ impl Graph {
                     .targets
                     .iter()
                     .any(cargo_metadata::Target::is_proc_macro);
-                queue.push_back(((&target.id, for_host || is_macro), requested, Some(unit)));
+                let next = (&target.id, for_host || is_macro);
+                if dependency.kind == DependencyKind::Normal
+                    && !PURE_MACROS.contains(&target.name.as_str())
+                {
+                    reach.dependents.entry(next).or_default().push(unit);
+                    reach.macros.extend(is_macro.then_some(next));
+                }
+                queue.push_back((next, requested, Some(unit)));
             }
         }
         reach
@@ -187,6 +205,17 @@ impl<'a> Reach<'a> {
     /// Every package reached.
     pub(super) fn packages(&self) -> BTreeSet<&'a PackageId> {
         self.parents.keys().map(|(id, _)| *id).collect()
+    }
+
+    /// The proc macros that may read files, and the packages that could call one.
+    pub(super) fn with_macros(&self) -> BTreeSet<&'a PackageId> {
+        let (mut found, mut queue) = (BTreeSet::new(), self.macros.clone());
+        while let Some(unit) = queue.pop() {
+            if found.insert(unit) {
+                queue.extend(self.dependents.get(&unit).into_iter().flatten());
+            }
+        }
+        found.into_iter().map(|(id, _)| id).collect()
     }
 
     /// The packages that are compiled to SPIR-V.

@@ -4,7 +4,7 @@ use super::shadow::Shadow;
 use super::{qualified, qualified_path};
 use crate::config::settings;
 use crate::config::settings::Settings;
-use crate::fingerprint::LockedPackage;
+use crate::fingerprint::{Input, LockedPackage};
 use crate::util::{files, text};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
@@ -82,6 +82,8 @@ pub(crate) struct LocalPackage {
     pub dir: PathBuf,
     /// The manifest of the workspace that it inherits from.
     pub root_manifest: Option<PathBuf>,
+    /// Whether it is, or could call, a proc macro that may read its files.
+    pub has_macros: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -162,6 +164,12 @@ impl Plan {
         self.settings.interface.as_ref().is_some_and(|plain| {
             (variants.chain([None])).any(|variant| qualified_path(plain, variant) == path)
         })
+    }
+
+    /// What proc macros may have read, without saying so, for the library of the package in `dir`.
+    pub(crate) fn macro_input(&self, dir: &Path) -> Option<Input> {
+        let has_macros = (self.local_packages.iter()).any(|it| it.has_macros && it.dir == dir);
+        has_macros.then(|| Input::ForMacros(dir.to_owned()))
     }
 
     /// The folder for all that is compiled.

@@ -278,6 +278,7 @@ impl<'a> Planner<'a> {
     /// The reached packages: those at a path, and the others.
     fn split(&mut self, graph: &Graph, reach: &Reach<'_>) -> (Vec<LocalPackage>, Vec<Dependency>) {
         let (mut local, mut downloaded) = (Vec::new(), Vec::new());
+        let with_macros = reach.with_macros();
         for package in reach.packages().into_iter().map(|id| graph.package(id)) {
             let dir = files::parent(package.manifest_path.as_std_path()).to_owned();
             let name = package.name.to_string();
@@ -286,6 +287,7 @@ impl<'a> Planner<'a> {
                     name,
                     version: package.version.clone(),
                     root_manifest: self.root_of(&dir),
+                    has_macros: with_macros.contains(&package.id),
                     dir,
                 }),
                 Some(source) => downloaded.push(Dependency {

@@ -50,7 +50,7 @@ fn source_files(plan: &Plan, dir: &Path, keep: &dyn Fn(&Path) -> bool) -> Vec<Pa
 }
 
 /// Whether a build may write a file of this name into a package.
-fn has_output_name(path: &Path) -> bool {
+pub(crate) fn has_output_name(path: &Path) -> bool {
     let name = files::name(path);
     name.ends_with(".spv")
         || name.ends_with(".wgsl")

@@ -6,7 +6,7 @@ use crate::resolve::Plan;
 use crate::util::{Event, files, text};
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -38,11 +38,28 @@ pub(super) fn rerun_if_changed(plan: &Plan, inputs: &Inputs, out_dir: &Path, beg
             .filter(|path| path.exists() && !path.starts_with(&plan.target_dir))
             .map(Path::to_owned),
     };
-    for path in BTreeSet::from_iter(inputs.set().into_iter().filter_map(path_for_cargo)) {
+    let inputs = inputs.set().into_iter().flat_map(without_outputs);
+    for path in BTreeSet::from_iter(inputs.filter_map(path_for_cargo)) {
         // A directive cannot spell a name that is not UTF-8, so the folder above it is watched.
         let spelt = path.ancestors().find_map(Path::to_str);
         directive("rerun-if-changed", spelt.unwrap_or_default());
     }
+}
+
+/// Cargo takes a folder whole, and a package's may hold what the build writes. So the files that macros
+/// may read are named one by one, along with the folders that hold nothing else.
+fn without_outputs(input: Input) -> Vec<Input> {
+    if !matches!(input, Input::ForMacros(_)) {
+        return vec![input];
+    }
+    let read = BTreeSet::from_iter(input.files());
+    let is_all_read = |path: &PathBuf| files::list(path).iter().all(|file| read.contains(file));
+    input
+        .paths()
+        .into_iter()
+        .filter(is_all_read)
+        .map(Input::File)
+        .collect()
 }
 
 /// Prints a directive. Line breaks are replaced, so that no name from a shader can add another.

@@ -152,3 +152,26 @@ fn platform_conditions_are_those_of_the_spirv_target() {
         "bytes gpu own",
     );
 }
+
+#[test]
+fn a_macro_counts_for_the_libraries_that_could_call_it() {
+    let manifests = r#"
+        shader.deps = { facade = {}, plain = {}, scripted = {} }
+        facade.deps.tables = {}
+        tables.kind = "proc-macro"
+        plain.deps.own.package = "spirv-std-macros"
+        spirv-std-macros = { kind = "proc-macro", deps.derive = {} }
+        derive.kind = "proc-macro"
+        scripted.deps = { facade.kind = "build", tables.kind = "dev" }
+    "#;
+    let graph = graph(&manifests.parse().unwrap());
+    let reach = graph.reach(
+        graph.members().next().unwrap(),
+        &Settings::merge(&[]).unwrap(),
+    );
+    let found = Vec::from_iter(reach.with_macros().into_iter().map(|id| &id.repr));
+    assert_eq!(
+        found,
+        ["derive", "facade", "shader", "spirv-std-macros", "tables"]
+    );
+}
