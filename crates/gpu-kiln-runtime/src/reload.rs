@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use gpu_kiln::interface::Interface;
 use gpu_kiln::{Request, Shaders, WatchEvent, Watcher};
 
-use crate::{EntryPoint, Module, Reload, Shader, Stage};
+use crate::{EntryPoint, Module, Reload, Shader};
 
 /// Receives reloads on the app's thread. Dropping it stops the watcher.
 #[derive(Debug)]
@@ -139,35 +139,14 @@ impl Reloaded {
 
     /// The module that holds an entry point, and its name in the WGSL.
     pub fn find(&self, entry: &EntryPoint) -> Option<(Module<'_>, Option<&str>)> {
-        let stage = engine_stage(entry.stage);
-        self.modules
-            .iter()
-            .zip(self.modules())
-            .find_map(|((built, _), module)| {
-                let mut entries = built.entry_points.iter();
-                let found = entries.find(|e| e.name == entry.name && e.stage == stage)?;
-                Some((module, found.wgsl_name.as_deref()))
-            })
-    }
-}
-
-/// An app has the engine's type only with this feature, so the runtime has one of its own.
-fn engine_stage(stage: Stage) -> gpu_kiln::interface::Stage {
-    use gpu_kiln::interface::Stage as Engine;
-    match stage {
-        Stage::Vertex => Engine::Vertex,
-        Stage::TessellationControl => Engine::TessellationControl,
-        Stage::TessellationEvaluation => Engine::TessellationEvaluation,
-        Stage::Geometry => Engine::Geometry,
-        Stage::Task => Engine::Task,
-        Stage::Mesh => Engine::Mesh,
-        Stage::Fragment => Engine::Fragment,
-        Stage::Compute => Engine::Compute,
-        Stage::RayGeneration => Engine::RayGeneration,
-        Stage::Intersection => Engine::Intersection,
-        Stage::AnyHit => Engine::AnyHit,
-        Stage::ClosestHit => Engine::ClosestHit,
-        Stage::Miss => Engine::Miss,
-        Stage::Callable => Engine::Callable,
+        // An app has the engine's `Stage` only with this feature, so the runtime has a copy of it.
+        let stage = format!("{:?}", entry.stage);
+        let mut modules = self.modules.iter().zip(self.modules());
+        modules.find_map(|((built, _), module)| {
+            let mut entries = built.entry_points.iter();
+            let found =
+                entries.find(|e| e.name == entry.name && format!("{:?}", e.stage) == stage)?;
+            Some((module, found.wgsl_name.as_deref()))
+        })
     }
 }

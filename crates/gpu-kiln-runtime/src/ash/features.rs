@@ -88,117 +88,66 @@ impl VkFeatures {
     }
 
     fn flag(&mut self, feature: &str) -> Option<&mut vk::Bool32> {
+        // ash's fields have Vulkan's names, in snake case.
+        let is_named = |field: &str| field.replace('_', "").eq_ignore_ascii_case(feature);
         macro_rules! flags {
-            ($($features:expr => { $($name:literal => $field:ident,)* })*) => {
-                match feature {
-                    $($($name => Some(&mut $features.$field),)*)*
-                    _ => None,
+            ($($features:expr => [$($field:ident),*])*) => {
+                match () {
+                    $($(() if is_named(stringify!($field)) => Some(&mut $features.$field),)*)*
+                    () => None,
                 }
             };
         }
         flags! {
-            self.vulkan_1_0 => {
-                "geometryShader" => geometry_shader,
-                "tessellationShader" => tessellation_shader,
-                "shaderFloat64" => shader_float64,
-                "shaderInt64" => shader_int64,
-                "shaderInt16" => shader_int16,
-                "shaderTessellationAndGeometryPointSize" => shader_tessellation_and_geometry_point_size,
-                "shaderImageGatherExtended" => shader_image_gather_extended,
-                "shaderStorageImageMultisample" => shader_storage_image_multisample,
-                "shaderUniformBufferArrayDynamicIndexing" => shader_uniform_buffer_array_dynamic_indexing,
-                "shaderSampledImageArrayDynamicIndexing" => shader_sampled_image_array_dynamic_indexing,
-                "shaderStorageBufferArrayDynamicIndexing" => shader_storage_buffer_array_dynamic_indexing,
-                "shaderStorageImageArrayDynamicIndexing" => shader_storage_image_array_dynamic_indexing,
-                "shaderClipDistance" => shader_clip_distance,
-                "shaderCullDistance" => shader_cull_distance,
-                "imageCubeArray" => image_cube_array,
-                "sampleRateShading" => sample_rate_shading,
-                "shaderResourceResidency" => shader_resource_residency,
-                "shaderResourceMinLod" => shader_resource_min_lod,
-                "shaderStorageImageReadWithoutFormat" => shader_storage_image_read_without_format,
-                "shaderStorageImageWriteWithoutFormat" => shader_storage_image_write_without_format,
-                "multiViewport" => multi_viewport,
-                "fragmentStoresAndAtomics" => fragment_stores_and_atomics,
-                "vertexPipelineStoresAndAtomics" => vertex_pipeline_stores_and_atomics,
-            }
-            self.vulkan_1_1 => {
-                "shaderDrawParameters" => shader_draw_parameters,
-                "multiview" => multiview,
-                "variablePointersStorageBuffer" => variable_pointers_storage_buffer,
-                "variablePointers" => variable_pointers,
-                "storageBuffer16BitAccess" => storage_buffer16_bit_access,
-                "uniformAndStorageBuffer16BitAccess" => uniform_and_storage_buffer16_bit_access,
-                "storagePushConstant16" => storage_push_constant16,
-                "storageInputOutput16" => storage_input_output16,
-            }
-            self.vulkan_1_2 => {
-                "shaderBufferInt64Atomics" => shader_buffer_int64_atomics,
-                "shaderSharedInt64Atomics" => shader_shared_int64_atomics,
-                "shaderOutputViewportIndex" => shader_output_viewport_index,
-                "shaderOutputLayer" => shader_output_layer,
-                "runtimeDescriptorArray" => runtime_descriptor_array,
-                "shaderInputAttachmentArrayDynamicIndexing" => shader_input_attachment_array_dynamic_indexing,
-                "shaderUniformTexelBufferArrayDynamicIndexing" => shader_uniform_texel_buffer_array_dynamic_indexing,
-                "shaderStorageTexelBufferArrayDynamicIndexing" => shader_storage_texel_buffer_array_dynamic_indexing,
-                "shaderUniformBufferArrayNonUniformIndexing" => shader_uniform_buffer_array_non_uniform_indexing,
-                "shaderSampledImageArrayNonUniformIndexing" => shader_sampled_image_array_non_uniform_indexing,
-                "shaderStorageBufferArrayNonUniformIndexing" => shader_storage_buffer_array_non_uniform_indexing,
-                "shaderStorageImageArrayNonUniformIndexing" => shader_storage_image_array_non_uniform_indexing,
-                "shaderInputAttachmentArrayNonUniformIndexing" => shader_input_attachment_array_non_uniform_indexing,
-                "shaderUniformTexelBufferArrayNonUniformIndexing" => shader_uniform_texel_buffer_array_non_uniform_indexing,
-                "shaderStorageTexelBufferArrayNonUniformIndexing" => shader_storage_texel_buffer_array_non_uniform_indexing,
-                "shaderFloat16" => shader_float16,
-                "shaderInt8" => shader_int8,
-                "storageBuffer8BitAccess" => storage_buffer8_bit_access,
-                "uniformAndStorageBuffer8BitAccess" => uniform_and_storage_buffer8_bit_access,
-                "storagePushConstant8" => storage_push_constant8,
-                "vulkanMemoryModel" => vulkan_memory_model,
-                "vulkanMemoryModelDeviceScope" => vulkan_memory_model_device_scope,
-                "bufferDeviceAddress" => buffer_device_address,
-                "scalarBlockLayout" => scalar_block_layout,
-                "uniformBufferStandardLayout" => uniform_buffer_standard_layout,
-                "shaderSubgroupExtendedTypes" => shader_subgroup_extended_types,
-            }
-            self.vulkan_1_3.get_or_insert_default() => {
-                "shaderDemoteToHelperInvocation" => shader_demote_to_helper_invocation,
-                "shaderIntegerDotProduct" => shader_integer_dot_product,
-            }
-            self.acceleration_structure.get_or_insert_default() => {
-                "accelerationStructure" => acceleration_structure,
-            }
-            self.ray_query.get_or_insert_default() => {
-                "rayQuery" => ray_query,
-            }
-            self.ray_tracing.get_or_insert_default() => {
-                "rayTracingPipeline" => ray_tracing_pipeline,
-                "rayTraversalPrimitiveCulling" => ray_traversal_primitive_culling,
-            }
-            self.mesh_shader.get_or_insert_default() => {
-                "meshShader" => mesh_shader,
-                "taskShader" => task_shader,
-            }
-            self.atomic_float.get_or_insert_default() => {
-                "shaderBufferFloat32AtomicAdd" => shader_buffer_float32_atomic_add,
-                "shaderSharedFloat32AtomicAdd" => shader_shared_float32_atomic_add,
-                "shaderBufferFloat64AtomicAdd" => shader_buffer_float64_atomic_add,
-                "shaderSharedFloat64AtomicAdd" => shader_shared_float64_atomic_add,
-            }
-            self.atomic_float_2.get_or_insert_default() => {
-                "shaderBufferFloat32AtomicMinMax" => shader_buffer_float32_atomic_min_max,
-                "shaderSharedFloat32AtomicMinMax" => shader_shared_float32_atomic_min_max,
-                "shaderBufferFloat64AtomicMinMax" => shader_buffer_float64_atomic_min_max,
-                "shaderSharedFloat64AtomicMinMax" => shader_shared_float64_atomic_min_max,
-            }
-            self.image_int64.get_or_insert_default() => {
-                "shaderImageInt64Atomics" => shader_image_int64_atomics,
-            }
-            self.barycentric.get_or_insert_default() => {
-                "fragmentShaderBarycentric" => fragment_shader_barycentric,
-            }
-            self.clock.get_or_insert_default() => {
-                "shaderSubgroupClock" => shader_subgroup_clock,
-            }
+            self.vulkan_1_0 => [
+                geometry_shader, tessellation_shader, shader_float64, shader_int64, shader_int16,
+                shader_tessellation_and_geometry_point_size, shader_image_gather_extended,
+                shader_storage_image_multisample, shader_uniform_buffer_array_dynamic_indexing,
+                shader_sampled_image_array_dynamic_indexing, shader_storage_buffer_array_dynamic_indexing,
+                shader_storage_image_array_dynamic_indexing, shader_clip_distance, shader_cull_distance,
+                image_cube_array, sample_rate_shading, shader_resource_residency, shader_resource_min_lod,
+                shader_storage_image_read_without_format, shader_storage_image_write_without_format,
+                multi_viewport, fragment_stores_and_atomics, vertex_pipeline_stores_and_atomics
+            ]
+            self.vulkan_1_1 => [
+                shader_draw_parameters, multiview, variable_pointers_storage_buffer, variable_pointers,
+                storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,
+                storage_input_output16
+            ]
+            self.vulkan_1_2 => [
+                shader_buffer_int64_atomics, shader_shared_int64_atomics, shader_output_viewport_index,
+                shader_output_layer, runtime_descriptor_array, shader_input_attachment_array_dynamic_indexing,
+                shader_uniform_texel_buffer_array_dynamic_indexing,
+                shader_storage_texel_buffer_array_dynamic_indexing,
+                shader_uniform_buffer_array_non_uniform_indexing,
+                shader_sampled_image_array_non_uniform_indexing,
+                shader_storage_buffer_array_non_uniform_indexing,
+                shader_storage_image_array_non_uniform_indexing,
+                shader_input_attachment_array_non_uniform_indexing,
+                shader_uniform_texel_buffer_array_non_uniform_indexing,
+                shader_storage_texel_buffer_array_non_uniform_indexing, shader_float16, shader_int8,
+                storage_buffer8_bit_access, uniform_and_storage_buffer8_bit_access, storage_push_constant8,
+                vulkan_memory_model, vulkan_memory_model_device_scope, buffer_device_address,
+                scalar_block_layout, uniform_buffer_standard_layout, shader_subgroup_extended_types
+            ]
+            self.vulkan_1_3.get_or_insert_default() => [
+                shader_demote_to_helper_invocation, shader_integer_dot_product
+            ]
+            self.acceleration_structure.get_or_insert_default() => [acceleration_structure]
+            self.ray_query.get_or_insert_default() => [ray_query]
+            self.ray_tracing.get_or_insert_default() => [ray_tracing_pipeline, ray_traversal_primitive_culling]
+            self.mesh_shader.get_or_insert_default() => [mesh_shader, task_shader]
+            self.atomic_float.get_or_insert_default() => [
+                shader_buffer_float32_atomic_add, shader_shared_float32_atomic_add,
+                shader_buffer_float64_atomic_add, shader_shared_float64_atomic_add
+            ]
+            self.atomic_float_2.get_or_insert_default() => [
+                shader_buffer_float32_atomic_min_max, shader_shared_float32_atomic_min_max,
+                shader_buffer_float64_atomic_min_max, shader_shared_float64_atomic_min_max
+            ]
+            self.image_int64.get_or_insert_default() => [shader_image_int64_atomics]
+            self.barycentric.get_or_insert_default() => [fragment_shader_barycentric]
+            self.clock.get_or_insert_default() => [shader_subgroup_clock]
         }
     }
 }

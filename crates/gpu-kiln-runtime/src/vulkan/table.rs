@@ -155,14 +155,8 @@ pub(super) fn extensions_of_feature(feature: &str) -> &'static [&'static CStr] {
             c"VK_KHR_ray_tracing_pipeline",
         ],
         "meshShader" | "taskShader" => &[c"VK_EXT_mesh_shader"],
-        "shaderBufferFloat32AtomicAdd"
-        | "shaderSharedFloat32AtomicAdd"
-        | "shaderBufferFloat64AtomicAdd"
-        | "shaderSharedFloat64AtomicAdd" => &[c"VK_EXT_shader_atomic_float"],
-        "shaderBufferFloat32AtomicMinMax"
-        | "shaderSharedFloat32AtomicMinMax"
-        | "shaderBufferFloat64AtomicMinMax"
-        | "shaderSharedFloat64AtomicMinMax" => &[
+        _ if feature.ends_with("AtomicAdd") => &[c"VK_EXT_shader_atomic_float"],
+        _ if feature.ends_with("AtomicMinMax") => &[
             c"VK_EXT_shader_atomic_float",
             c"VK_EXT_shader_atomic_float2",
         ],

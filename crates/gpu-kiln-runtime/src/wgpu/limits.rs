@@ -1,5 +1,6 @@
 //! The limits that a shader needs of a wgpu device, counted as wgpu's validation counts them.
 
+use super::buffer::LARGEST_ALIGNMENT;
 use super::raw::Limits;
 use crate::{Binding, Count, Need, PipelineLayout, Resource, Shader, Stage};
 
@@ -33,6 +34,11 @@ pub fn limits(shader: &Shader, mut limits: Limits) -> Limits {
 
 fn raise<T: Copy + Ord + From<u32>>(limit: &mut T, needed: u32) {
     *limit = T::from(needed).max(*limit);
+}
+
+/// Raises each of these fields of `limits`.
+macro_rules! raise {
+    ($limits:ident: $($field:ident => $needed:expr,)*) => { $(raise(&mut $limits.$field, $needed);)* };
 }
 
 /// The numbers up to the highest of these.
@@ -90,62 +96,48 @@ fn fit_layout(limits: &mut Limits, pipeline: &PipelineLayout) {
     );
 
     let (mut dynamic_uniforms, mut dynamic_storage) = (0, 0);
+    // `Buffer::new` pads a value so.
+    let padded = |size: u32| {
+        size.checked_next_multiple_of(LARGEST_ALIGNMENT as u32)
+            .unwrap_or(size)
+    };
     for binding in bindings(pipeline) {
-        let (limit, size, dynamic, is_dynamic) = match binding.resource {
+        match binding.resource {
             Resource::UniformBuffer {
                 min_size,
                 dynamic_offset,
-            } => (
-                &mut limits.max_uniform_buffer_binding_size,
-                min_size,
-                &mut dynamic_uniforms,
-                dynamic_offset,
-            ),
+            } => {
+                let size = padded(min_size);
+                raise(&mut limits.max_uniform_buffer_binding_size, size);
+                raise(&mut limits.max_buffer_size, size);
+                dynamic_uniforms += u32::from(dynamic_offset);
+            }
             Resource::StorageBuffer {
                 min_size,
                 dynamic_offset,
                 ..
-            } => (
-                &mut limits.max_storage_buffer_binding_size,
-                min_size,
-                &mut dynamic_storage,
-                dynamic_offset,
-            ),
+            } => {
+                let size = padded(min_size);
+                raise(&mut limits.max_storage_buffer_binding_size, size);
+                raise(&mut limits.max_buffer_size, size);
+                dynamic_storage += u32::from(dynamic_offset);
+            }
             Resource::AccelerationStructure => {
                 let least =
                     Limits::default().using_minimum_supported_acceleration_structure_values();
-                raise(
-                    &mut limits.max_blas_geometry_count,
-                    least.max_blas_geometry_count,
-                );
-                raise(
-                    &mut limits.max_blas_primitive_count,
-                    least.max_blas_primitive_count,
-                );
-                raise(
-                    &mut limits.max_tlas_instance_count,
-                    least.max_tlas_instance_count,
-                );
-                continue;
+                raise! { limits:
+                    max_blas_geometry_count => least.max_blas_geometry_count,
+                    max_blas_primitive_count => least.max_blas_primitive_count,
+                    max_tlas_instance_count => least.max_tlas_instance_count,
+                }
             }
-            _ => continue,
-        };
-        // `Buffer::new` pads a value so.
-        let size = size
-            .checked_next_multiple_of(super::buffer::LARGEST_ALIGNMENT as u32)
-            .unwrap_or(size);
-        raise(limit, size);
-        raise(&mut limits.max_buffer_size, size);
-        *dynamic += u32::from(is_dynamic);
+            _ => {}
+        }
     }
-    raise(
-        &mut limits.max_dynamic_uniform_buffers_per_pipeline_layout,
-        dynamic_uniforms,
-    );
-    raise(
-        &mut limits.max_dynamic_storage_buffers_per_pipeline_layout,
-        dynamic_storage,
-    );
+    raise! { limits:
+        max_dynamic_uniform_buffers_per_pipeline_layout => dynamic_uniforms,
+        max_dynamic_storage_buffers_per_pipeline_layout => dynamic_storage,
+    }
 }
 
 /// The numbers of descriptors that one stage sees. Arrays count only against limits of their own.
@@ -171,26 +163,16 @@ fn fit_stage_bindings(limits: &mut Limits, pipeline: &PipelineLayout, stage: Sta
     let textures = singles(|resource| matches!(resource, Resource::SampledImage { .. }));
     let images = singles(|resource| matches!(resource, Resource::StorageImage { .. }));
 
-    raise(&mut limits.max_uniform_buffers_per_shader_stage, uniforms);
-    raise(&mut limits.max_storage_buffers_per_shader_stage, buffers);
-    raise(&mut limits.max_sampled_textures_per_shader_stage, textures);
-    raise(&mut limits.max_storage_textures_per_shader_stage, images);
-    raise(
-        &mut limits.max_samplers_per_shader_stage,
-        singles(is_sampler),
-    );
-    raise(
-        &mut limits.max_acceleration_structures_per_shader_stage,
-        singles(is_structure),
-    );
-    raise(
-        &mut limits.max_binding_array_elements_per_shader_stage,
-        elements(|_| true),
-    );
-    raise(
-        &mut limits.max_binding_array_sampler_elements_per_shader_stage,
-        elements(is_sampler),
-    );
+    raise! { limits:
+        max_uniform_buffers_per_shader_stage => uniforms,
+        max_storage_buffers_per_shader_stage => buffers,
+        max_sampled_textures_per_shader_stage => textures,
+        max_storage_textures_per_shader_stage => images,
+        max_samplers_per_shader_stage => singles(is_sampler),
+        max_acceleration_structures_per_shader_stage => singles(is_structure),
+        max_binding_array_elements_per_shader_stage => elements(|_| true),
+        max_binding_array_sampler_elements_per_shader_stage => elements(is_sampler),
+    }
     since!(29 {
         let limit = &mut limits.max_binding_array_acceleration_structure_elements_per_shader_stage;
         raise(limit, elements(is_structure));

@@ -4,39 +4,26 @@ use super::Compiler;
 use crate::cargo::config::Config;
 use crate::cargo::{self, Environment};
 use crate::toolchain::Toolchain;
-use crate::util::{Context, ErrorKind, Result, files, hash, process};
+use crate::util::{Context, Error, ErrorKind, Result, files, hash, process};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// `cargo vendor` for all of `manifests`, into `dir`. It deletes only packages that it replaces.
+/// `cargo vendor` for all of `manifests`. The caller adds the folder. It deletes only packages that it replaces.
 pub(crate) fn vendor_command(
     context: &Context,
     toolchain: &Toolchain,
     manifests: &[PathBuf],
-    dir: &Path,
 ) -> Command {
     let mut cargo = toolchain.cargo_command(&Environment::new(context), "cargo");
     cargo
         .args(["vendor", "--versioned-dirs", "--no-delete"])
         .args(context.options.offline.then_some("--offline"));
-    for (index, manifest) in manifests
-        .iter()
-        .enumerate()
-        .filter(|(index, manifest)| !manifests[..*index].contains(manifest))
-    {
-        cargo
-            .arg(if index == 0 {
-                "--manifest-path"
-            } else {
-                "--sync"
-            })
-            .arg(manifest);
+    let mut seen = BTreeSet::new();
+    let flags = std::iter::once("--manifest-path").chain(std::iter::repeat("--sync"));
+    for (flag, manifest) in flags.zip(manifests.iter().filter(|it| seen.insert(*it))) {
+        cargo.arg(flag).arg(manifest);
     }
-    cargo.arg(if dir.to_string_lossy().starts_with('-') {
-        Path::new(".").join(dir)
-    } else {
-        dir.to_owned()
-    });
     cargo
 }
 
@@ -70,74 +57,53 @@ pub(crate) fn overlay(compiler: &Compiler) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
 
-    let mut library_vendor = toolchain.library_dir().join("vendor");
-    if !library_vendor.is_dir() {
-        library_vendor = compiler.cargo_dir().join("library-vendor");
-        if !lacking.iter().all(|name| {
-            library_vendor
-                .join(name)
-                .join(".cargo-checksum.json")
-                .exists()
-        }) {
-            let mut cargo = vendor_command(
-                context,
-                toolchain,
-                &[toolchain.library_dir().join("Cargo.toml")],
-                &library_vendor,
-            );
-            process::stdout(
-                context,
-                cargo
-                    .arg("--respect-source-config")
-                    .current_dir(cargo::neutral_dir(context)),
-            )
-            .map_err(|error| {
-                error
-                    .context(
-                        ErrorKind::Backend,
-                        "the vendored sources lack the dependencies of `core`",
-                    )
-                    .with_help("run `cargo gpu vendor` on a connected machine")
-            })?;
-        }
-    }
+    let library_vendor = library_vendor(compiler, &lacking)?;
     let overlay = compiler
         .cargo_dir()
         .join(format!("vendor-{}", &hash::key(&vendored)[..8]));
     fs_err::create_dir_all(&overlay)?;
     let extra = files::list(&library_vendor).into_iter().filter_map(|dir| {
-        Some((
-            identity(&dir).filter(|name| lacking.contains(name))? + ".core",
-            dir,
-        ))
+        let name = identity(&dir).filter(|name| lacking.contains(name))?;
+        Some((overlay.join(name + ".core"), dir))
     });
-    let wanted: Vec<(String, PathBuf)> = files::list(vendored)
-        .into_iter()
-        .filter(|dir| dir.is_dir())
-        .map(|dir| (files::name(&dir).to_owned(), dir))
-        .chain(extra)
-        .collect();
-    for link in files::list(&overlay)
+    let own = files::list(vendored).into_iter().filter(|dir| dir.is_dir());
+    let own = own.map(|dir| (overlay.join(files::name(&dir)), dir));
+    let links: BTreeMap<PathBuf, PathBuf> = own.chain(extra).collect();
+    for old in files::list(&overlay)
         .iter()
-        .filter(|link| !wanted.iter().any(|(name, _)| name == files::name(link)))
+        .filter(|it| !links.contains_key(*it))
     {
-        files::remove(link)?;
+        files::remove(old)?;
     }
-    for (name, original) in wanted
-        .iter()
-        .filter(|(name, _)| !overlay.join(name).is_symlink())
-    {
-        files::link(original, &overlay.join(name)).map_err(|error| {
-            crate::util::Error::from(error)
-                .with_help("`cargo gpu vendor` makes this link unnecessary")
+    for (link, original) in links.iter().filter(|(link, _)| !link.is_symlink()) {
+        files::link(original, link).map_err(|error| {
+            Error::from(error).with_help("`cargo gpu vendor` makes this link unnecessary")
         })?;
     }
-    let (key, value) = (
-        toml::Value::from(source),
-        toml::Value::from(overlay.display().to_string()),
-    );
-    Ok(vec![
-        "--config".to_owned(),
-        format!("source.{key}.directory={value}"),
-    ])
+    let [key, value] = [source.to_owned(), overlay.display().to_string()].map(toml::Value::from);
+    let setting = format!("source.{key}.directory={value}");
+    Ok(vec!["--config".to_owned(), setting])
+}
+
+/// A folder that has these `packages`, which `core` depends on.
+fn library_vendor(compiler: &Compiler, packages: &[String]) -> Result<PathBuf> {
+    let (context, library) = (&compiler.context, compiler.toolchain.library_dir());
+    if library.join("vendor").is_dir() {
+        return Ok(library.join("vendor"));
+    }
+    let dir = compiler.cargo_dir().join("library-vendor");
+    let is_there = |name: &String| dir.join(name).join(".cargo-checksum.json").exists();
+    if !packages.iter().all(is_there) {
+        let manifests = [library.join("Cargo.toml")];
+        let mut cargo = vendor_command(context, &compiler.toolchain, &manifests);
+        cargo.arg("--respect-source-config").arg(&dir);
+        process::stdout(context, cargo.current_dir(cargo::neutral_dir(context))).map_err(
+            |error| {
+                let doing = "the vendored sources lack the dependencies of `core`";
+                let fix = "run `cargo gpu vendor` on a connected machine";
+                error.context(ErrorKind::Backend, doing).with_help(fix)
+            },
+        )?;
+    }
+    Ok(dir)
 }

@@ -67,7 +67,8 @@ impl Engine {
         fs_err::create_dir_all(&absolute)?;
         let fresh = tempfile::tempdir_in(&absolute)?;
         let name = files::name(fresh.path());
-        let mut cargo = vendor_command(&self.context, newest, &manifests, &dir.join(name));
+        let mut cargo = vendor_command(&self.context, newest, &manifests);
+        cargo.arg("--").arg(dir.join(name));
         let config = process::stdout(&self.context, cargo.current_dir(&self.context.dir))
             .map_err(|error| error.context(ErrorKind::Resolve, "could not vendor"))?;
         move_packages(fresh.path(), &absolute)?;
