@@ -6,6 +6,13 @@ use serde::{Deserialize, Serialize};
 ///
 /// A variable is named as in the shader (`params`), which selects it in every entry point, or
 /// together with one entry point (`draw::main_vs::params`).
+///
+/// ```
+/// let mut options = gpu_kiln_interface::BindingOptions::default();
+/// options.dynamic_offsets.push("object".to_owned());
+/// // A name that selects nothing is an error.
+/// assert!(gpu_kiln_interface::Interface::default().to_rust(&[], &options).is_err());
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -8,6 +8,15 @@ use crate::Shader;
 ///
 /// With the feature `hot-reload`, a background thread rebuilds the shader on each edit until this
 /// is dropped. Without it, this is the embedded shader and [`poll`](Self::poll) gives nothing.
+///
+/// ```
+/// # fn each_frame(live: &mut gpu_kiln_runtime::LiveShader) {
+/// if let Some(reload) = live.poll() {
+///     eprintln!("{reload}");
+/// }
+/// let newest = live.shader(); // for each pipeline's `update`
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct LiveShader {
     current: Shader,

@@ -6,6 +6,15 @@ use std::fmt;
 use crate::PipelineLayout;
 
 /// One version of a shader: the one in the binary, or one that was reloaded. Cloning is cheap.
+///
+/// ```
+/// # fn list(shader: &gpu_kiln_runtime::Shader) {
+/// for entry in shader.pipelines().iter().flat_map(|layout| layout.entry_points) {
+///     let words = shader.module(entry).and_then(|module| module.spirv);
+///     println!("{}: {:?} words", entry.name, words.map(<[u32]>::len));
+/// }
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Shader {
     modules: &'static [Module<'static>],

@@ -4,6 +4,11 @@
 ///
 /// A test whose inputs are constants is otherwise worked out on the CPU while it is compiled. This
 /// takes numbers, `bool`, and vectors and arrays of two to four numbers.
+///
+/// ```
+/// let [x, y] = gpu_kiln_test::black_box([3.0_f32, 4.0]);
+/// assert_eq!(x * x + y * y, 25.0);
+/// ```
 #[inline]
 pub fn black_box<T: Opaque<Parts>, Parts>(value: T) -> T {
     value.xor(zero())

@@ -3,26 +3,7 @@
 //! The shader's `spirv-std` dependency picks the compiler and its backend. This crate gets
 //! both, keeps them in a cache that all projects share, and compiles the shader.
 //!
-//! In a build script, use [`BuildScript`]:
-//!
-//! ```no_run
-//! fn main() -> gpu_kiln::Result<()> {
-//!     gpu_kiln::BuildScript::new("my-shader").run()
-//! }
-//! ```
-//!
-//! In a tool of your own, use [`Engine`]:
-//!
-//! ```no_run
-//! # fn main() -> gpu_kiln::Result<()> {
-//! let engine = gpu_kiln::Engine::new(gpu_kiln::Request::new("path/to/shader"))?;
-//! for plan in engine.resolve()? {
-//!     if let Some(shaders) = engine.build(&plan)? {
-//!         println!("{}: {} modules", plan.package_name(), shaders.modules.len());
-//!     }
-//! }
-//! # Ok(()) }
-//! ```
+//! In a build script, use [`BuildScript`]. In a tool of your own, use [`Engine`].
 //!
 //! [rust-gpu]: https://github.com/Rust-GPU/rust-gpu
 

@@ -18,6 +18,14 @@ pub use usage::Usage;
 /// Everything that a shader asks of its host.
 ///
 /// A name that the module does not record is the empty string.
+///
+/// ```
+/// # use gpu_kiln_interface::{Error, Interface};
+/// fn can_replace(committed_json: &str, spirv: &[u8]) -> Result<bool, Error> {
+///     let (old, new) = (Interface::from_json(committed_json)?, Interface::reflect(spirv)?);
+///     Ok(old.incompatibilities(&new).is_empty())
+/// }
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Interface {

@@ -17,6 +17,15 @@ pub(super) const LARGEST_ALIGNMENT: usize = 32;
 ///
 /// The constructors add `COPY_SRC` and `COPY_DST` to the usage. The `read` methods wait for the
 /// GPU, which a browser does not allow: use `read_async` there.
+///
+/// ```
+/// # use gpu_kiln_runtime::{Error, wgpu::{Buffer, raw::{BufferUsages, Device, Queue}}};
+/// # fn round_trip(device: &Device, queue: &Queue) -> Result<Vec<f32>, Error> {
+/// let heights = Buffer::from_slice(device, BufferUsages::STORAGE, &[1.0, 2.0, 3.0]);
+/// heights.write(queue, 1, &[2.5]);
+/// heights.read(device, queue)
+/// # }
+/// ```
 pub struct Buffer<T: ?Sized> {
     raw: raw::Buffer,
     offset: u64,

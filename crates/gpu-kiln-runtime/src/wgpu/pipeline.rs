@@ -13,6 +13,15 @@ pub type ComputePipeline = Pipeline<raw::ComputePipeline>;
 pub type RenderPipeline = Pipeline<raw::RenderPipeline>;
 
 /// A pipeline that remembers how it was made. It dereferences to wgpu's.
+///
+/// ```
+/// # use gpu_kiln_runtime::wgpu::{BindGroup, ComputePipeline, raw::ComputePass};
+/// fn run(pipeline: &ComputePipeline, set: &BindGroup, pass: &mut ComputePass<'_>) {
+///     pipeline.set(pass);
+///     set.set(pass);
+///     pipeline.dispatch(pass, [1000, 1, 1]); // threads, not workgroups
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Pipeline<Raw> {
     raw: Raw,

@@ -7,6 +7,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// Which shader packages to build, and how. The fields mirror cargo's flags.
+///
+/// ```
+/// let mut request = gpu_kiln::Request::new("my-workspace");
+/// request.packages.push("my-shader".to_owned());
+/// request.set("multimodule", true).set("capabilities", ["Int8"]);
+/// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

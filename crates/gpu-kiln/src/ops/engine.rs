@@ -10,6 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Carries out a [`Request`]. It never prints, prompts or exits by itself.
+///
+/// ```no_run
+/// let engine = gpu_kiln::Engine::new(gpu_kiln::Request::new("shader"))?;
+/// for plan in engine.resolve()? {
+///     let outputs = engine.write_outputs(&plan, &engine.compile(&plan)?)?;
+///     println!("{} gave {:?}", plan.name(), outputs.modules);
+/// }
+/// # Ok::<(), gpu_kiln::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Engine {
     /// The request, with absolute paths and with what variables add to it.

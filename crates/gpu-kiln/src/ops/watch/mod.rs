@@ -44,6 +44,16 @@ pub enum WatchEvent<'a> {
 /// Compiles a request now and after each change, on threads of its own.
 ///
 /// Dropping it cancels the build, and waits for its threads and processes to end.
+///
+/// ```no_run
+/// # use gpu_kiln::{Request, WatchEvent, Watcher};
+/// let watcher = Watcher::spawn(Request::new("shader"), |event| match event {
+///     WatchEvent::Built(plan, _shaders) => println!("built {}", plan.name()),
+///     WatchEvent::Failed(_, error) => eprintln!("{}{error:?}", error.diagnostics()),
+///     _ => {}
+/// })?;
+/// # Ok::<(), gpu_kiln::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Watcher {
     sender: Sender<Message>,
