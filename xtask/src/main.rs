@@ -2,6 +2,7 @@
 
 mod bench;
 mod bevy;
+mod checks;
 mod cross;
 mod incumbent;
 mod mirror;
@@ -40,6 +41,10 @@ enum Task {
         #[arg(default_value = "", hide_default_value = true)]
         filter: String,
     },
+    /// Type-check with the oldest Rust that the manifests allow
+    MinimumRust,
+    /// Check the licences of the dependencies, and that none is banned
+    Deny,
     /// Build for Windows, and run the unit tests and the commands that need no compiler under Wine
     Wine,
     /// Get all that the tests need, and nothing more
@@ -66,6 +71,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo { picture } => demo(picture),
         Task::Cross { filter } => cross::lint(&filter),
+        Task::MinimumRust => checks::minimum_rust(),
+        Task::Deny => checks::dependencies(),
         Task::Wine => test_under_wine(),
         Task::Test { all: false, args } => test(false, &args),
         // Both run, whether or not the first fails.
