@@ -108,7 +108,9 @@ fn crates_that_share_a_folder_share_its_manifest() {
                 .unwrap();
             format!("{}:{file}", item["package"].as_str().unwrap_or_default())
         });
-        Vec::from_iter(items).join(" ")
+        let mut items = Vec::from_iter(items);
+        items.sort();
+        items.join(" ")
     };
     build("-p a -o out");
     assert_eq!(listed("out"), ":a.spv");
@@ -118,7 +120,7 @@ fn crates_that_share_a_folder_share_its_manifest() {
             scope.spawn(move || build(args));
         }
     });
-    let all = "a:a.spv b:b.spv c:c.spv a.split:main_fs.spv";
+    let all = "a.split:main_fs.spv a:a.spv b:b.spv c:c.spv";
     assert_eq!(listed("out"), all);
     let time = project.modified("out/manifest.json");
     build("-p b -o out").never_says("warning");
