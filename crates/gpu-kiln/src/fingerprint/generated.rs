@@ -54,6 +54,7 @@ pub(crate) fn is_rust_gpu_module(head: &[u8]) -> bool {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Linkage {
     pub source_path: String,
+    #[serde(default)]
     pub entry_point: String,
     #[serde(default)]
     pub wgsl_entry_point: String,
