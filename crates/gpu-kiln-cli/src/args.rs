@@ -331,7 +331,7 @@ struct Advanced {
     /// After a failure, go on with what does not depend on it
     #[arg(long, hide_short_help = true)]
     keep_going: bool,
-    /// Leave every decision to cargo [env: GPU_KILN_NO_FAST_PATH]
+    /// Reuse no stamp, linked slice or shared dependency [env: GPU_KILN_NO_FAST_PATH]
     #[arg(long, hide_short_help = true)]
     no_fast_path: bool,
     /// What a panic does: silent-exit, report, debug-printf[+inputs][+backtrace] or unreachable
@@ -413,7 +413,17 @@ impl BuildArgs {
 }
 
 fn message_format(format: &str) -> Result<String, &'static str> {
-    let is_known = ["human", "short"].contains(&format) || format.starts_with("json");
+    const JSON: [&str; 4] = [
+        "",
+        "-diagnostic-short",
+        "-diagnostic-rendered-ansi",
+        "-render-diagnostics",
+    ];
+    let is_json = |part: &str| {
+        part.strip_prefix("json")
+            .is_some_and(|rest| JSON.contains(&rest))
+    };
+    let is_known = ["human", "short"].contains(&format) || format.split(',').all(is_json);
     is_known
         .then(|| format.to_owned())
         .ok_or("use human, short or json")

@@ -14,7 +14,10 @@ impl Timings {
         let mut phases = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let item = (time, subject.to_owned());
         match phases.iter_mut().find(|(name, _)| name == phase) {
-            Some((_, items)) => items.push(item),
+            Some((_, items)) => match items.iter_mut().find(|(_, name)| name == subject) {
+                Some((total, _)) => *total += time,
+                None => items.push(item),
+            },
             None => phases.push((phase.to_owned(), vec![item])),
         }
     }

@@ -234,12 +234,15 @@ fn json_messages_are_cargos_and_one_more() {
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
-    let (last, cargos) = messages.split_last().unwrap();
-    assert!(
-        cargos
-            .iter()
-            .any(|message| message["reason"] == "compiler-artifact")
-    );
+    let [dependencies @ .., own, finished, last] = &messages[..] else {
+        panic!("{printed}")
+    };
+    let count = |reason: &str| (dependencies.iter().filter(|it| it["reason"] == reason)).count();
+    assert!(count("compiler-artifact") > 1 && count("build-finished") == 0);
+    assert_eq!(own["target"]["name"], "shader");
+    let listing = project.json(own["filenames"][0].as_str().unwrap());
+    assert!(project.bytes(listing["module"].as_str().unwrap()) == project.bytes("shader.spv"));
+    assert_eq!(finished["success"], true);
     assert_eq!(last["reason"], "shader-built");
     assert_eq!(
         last["modules"],
@@ -247,32 +250,45 @@ fn json_messages_are_cargos_and_one_more() {
     );
     assert_eq!(last["entry_points"][0]["name"], "main_fs");
     assert!(project.path("elsewhere/gpu-kiln").is_dir() && !project.path("target").exists());
+
+    // Neither format makes the other compile again.
+    for format in ["human", "json"] {
+        let again = project.gpu(&format!(
+            "build -v --message-format {format} --target-dir elsewhere"
+        ));
+        again.assert().success().never_says("Dirty");
+    }
 }
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn a_release_build_embeds_sources_only_if_asked_or_with_a_warning() {
-    let project = Project::shader_with("[profile.release]\ndebug = true");
-    let has_source =
-        |file: &str| String::from_utf8_lossy(&project.bytes(file)).contains("Vec4::splat");
-    for _ in ["compiled", "fresh"] {
+fn a_release_build_embeds_sources_only_if_asked() {
+    let project = Project::shader_with(
+        "[profile.release]\ndebug = true\n[profile.release.package.shader]\ndebug = true\n\
+         [profile.ship]\ninherits = 'release'",
+    );
+    for (flags, has_source, has_names) in [
+        ("", false, false),
+        ("--multimodule", false, false),
+        ("--profile ship", false, false),
+        ("--shader-panic-strategy debug-printf", false, false),
+        ("--extra-args=--no-spirv-opt", false, false),
+        ("--spirv-metadata name-variables", false, true),
+        ("--spirv-metadata full", true, true),
+    ] {
         project
-            .gpu("build")
+            .remove("out")
+            .gpu(&format!("build -o out {flags}"))
             .assert()
-            .success()
-            .says(&["embeds whole source files", "spirv-metadata"]);
-        assert!(has_source("shader.spv"));
-    }
-    project.gpu("bundle -o full.kiln").assert().success();
-    project
-        .gpu("build --spirv-metadata full")
-        .assert()
-        .success()
-        .never_says("embeds");
-    for flags in ["", "--prebuilt full.kiln --mode prebuilt"] {
-        let stripped = project.gpu(&format!("build --spirv-metadata none {flags}"));
-        stripped.assert().success().never_says("embeds");
-        assert!(!has_source("shader.spv") && project.bytes("shader.spv").len() < 1000);
-        crate::support::validate(&project.path("shader.spv"));
+            .success();
+        let name = project
+            .list("out")
+            .into_iter()
+            .find(|it| it.ends_with(".spv"));
+        let path = project.path("out").join(name.unwrap());
+        crate::support::validate(&path);
+        let text = crate::support::disassemble(&path);
+        let found = (text.contains("Vec4::splat"), text.contains("OpName"));
+        assert_eq!(found, (has_source, has_names), "{flags}");
     }
 }

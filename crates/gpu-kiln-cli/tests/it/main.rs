@@ -21,6 +21,7 @@ mod interface;
 mod matrix;
 #[cfg(target_os = "linux")]
 mod ordinary_files;
+mod pipeline;
 #[cfg(target_os = "linux")]
 mod platforms;
 #[cfg(unix)]

@@ -1,52 +1,57 @@
-//! Decides whether a profile's `overflow-checks` and `debug-assertions` reach the shader.
+//! Decides which of a profile's settings reach the shader.
 //!
-//! The recipe turns both off for every crate. The shim turns them on again for path packages, where
-//! cargo's own flags for that package ask for it. `core` and downloaded packages stay unchecked, and so
-//! can be shared.
+//! The recipe turns `overflow-checks` and `debug-assertions` off for every crate. The shim turns them
+//! on again for path packages, where cargo's own flags for that package ask for it. `core` and
+//! downloaded packages stay unchecked, and so can be shared.
 
 use super::Compiler;
+use crate::config::settings::Settings;
 use crate::resolve::Plan;
-use crate::shim::program::CHECKS;
-use crate::util::files;
+use crate::shim::{Call, program};
+use std::ffi::OsString;
 use std::process::Command;
 
-const KEYS: [&str; 2] = ["overflow-checks", "debug-assertions"];
+pub(super) const ASSERTIONS: &str = "debug-assertions";
+pub(super) const BOTH: [&str; 2] = ["overflow-checks", ASSERTIONS];
 
-/// Tells the shim which checks it may restore. Overflow checks link only after a pass over each slice,
-/// so they need `is_sliced`.
+/// Cargo's flags that undo what the workspace's profiles set for the host.
 ///
-/// The `dev` profile has both without being asked, and a failed check that nobody sees would only be a
-/// wrong result. So there they need `report`, or to be spelt out.
-pub(super) fn allow(compiler: &Compiler, cargo: &mut Command, is_sliced: bool) {
-    let (plan, settings) = (&compiler.plan, &compiler.plan.settings);
-    let manifest = files::read_toml(&plan.workspace_root.join("Cargo.toml")).unwrap_or_default();
-    let follows_profile = settings.reports() || are_deliberate(&manifest, &settings.profile);
-    if !follows_profile || compiler.context.options.as_first_release {
-        return;
+/// Debug information would embed the sources. A failed check would end its thread with no message,
+/// unless it is reported. A package's own table, and a profile with a name of its own, still win.
+pub(super) fn without_host_settings(settings: &Settings) -> Vec<String> {
+    let mut keys = vec!["release.debug".to_owned()];
+    // The table `*` is for dependencies, and path packages outside the workspace are among them.
+    let tables = [
+        "release",
+        "dev",
+        "test",
+        "bench",
+        "release.package.\"*\"",
+        "dev.package.\"*\"",
+    ];
+    for table in tables.iter().filter(|_| !settings.reports()) {
+        keys.extend(BOTH.map(|check| format!("{table}.{check}")));
     }
-    let possible = if compiler.release.is_older_than(0, 10) {
-        "none"
-    } else if is_sliced && settings.extra_args.is_empty() {
-        "debug-assertions,overflow-checks"
-    } else {
-        "debug-assertions"
-    };
-    cargo.env(CHECKS, possible);
+    let flag = |key| format!("--config=profile.{key}=false");
+    keys.into_iter().map(flag).collect()
 }
 
-fn are_deliberate(manifest: &toml::Table, profile: &str) -> bool {
-    let value = |profile: &str, key| files::toml_at(manifest, &["profile", profile, key]);
-    let parent = |profile: &&str| match *profile {
-        "test" => Some("dev"),
-        _ => value(profile, "inherits")?.as_str(),
+/// Lets the shim restore these `checks`.
+pub(super) fn allow(compiler: &Compiler, cargo: &mut Command, checks: &[&str]) {
+    if !compiler.release.is_older_than(0, 10) {
+        cargo.env(program::CHECKS, checks.join(","));
+    }
+}
+
+/// A warning for each check that the recorded `call` asks for, and that its backend cannot make.
+pub(super) fn ignored(compiler: &Compiler, call: &Call) -> Vec<String> {
+    let mut wanted = program::wanted_checks(&Vec::from_iter(call.args.iter().map(OsString::from)));
+    wanted.retain(|_| compiler.release.is_older_than(0, 10));
+    let version = &compiler.release.info.version;
+    let warning = |check| {
+        format!("warning: `{check}` needs rust-gpu 0.10 or later; this shader uses {version}\n")
     };
-    // Cargo refuses a cycle, but only later.
-    let chain: Vec<&str> = std::iter::successors(Some(profile), parent)
-        .take(64)
-        .collect();
-    let is_on = |profile, key| value(profile, key).and_then(toml::Value::as_bool) == Some(true);
-    !chain.contains(&"dev")
-        || (chain.iter()).any(|profile| KEYS.iter().any(|key| is_on(profile, key)))
+    wanted.into_iter().map(warning).collect()
 }
 
 /// Cargo's flags that turn both checks on for the plan's path packages.
@@ -54,25 +59,6 @@ pub(crate) fn cargo_flags(plan: &Plan) -> Vec<String> {
     let profile = &plan.settings.profile;
     let packages = plan.local_packages.iter().map(|package| &package.name);
     let flags =
-        |name| KEYS.map(|key| format!("--config=profile.{profile}.package.{name}.{key}=true"));
+        |name| BOTH.map(|key| format!("--config=profile.{profile}.package.{name}.{key}=true"));
     packages.flat_map(flags).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_the_defaults_of_dev_are_not_deliberate() {
-        let manifest = "[profile]
-            quick = { inherits = 'dev', opt-level = 1 }
-            checked = { inherits = 'quick', overflow-checks = true }
-            below = { inherits = 'checked' }
-            ship = { inherits = 'release' }";
-        let deliberate =
-            |profile: &&str| super::are_deliberate(&manifest.parse().unwrap(), profile);
-        let mut profiles = vec![
-            "dev", "test", "quick", "checked", "below", "ship", "release",
-        ];
-        profiles.retain(deliberate);
-        assert_eq!(profiles, ["checked", "below", "ship", "release"]);
-    }
 }

@@ -1,7 +1,7 @@
 //! An installed toolchain and backend, and the cargo command that uses them.
 
 use super::flags::{codegen_flag, link_arguments};
-use super::vendored;
+use super::{checks, vendored};
 use crate::backend::{Backend, Release, Tools};
 use crate::cache::gc;
 use crate::cargo::{self, Environment};
@@ -177,7 +177,8 @@ impl Compiler {
                 .deny_warnings
                 .then_some(("GPU_KILN_SHIM_DENY_WARNINGS", "1")),
         );
-        super::checks::allow(self, &mut cargo, false);
+        // Overflow checks link only after a pass over each slice.
+        checks::allow(self, &mut cargo, &[checks::ASSERTIONS]);
         for (name, generation) in generations {
             cargo.env(
                 program::source_variable(name),
@@ -232,6 +233,7 @@ impl Compiler {
         if compiles {
             cargo
                 .arg(format!("--profile={}", settings.profile))
+                .args(checks::without_host_settings(settings))
                 .args(&settings.cargo_flags);
         }
         Ok(cargo)

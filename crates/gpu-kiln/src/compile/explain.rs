@@ -4,10 +4,9 @@ use crate::diagnostics::{self, ListSetting, Notice, Package, Project, SourceFile
 use crate::fingerprint::Input;
 use crate::resolve::Plan;
 use crate::shim::Call;
-use crate::util::{Context, Event, files};
+use crate::util::{Context, files};
 use cargo_metadata::diagnostic::Diagnostic;
 use gpu_kiln_interface::{EntryPoint, Interface};
-use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +24,7 @@ pub(crate) struct Explainer<'a> {
 pub(super) struct FailedCrate<'a> {
     pub package: &'a str,
     pub root_file: &'a Path,
-    /// Its unlinked modules, if they are not beside the linked one.
+    /// Its unlinked modules, if it got as far as the link.
     pub objects: &'a [Vec<u8>],
 }
 
@@ -59,14 +58,13 @@ impl<'a> Explainer<'a> {
             .collect()
     }
 
-    /// Warns of the entry points that the shader crate's `call` read and that are not `linked`.
-    /// Returns the warnings as text.
-    pub(crate) fn warn_of_left_out<'i>(
+    /// Warnings for the entry points that the shader crate's `call` read and that are not `linked`.
+    pub(crate) fn left_out<'i>(
         &self,
         call: &Call,
         read: impl IntoIterator<Item = &'i Input>,
         linked: &[&str],
-    ) -> Vec<String> {
+    ) -> Vec<Diagnostic> {
         let paths = read.into_iter().filter_map(Input::path);
         let sources: Vec<SourceFile> = (paths.filter(|path| is_rust(path)))
             .filter_map(|path| self.read(path))
@@ -74,54 +72,21 @@ impl<'a> Explainer<'a> {
         let cfgs = call.args.windows(2).filter(|pair| pair[0] == "--cfg");
         let cfgs: Vec<&str> = cfgs.map(|pair| &*pair[1]).collect();
         let warnings = diagnostics::left_out(&sources, &cfgs, linked, self.style());
-        warnings.into_iter().map(|it| self.emit(call, it)).collect()
+        warnings
+            .into_iter()
+            .map(|it| self.with_usable_paths(it))
+            .collect()
     }
 
-    /// Shows a notice about the crate that `call` compiles, and returns it as text.
-    pub(crate) fn show(&self, call: &Call, notice: &Notice<'_>) -> String {
-        self.emit(
-            call,
-            notice.diagnostic(|file| self.read(Path::new(file)), self.style()),
-        )
+    pub(super) fn notice(&self, notice: &Notice<'_>) -> Diagnostic {
+        self.with_usable_paths(notice.diagnostic(|file| self.read(Path::new(file)), self.style()))
     }
 
-    fn emit(&self, call: &Call, diagnostic: Diagnostic) -> String {
-        let diagnostic = self.with_usable_paths(diagnostic);
-        let text = diagnostic.rendered.clone().unwrap_or_default();
-        if self.context.options.wants_json_diagnostics() {
-            let line = message_line(self.envelope(call), &diagnostic);
-            self.context.emit(Event::CargoMessage(&line));
-        } else {
-            self.context.emit(Event::Diagnostic(&text));
-        }
-        text
-    }
-
-    /// Cargo's JSON message about the shader crate, without its diagnostic.
-    fn envelope(&self, call: &Call) -> Value {
-        let package = &self.plan.package;
-        let edition = call
-            .args
-            .iter()
-            .find_map(|arg| arg.strip_prefix("--edition="));
-        json!({
-            "reason": "compiler-message",
-            "package_id": package.id,
-            "manifest_path": package.dir.join("Cargo.toml").to_string_lossy(),
-            "target": {
-                "kind": ["lib"], "crate_types": ["lib"], "name": package.lib_name,
-                "src_path": root_file(call).to_string_lossy(), "edition": edition.unwrap_or("2015"),
-                "doc": true, "doctest": false, "test": true,
-            },
-        })
-    }
-
+    /// Colours are removed later, where they are not wanted.
     fn style(&self) -> Style {
-        let options = &self.context.options;
-        let format = options.message_format.as_deref().unwrap_or_default();
         Style {
-            has_colour: !options.wants_json_diagnostics() || format.contains("ansi"),
-            is_short: options.wants_short_diagnostics(),
+            has_colour: true,
+            is_short: self.context.options.message_format.is_short(),
         }
     }
 
@@ -247,36 +212,16 @@ pub(super) fn root_file(call: &Call) -> PathBuf {
     call.dir.join(file.map_or("", String::as_str))
 }
 
-/// The line of cargo's JSON message `envelope`, with `diagnostic` in it.
-pub(super) fn message_line(mut envelope: Value, diagnostic: &Diagnostic) -> String {
-    envelope["message"] = json!(diagnostic);
-    envelope["message"]["$message_type"] = "diagnostic".into();
-    envelope.to_string()
-}
-
 /// The entry points of the refused `modules`. The unlinked ones come first, because the linker
 /// gives one struct's names to another of equal layout.
 fn declared_entry_points(
     modules: &BTreeMap<String, Vec<u8>>,
     objects: &[Vec<u8>],
 ) -> Vec<EntryPoint> {
-    let Some(module) = modules.keys().next().map(Path::new) else {
+    if modules.is_empty() {
         return Vec::new();
-    };
-    // With `multimodule`, the module is in a folder that is named after the crate.
-    let anchor = Some(files::parent(module))
-        .filter(|dir| files::name(dir).ends_with(".spvs"))
-        .unwrap_or(module);
-    let stem = format!("{}.", anchor.file_stem().unwrap_or_default().display());
-    let is_object = |path: &PathBuf| {
-        files::name(path).starts_with(&stem) && files::name(path).ends_with(".rcgu.o")
-    };
-    let beside = files::list(files::parent(anchor))
-        .into_iter()
-        .filter(is_object);
-    let beside: Vec<Vec<u8>> = beside.filter_map(|path| std::fs::read(path).ok()).collect();
-    let unlinked: Vec<&[u8]> = objects.iter().chain(&beside).map(Vec::as_slice).collect();
-
+    }
+    let unlinked: Vec<&[u8]> = objects.iter().map(Vec::as_slice).collect();
     let mut entry_points = Interface::declared(&unlinked, &[])
         .unwrap_or_default()
         .entry_points;

@@ -25,7 +25,6 @@ pub(super) fn are_for_last_crate(compiler: &Compiler) -> bool {
         && plan.rust_gpu.source == Source::Registry { index: None }
         && ONLY_DECLARING.contains(&compiler.release.info.version.as_str());
     is_known
-        && !compiler.context.options.no_fast_path
         && feature_flag(&plan.settings).is_some()
         && !may_read_flags(plan)
         && matches!(show_in_cfg(compiler), Ok(false))

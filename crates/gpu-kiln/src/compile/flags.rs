@@ -52,9 +52,7 @@ impl Compiler {
     /// Since 1.75, rustc leaves a small function to be compiled by its callers. Before 0.11, the
     /// backend let it do that to an entry point, which has no caller, and so was silently lost.
     fn drops_small_entry_points(&self) -> bool {
-        self.toolchain.version.minor >= 76
-            && self.release.is_older_than(0, 11)
-            && !self.context.options.as_first_release
+        self.toolchain.version.minor >= 76 && self.release.is_older_than(0, 11)
     }
 
     /// Rustdoc generates no code, and a distribution's may be unable to load the backend.

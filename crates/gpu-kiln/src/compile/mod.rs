@@ -10,6 +10,7 @@ mod explain;
 mod failure;
 mod features;
 pub(crate) mod flags;
+mod messages;
 pub(crate) mod prepare;
 mod relay;
 pub(crate) mod replay;
@@ -22,13 +23,15 @@ pub(crate) mod vendored;
 pub use compiler::{BuiltWith, Compiler};
 pub(crate) use explain::Explainer;
 pub(crate) use failure::due_to;
+pub(crate) use messages::Messages;
 pub(crate) use state_dir::StateDir;
 
 use crate::cargo::Environment;
 use crate::cargo::config::Config;
+use crate::fingerprint::{Input, Inputs, LockedPackage};
 use crate::resolve::Plan;
 use crate::util::Context;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The value that `env!` has for each of `names` in the plan's crates.
 pub(crate) fn shader_variables<'a>(
@@ -42,4 +45,23 @@ pub(crate) fn shader_variables<'a>(
     );
     let with_value = |name: &String| (name.clone(), config.variable(name, environment.get(name)));
     names.into_iter().map(with_value).collect()
+}
+
+/// The public view of what a compile `read`.
+pub(crate) fn inputs_of<'a>(
+    context: &Context,
+    plan: &Plan,
+    read: impl IntoIterator<Item = &'a Input>,
+    packages: &BTreeSet<LockedPackage>,
+) -> Inputs {
+    let (mut inputs, mut variables) = (Inputs::default(), Vec::new());
+    for input in read {
+        match input {
+            Input::Variable(name) => variables.push(name),
+            _ => inputs.add([input.clone()]),
+        }
+    }
+    inputs.variables = shader_variables(context, plan, variables);
+    inputs.packages.clone_from(packages);
+    inputs
 }

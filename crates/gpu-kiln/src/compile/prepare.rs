@@ -1,18 +1,16 @@
 //! The first half of a compile: cargo builds the dependencies, and the last call is recorded.
 
 use super::run::Run;
-use super::{BuiltWith, Compiler, StateDir, run};
+use super::{BuiltWith, Compiler, StateDir, checks, flags};
 use crate::cache::Entry;
 use crate::cargo::config::Config;
 use crate::cargo::{Environment, messages};
-use crate::fingerprint::InputSet;
 use crate::fingerprint::dep_info::DepInfo;
 use crate::fingerprint::reads::{Ignored, PackageReads};
-use crate::fingerprint::{Input, LockedPackage, Snapshot};
+use crate::fingerprint::{Input, InputSet, Inputs, LockedPackage, Snapshot};
 use crate::resolve::Plan;
 use crate::shim::Call;
-use crate::util::{Context, TOOL_ID};
-use crate::util::{Error, ErrorKind, Result, files, hash};
+use crate::util::{Context, Error, ErrorKind, Event, Result, TOOL_ID, files, hash};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -35,7 +33,8 @@ pub(crate) struct Prepared {
     pub shared_libraries: Vec<PathBuf>,
     pub shared_dir: PathBuf,
     pub call: Call,
-
+    /// Cargo's JSON message for the crate, which names no file.
+    pub artifact: serde_json::Value,
     pub source_root: PathBuf,
     pub ignored: Ignored,
     pub library_dir: PathBuf,
@@ -47,6 +46,26 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
+    /// What the dependencies read, and the last crate's `own` inputs.
+    pub(crate) fn read_with<'a>(&'a self, own: impl IntoIterator<Item = &'a Input>) -> InputSet {
+        self.inputs.inputs().chain(own).cloned().collect()
+    }
+
+    /// The public view of the same.
+    pub(crate) fn inputs_with<'a>(
+        &'a self,
+        context: &Context,
+        plan: &Plan,
+        own: impl IntoIterator<Item = &'a Input>,
+    ) -> Inputs {
+        super::inputs_of(
+            context,
+            plan,
+            self.inputs.inputs().chain(own),
+            &self.packages,
+        )
+    }
+
     /// The inputs of one replay of the call, from its dep-info.
     pub(crate) fn call_inputs(
         &self,
@@ -75,45 +94,32 @@ impl Prepared {
 }
 
 /// Has cargo build everything but the last crate.
-pub(crate) fn deferred(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
-    let run = (compiler.context).timed("dependencies", &compiler.plan.package.name, || {
-        cargo_rustc(compiler, state, None)
-    })?;
-    if !state.call().exists() {
-        return Err(Error::new(
-            ErrorKind::Compile,
-            "cargo never called the compiler for the shader crate",
-        )
-        .with_help("try again with `--no-fast-path`"));
-    }
-    Ok(describe(compiler, state, &run))
-}
-
-/// Runs `cargo rustc`. With `link_arguments`, cargo compiles the last crate too.
-pub(crate) fn cargo_rustc(
-    compiler: &Compiler,
-    state: &StateDir,
-    link_arguments: Option<&[String]>,
-) -> Result<Run> {
-    run::run(compiler, "rustc", |cargo| {
-        Call::expect(cargo, &state.call(), &Environment::new(&compiler.context))?;
-        super::checks::allow(compiler, cargo, link_arguments.is_none());
-        cargo.args(["--crate-type", &compiler.backend.recipe.crate_type]);
-        match link_arguments {
-            Some(arguments) => cargo.arg("--").args(super::flags::codegen_flag(arguments)),
-            // The empty argument makes this another unit than the plain route's, so it is never fresh.
-            None => cargo
-                .env(super::units::DEFER, "1")
-                .args(["--", "-Cllvm-args="]),
-        };
-        let features = super::flags::feature_flag(&compiler.plan.settings);
-        cargo.args(features.filter(|_| compiler.defers_features));
-        cargo.args(super::flags::printing_flags(&compiler.plan.settings));
+pub(crate) fn run(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
+    let (context, settings) = (&compiler.context, &compiler.plan.settings);
+    let add_arguments = |cargo: &mut std::process::Command| {
+        Call::expect(cargo, &state.call(), &Environment::new(context))?;
+        checks::allow(compiler, cargo, &checks::BOTH);
+        cargo.args(["--crate-type", &compiler.backend.recipe.crate_type, "--"]);
+        cargo.args(flags::feature_flag(settings).filter(|_| compiler.defers_features));
+        cargo.args(flags::printing_flags(settings));
         Ok(())
-    })
+    };
+    let run = context.timed("dependencies", &compiler.plan.package.name, || {
+        super::run::run(compiler, "rustc", add_arguments)
+    })?;
+    let call = Call::read(&state.call()).ok_or_else(|| {
+        let message = "cargo never called the compiler for the shader crate";
+        Error::new(ErrorKind::Compile, message)
+            .with_help("check that `cargo-flags` does not replace `build.rustc-wrapper`")
+    })?;
+    let ignored = checks::ignored(compiler, &call);
+    (ignored.iter()).for_each(|text| context.emit(Event::Diagnostic(text)));
+    let mut prepared = describe(compiler, call, &run);
+    prepared.warnings.extend(ignored);
+    Ok(prepared)
 }
 
-pub(crate) fn describe(compiler: &Compiler, state: &StateDir, run: &Run) -> Prepared {
+fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
     let (context, plan, units) = (&compiler.context, &compiler.plan, &run.units);
     let mut tools = compiler.inputs();
     tools.extend(units.artifacts.iter().cloned().map(Input::Artifact));
@@ -123,7 +129,6 @@ pub(crate) fn describe(compiler: &Compiler, state: &StateDir, run: &Run) -> Prep
     let mut inputs = run.inputs.clone();
     inputs.merge(compiler.release.info.sources.clone());
     // The shim records only variables that differ from the inherited ones, which may change.
-    let mut call = Call::read(&state.call()).unwrap_or_default();
     call.variables
         .extend(units.script_variables.iter().cloned());
     Prepared {
@@ -142,6 +147,7 @@ pub(crate) fn describe(compiler: &Compiler, state: &StateDir, run: &Run) -> Prep
             .collect(),
         shared_dir: super::shared_units::entry(compiler).dir,
         call,
+        artifact: run.last_artifact.clone(),
         source_root: compiler.source_root(),
         ignored: compiler.ignored(),
         library_dir: files::real(&compiler.toolchain.library_dir()),

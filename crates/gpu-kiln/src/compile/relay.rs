@@ -4,13 +4,15 @@
 //! output is held until cargo ends.
 
 use super::Compiler;
-use super::explain::{Explainer, FailedCrate, message_line};
+use super::explain::{Explainer, FailedCrate};
 use super::failure::is_crash_explained;
+use super::messages::show;
 use crate::cargo::messages::{self, CargoLine, Report};
 use crate::diagnostics::{is_closing_count, is_error};
 use crate::util::{Context, Event, Result, text};
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{CompilerMessage, PackageId};
+use serde_json::Value;
 use std::process::Command;
 
 enum Held {
@@ -21,11 +23,27 @@ enum Held {
 }
 
 /// Runs `cargo`. The report has the diagnostics as they were shown.
-pub(super) fn run(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
+///
+/// If `records_last_call`, the build is not over when cargo ends. So its message of success is left
+/// out, and that for the last crate is returned.
+pub(super) fn run(
+    compiler: &Compiler,
+    cargo: &mut Command,
+    records_last_call: bool,
+) -> Result<(Report, Value)> {
     let context = &compiler.context;
     let explainer = Explainer::new(context, &compiler.plan);
     let (mut held, mut shown) = (Vec::new(), Vec::new());
+    let mut last_artifact = Value::Null;
     let mut report = messages::run(context, cargo, |line, _| {
+        if let (true, CargoLine::Json(line, None)) = (records_last_call, &line) {
+            let message = parse(line);
+            if message["filenames"].as_array().is_some_and(Vec::is_empty) {
+                return last_artifact = message;
+            } else if message["success"] == true {
+                return;
+            }
+        }
         let item = match line {
             CargoLine::Json(line, Some(message)) => {
                 Held::Message(Box::new(message.clone()), line.to_owned())
@@ -39,7 +57,7 @@ pub(super) fn run(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
             Held::Message(ref message, _) if is_error(&message.message) => held.push(item),
             Held::Message(message, line) => {
                 let diagnostic = explainer.with_usable_paths(message.message.clone());
-                show_diagnostic(context, &diagnostic, &message, &line);
+                show(context, parse(&line), &diagnostic);
                 shown.push(diagnostic);
             }
             item => show_other(context, &item),
@@ -68,7 +86,7 @@ pub(super) fn run(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
         };
         let explained = explainer.explain(&failed, &raw);
         for diagnostic in &explained {
-            show_diagnostic(context, diagnostic, first, line);
+            show(context, parse(line), diagnostic);
         }
         let count = explained
             .iter()
@@ -85,29 +103,18 @@ pub(super) fn run(compiler: &Compiler, cargo: &mut Command) -> Result<Report> {
         show_other(context, item);
     }
     report.diagnostics = shown;
-    Ok(report)
+    Ok((report, last_artifact))
 }
 
-/// Shows `diagnostic`, which is about the same crate as the `message` that came in `line`.
-fn show_diagnostic(
-    context: &Context,
-    diagnostic: &Diagnostic,
-    message: &CompilerMessage,
-    line: &str,
-) {
-    if !context.options.wants_json_diagnostics() {
-        (diagnostic.rendered.iter()).for_each(|text| context.emit(Event::Diagnostic(text)));
-    } else if *diagnostic == message.message {
-        context.emit(Event::CargoMessage(line));
-    } else {
-        let envelope = serde_json::from_str(line).unwrap_or_default();
-        context.emit(Event::CargoMessage(&message_line(envelope, diagnostic)));
-    }
+fn parse(line: &str) -> Value {
+    serde_json::from_str(line).unwrap_or_default()
 }
 
 fn show_other(context: &Context, item: &Held) {
     match item {
-        Held::Json(line) if context.options.wants_json() => context.emit(Event::CargoMessage(line)),
+        Held::Json(line) if context.options.message_format.has_json() => {
+            context.emit(Event::CargoMessage(line))
+        }
         Held::Text(line) if !is_summary(&text::strip_colour(line)) => {
             context.emit(Event::ToolOutput(line))
         }

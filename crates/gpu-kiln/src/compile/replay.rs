@@ -3,10 +3,10 @@
 use super::StateDir;
 use super::explain::{Explainer, FailedCrate, root_file};
 use super::failure::{Failure, due_to, is_crash_explained};
+use super::messages::Messages;
 use super::prepare::Prepared;
-use crate::cargo::{Environment, messages};
+use crate::cargo::Environment;
 use crate::diagnostics::{is_closing_count, is_error};
-use crate::resolve::Plan;
 use crate::util::process::{self, Line};
 use crate::util::{Context, ErrorKind, Event, Result, files};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
@@ -21,7 +21,7 @@ pub(crate) struct RustcOutput {
     pub stdout: String,
     /// The lines that are not diagnostics.
     pub stderr: String,
-    /// The crate's unlinked modules, if this call linked a slice of them.
+    /// The unlinked modules of the crate that this call linked.
     pub objects: Vec<Vec<u8>>,
 }
 
@@ -59,15 +59,15 @@ pub(crate) fn compiler(context: &Context, prepared: &Prepared) -> Command {
 }
 
 /// The shader crate's source, with its macros expanded.
-pub(crate) fn expand(
-    context: &Context,
-    plan: &Plan,
-    prepared: &Prepared,
-    state: &StateDir,
-) -> Result<String> {
+pub(crate) fn expand(messages: &Messages<'_>, state: &StateDir) -> Result<String> {
     let flags = ["-Zunpretty=expanded".to_owned()];
-    let output = run(context, prepared, &flags, &state.dir.join("scratch"))?;
-    output.report(context, plan, prepared, &mut Vec::new())?;
+    let output = run(
+        messages.context,
+        messages.prepared,
+        &flags,
+        &state.dir.join("tmp"),
+    )?;
+    output.report(messages)?;
     Ok(output.stdout)
 }
 
@@ -89,21 +89,29 @@ impl RustcOutput {
         Ok(output)
     }
 
-    pub(crate) fn error_count(&self) -> usize {
-        self.diagnostics
-            .iter()
-            .filter(|diagnostic| diagnostic.level == DiagnosticLevel::Error)
-            .count()
+    /// Whether rustc failed in another way than by reporting an error.
+    pub(crate) fn has_crashed(&self) -> bool {
+        let has_error = (self.diagnostics.iter()).any(|it| it.level == DiagnosticLevel::Error);
+        !self.status.success() && (!has_error || self.status.code() != Some(1))
     }
 
-    /// Shows the diagnostics that are not in `shown`, and adds them to it. Fails if rustc did.
-    pub(crate) fn report(
-        &self,
-        context: &Context,
-        plan: &Plan,
-        prepared: &Prepared,
-        shown: &mut Vec<String>,
-    ) -> Result<()> {
+    /// Adds what `other` printed, apart from messages that this has already, and its failure.
+    pub(crate) fn add(&mut self, other: &Self) {
+        for diagnostic in &other.diagnostics {
+            if (self.diagnostics.iter()).all(|it| it.message != diagnostic.message) {
+                self.diagnostics.push(diagnostic.clone());
+            }
+        }
+        self.stdout += &other.stdout;
+        self.stderr += &other.stderr;
+        if !other.status.success() {
+            self.status = other.status;
+        }
+    }
+
+    /// Shows the diagnostics and the other output. Fails if rustc did.
+    pub(crate) fn report(&self, messages: &Messages<'_>) -> Result<()> {
+        let (context, plan, prepared) = (messages.context, messages.plan, messages.prepared);
         let failed = FailedCrate {
             package: &plan.package.name,
             root_file: &root_file(&prepared.call),
@@ -131,11 +139,7 @@ impl RustcOutput {
             .as_ref()
             .is_none_or(|error| error.kind() != ErrorKind::NoEntryPoints)
         {
-            let mut new = messages::rendered(&diagnostics);
-            new.retain(|text| !shown.contains(text));
-            new.iter()
-                .for_each(|text| context.emit(Event::Diagnostic(text)));
-            shown.extend(new);
+            diagnostics.iter().for_each(|it| messages.show(it.clone()));
             let stdout = self.stdout.lines().filter(|_| error.is_some());
             if !is_crash_explained(&self.diagnostics, &diagnostics) {
                 let lines = self.stderr.lines().chain(stdout);

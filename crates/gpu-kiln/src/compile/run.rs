@@ -14,6 +14,8 @@ use std::process::Command;
 pub(crate) struct Run {
     pub units: Units,
     pub diagnostics: Vec<Diagnostic>,
+    /// Cargo's JSON message for the shader crate.
+    pub last_artifact: serde_json::Value,
     /// The inputs of every package, as cargo saw them.
     pub inputs: Snapshot,
     _lock: Lock,
@@ -33,11 +35,8 @@ pub(crate) fn run(
         &records.with_extension("lock"),
         "building in the same target directory",
     )?;
-    let mode = if subcommand == "rustc" {
-        "build"
-    } else {
-        "check"
-    };
+    let records_last_call = subcommand == "rustc";
+    let mode = if records_last_call { "build" } else { "check" };
     let shared = (!context.options.no_fast_path)
         .then(|| SharedUnits::open(compiler, mode))
         .transpose()?;
@@ -57,7 +56,7 @@ pub(crate) fn run(
         let mut cargo = compiler.cargo(subcommand, generations.current())?;
         add_flags(compiler, &mut cargo);
         add_arguments(&mut cargo)?;
-        let report = relay::run(compiler, &mut cargo)?;
+        let (report, last_artifact) = relay::run(compiler, &mut cargo, records_last_call)?;
         if report.status.code().is_none() {
             // Cargo may have finished units that it never reported.
             return Err(Error::new(
@@ -66,7 +65,7 @@ pub(crate) fn run(
             ));
         }
 
-        let units = Units::of(compiler, &report, &cargo);
+        let units = Units::of(compiler, &report, records_last_call);
         let recorded = generations.finish(context, &units.inputs)?;
         // What was finished before a failure is worth sharing too.
         shared.iter().for_each(|shared| shared.publish(&units));
@@ -78,6 +77,7 @@ pub(crate) fn run(
             return Ok(Run {
                 units,
                 diagnostics: report.diagnostics,
+                last_artifact,
                 inputs: recorded.inputs,
                 _lock: lock,
             });
@@ -111,12 +111,9 @@ fn planned_packages(compiler: &Compiler) -> BTreeMap<String, TrackedPackage> {
 fn add_flags(compiler: &Compiler, cargo: &mut Command) {
     let options = &compiler.context.options;
     // Cargo never prints a diagnostic itself, because it would lack the remedy.
-    let format = match options.message_format.as_deref() {
-        Some(json) if options.wants_json_diagnostics() => json,
-        _ if options.wants_short_diagnostics() => {
-            "json-diagnostic-short,json-diagnostic-rendered-ansi"
-        }
-        _ => "json-diagnostic-rendered-ansi",
+    let format = match options.message_format.is_short() {
+        true => "json-diagnostic-short,json-diagnostic-rendered-ansi",
+        false => "json-diagnostic-rendered-ansi",
     };
     cargo
         .arg("--lib")

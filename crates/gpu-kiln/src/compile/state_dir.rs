@@ -25,13 +25,11 @@ impl StateDir {
         );
         let homes = [(env::CARGO_HOME, ".cargo"), (env::RUSTUP_HOME, ".rustup")]
             .map(|(name, default)| context.home_of(name, default));
-        let is_short = context.options.message_format.as_deref() == Some("short");
         let others = (
             settings.deny_warnings,
             &settings.prebuilt.extra_inputs,
-            is_short,
+            context.options.message_format.is_short(),
             &plan.shadow,
-            context.options.as_first_release,
         );
         // Two variants that differ only in link options would otherwise replace each other's stamp.
         let subject = (&plan.package.dir, plan.variant());

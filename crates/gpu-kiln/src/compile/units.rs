@@ -12,10 +12,6 @@ use crate::util::files;
 use cargo_metadata::{Artifact, BuildScript, PackageId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-
-/// The variable that makes the shim record the shader crate's call without running it.
-pub(super) const DEFER: &str = "GPU_KILN_SHIM_DEFER";
 
 /// What a cargo build read and made.
 #[derive(Default)]
@@ -31,8 +27,6 @@ pub(crate) struct Units {
     pub shareable: Vec<(String, PathBuf)>,
     /// The variables that the shader crate's build script set for it.
     pub script_variables: Vec<(String, String)>,
-    /// The backend's description of the modules, if cargo compiled the shader crate too.
-    pub result: Option<PathBuf>,
 }
 
 /// The package that a unit belongs to.
@@ -51,9 +45,8 @@ enum Kind<'a> {
 }
 
 impl Units {
-    /// Reads the `report` of the command `cargo`.
-    pub(super) fn of(compiler: &Compiler, report: &Report, cargo: &Command) -> Self {
-        let is_deferred = cargo.get_envs().any(|(name, _)| name == DEFER);
+    /// Reads cargo's `report`. If `is_recorded`, the shader crate's call was only recorded.
+    pub(super) fn of(compiler: &Compiler, report: &Report, is_recorded: bool) -> Self {
         let spirv_dir = compiler
             .cargo_dir()
             .join(compiler.plan.settings.target.triple());
@@ -92,13 +85,9 @@ impl Units {
             // Where its call was only recorded, cargo finds no file to report.
             if owner.is_shader && (is_for_spirv || paths.is_empty()) {
                 units.script_variables = script_variables(id);
-                if is_deferred {
+                if is_recorded {
                     continue;
                 }
-                units.result = paths
-                    .iter()
-                    .find(|path| files::name(path).ends_with(".spv.json"))
-                    .cloned();
             }
             units.add(compiler, owner, paths.first(), || {
                 // Rustdoc leaves no dep-info.

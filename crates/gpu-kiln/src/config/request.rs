@@ -1,7 +1,6 @@
 //! What the user asks for.
 
-use crate::util::Options;
-use crate::util::{Error, ErrorKind, Result};
+use crate::util::{Error, ErrorKind, MessageFormat, Options, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -43,7 +42,7 @@ pub struct Request {
     pub jobs: Option<i32>,
     /// After a failure, go on with what does not depend on it.
     pub keep_going: bool,
-    /// Leave every decision to cargo: reuse no stamp, recorded call or shared dependency.
+    /// Use no cache of our own: no stamp, recorded call, linked slice or shared dependency.
     pub no_fast_path: bool,
     /// Cargo's `--message-format`. A JSON format turns diagnostics into [`Event::CargoMessage`](crate::Event).
     pub message_format: Option<String>,
@@ -101,11 +100,10 @@ impl Request {
             jobs: self.jobs,
             keep_going: self.keep_going,
             no_fast_path: self.no_fast_path,
-            message_format: self.message_format.clone(),
+            message_format: MessageFormat::parse(self.message_format.as_deref()),
             colour: self.colour,
             verbosity: self.verbosity,
             hot_reload: self.hot_reload,
-            as_first_release: false,
         }
     }
 }

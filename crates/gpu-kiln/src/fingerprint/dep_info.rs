@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// What one rustc call read.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct DepInfo {
     pub files: Vec<PathBuf>,
     /// The variables of `env!` and `option_env!`.

@@ -3,7 +3,7 @@
 //! Each file is named after a hash of all that it was made from, appears by one rename, and carries
 //! a checksum. So builds share the folder without a lock, and a kill damages nothing.
 
-use crate::util::{Result, TOOL_ID, files, hash};
+use crate::util::{Error, Result, TOOL_ID, files, hash};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::path::{Path, PathBuf};
@@ -80,6 +80,20 @@ impl LinkCache {
             &self.path(key),
             &[hash::bytes(&rest).as_bytes(), &rest].concat(),
         )
+    }
+
+    /// What is kept under `key`, or else what `make` gives, which is then kept.
+    pub(super) fn get_or_make<T: Serialize + DeserializeOwned, E: From<Error>>(
+        &self,
+        key: &impl Serialize,
+        make: impl FnOnce() -> Result<(T, Vec<u8>), E>,
+    ) -> Result<(T, Vec<u8>), E> {
+        if let Some(kept) = self.get(key) {
+            return Ok(kept);
+        }
+        let (description, bytes) = make()?;
+        self.put(key, &description, &bytes)?;
+        Ok((description, bytes))
     }
 
     /// Removes the least recently used files beyond `max_bytes`, but none that this build used.

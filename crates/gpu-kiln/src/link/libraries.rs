@@ -1,10 +1,9 @@
 //! Opens the libraries that the shader crate is linked with, through their cached indexes.
 
-use super::assemble::Link;
 use super::cache::LinkCache;
-use super::sliced::Stop;
+use super::crate_build::{CrateBuild, Stop};
 use crate::fingerprint::dep_info::DepInfo;
-use crate::util::{Result, files};
+use crate::util::{Error, ErrorKind, Result, files};
 use gpu_kiln_spirv::Object;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -18,10 +17,10 @@ pub(super) struct Library {
 
 /// The rlibs that rustc loaded, in the linker's order. A dependency that cargo built but that the
 /// code never names is not among them, and neither are its entry points.
-pub(super) fn open(link: &Link<'_>, dep_info: &DepInfo) -> Result<Vec<Library>, Stop> {
+pub(super) fn open(build: &CrateBuild<'_>, dep_info: &DepInfo) -> Result<Vec<Library>, Stop> {
     let open = |path: &PathBuf| {
         Ok(Library {
-            objects: objects(link, path)?,
+            objects: objects(build, path)?,
             path: path.clone(),
         })
     };
@@ -45,8 +44,8 @@ pub(super) fn open(link: &Link<'_>, dep_info: &DepInfo) -> Result<Vec<Library>, 
 }
 
 /// Removes the indexes of these libraries, so that the next build makes them anew.
-pub(super) fn forget(link: &Link<'_>, dep_info: &DepInfo) {
-    for (_, path) in rlibs(dep_info).flat_map(|rlib| index_paths(link, rlib)) {
+pub(super) fn forget(build: &CrateBuild<'_>, dep_info: &DepInfo) {
+    for (_, path) in rlibs(dep_info).flat_map(|rlib| index_paths(build, rlib)) {
         let _ = files::remove(&path);
     }
 }
@@ -103,22 +102,22 @@ fn add_after_dependencies(
 }
 
 /// Where a library's index may be kept, the best place first. `core`'s has 50 MB, so projects share it.
-fn index_paths<'a>(link: &'a Link<'_>, rlib: &Path) -> Vec<(&'a LinkCache, PathBuf)> {
-    let is_shared = link
+fn index_paths<'a>(build: &'a CrateBuild<'_>, rlib: &Path) -> Vec<(&'a LinkCache, PathBuf)> {
+    let is_shared = build
         .prepared
         .shared_libraries
         .iter()
         .any(|shared| shared.file_name() == rlib.file_name());
     let key = ("index", files::name(rlib), files::size_and_time(rlib));
     let caches = is_shared
-        .then_some(&link.shared_cache)
+        .then_some(&build.shared_cache)
         .into_iter()
-        .chain([&link.cache]);
+        .chain([&build.cache]);
     caches.map(|cache| (cache, cache.path(&key))).collect()
 }
 
-fn objects(link: &Link<'_>, rlib: &Path) -> Result<Vec<Object<'static>>, Stop> {
-    let (state, places) = (files::size_and_time(rlib), index_paths(link, rlib));
+fn objects(build: &CrateBuild<'_>, rlib: &Path) -> Result<Vec<Object<'static>>, Stop> {
+    let (state, places) = (files::size_and_time(rlib), index_paths(build, rlib));
     let open = || {
         places
             .iter()
@@ -130,14 +129,15 @@ fn objects(link: &Link<'_>, rlib: &Path) -> Result<Vec<Object<'static>>, Stop> {
     // The file is the index of each object after its length, and then a length of 0.
     let mut content = Vec::new();
     for member in read_members(rlib)? {
-        let index = gpu_kiln_spirv::index(&member)?;
+        let index = gpu_kiln_spirv::index(&member).map_err(Stop::Unreadable)?;
         content.extend((index.len() as u64).to_le_bytes());
         content.extend_from_slice(&index);
     }
     content.extend(0_u64.to_le_bytes());
     // Another build in this target directory may have replaced the library meanwhile.
     if state != files::size_and_time(rlib) {
-        return Err(Stop::Unsupported(format!("`{}` changed", rlib.display())));
+        let message = format!("`{}` changed during the build", rlib.display());
+        return Err(Error::new(ErrorKind::Compile, message).into());
     }
     // The shared cache may be read-only.
     let mut written = places
@@ -146,7 +146,7 @@ fn objects(link: &Link<'_>, rlib: &Path) -> Result<Vec<Object<'static>>, Stop> {
     if let Some(Err(error)) = written.next() {
         written.next().unwrap_or(Err(error))?;
     }
-    Ok(open().ok_or(gpu_kiln_spirv::Error::DamagedIndex)?)
+    open().ok_or(Stop::Unreadable(gpu_kiln_spirv::Error::DamagedIndex))
 }
 
 fn open_indexes(cache: &LinkCache, path: &Path) -> Option<Vec<Object<'static>>> {

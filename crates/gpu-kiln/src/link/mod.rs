@@ -1,27 +1,43 @@
-//! Links the shader crate into modules, and derives their interface and WGSL.
+//! The one pipeline from the shader crate's source to its modules, their interface and their WGSL.
 //!
-//! The backend's own link takes the whole program, and is nearly all of an edit's time. So where it
-//! can, [`sliced`] links only the entry points whose code changed. [`route`] says when it cannot.
+//! A file may import only those in the rows below it.
+//!
+//! | File | Job |
+//! |---|---|
+//! | [`pipeline`] | the steps, in order |
+//! | [`derive`] | linked modules → [`Shaders`] |
+//! | [`platforms`] | what `runs-on` checks |
+//! | [`finish`] | the passes that need all of a crate's modules |
+//! | [`wgsl`] | translation |
+//! | [`unoptimised`], [`messages`] | further links: for a quick first module, and for the linker's messages |
+//! | [`slices`] | cuts slices, and gets each linked or from the cache |
+//! | [`linker`] | the one function that links |
+//! | [`description`] | the value that describes a link |
+//! | [`stub`], [`collect`], [`libraries`] | the files that the backend reads and writes |
+//! | [`crate_build`] | what all steps share |
+//! | [`cache`], [`schedule`], [`shaders`] | the cache, parallel links, and the result |
 
-mod assemble;
 mod cache;
 mod collect;
+mod crate_build;
 mod derive;
-mod jobs;
+mod description;
+mod finish;
 mod libraries;
-mod paths;
+mod linker;
+mod messages;
+mod pipeline;
 mod platforms;
-mod report;
-mod route;
 mod schedule;
 mod shaders;
-mod sliced;
+mod slices;
 mod stub;
-mod symbols;
+mod unoptimised;
 mod wgsl;
 
-pub(crate) use assemble::{Link, Linked};
-pub(crate) use platforms::{check_settings, wgpu_version};
+pub(crate) use crate_build::CrateBuild;
 #[cfg(feature = "watch")]
-pub(crate) use route::is_merged_for_hot_reload;
+pub(crate) use pipeline::link_ahead;
+pub(crate) use pipeline::{OnUnoptimised, build};
+pub(crate) use platforms::{check_settings, wgpu_version};
 pub use shaders::{EntryPoint, Module, Origin, Shaders};

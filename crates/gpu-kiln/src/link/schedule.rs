@@ -1,6 +1,6 @@
 //! Runs links in parallel, within `-j`, cargo's job server and a memory budget.
 
-use crate::util::{Context, Result, env};
+use crate::util::{Context, Error, Result, env};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
@@ -37,11 +37,14 @@ impl Load {
 
 /// Calls `work` with the index of each job, the largest first. `memory` has the bytes that each is
 /// expected to need. After an error, no further job starts.
-pub(super) fn run(
+pub(super) fn run<E: From<Error> + Send>(
     context: &Context,
     memory: &[u64],
-    work: impl Fn(usize) -> Result<()> + Sync,
-) -> Result<()> {
+    work: impl Fn(usize) -> Result<(), E> + Sync,
+) -> Result<(), E> {
+    if memory.is_empty() {
+        return Ok(());
+    }
     let mut order: Vec<usize> = (0..memory.len()).collect();
     order.sort_by_key(|job| std::cmp::Reverse(memory[*job]));
     let queue = Queue {
@@ -53,7 +56,7 @@ pub(super) fn run(
         },
         pending: Mutex::new(order),
     };
-    let worker = || -> Result<()> {
+    let worker = || -> Result<(), E> {
         while let Some(job) = queue.start()? {
             work(job.index).inspect_err(|_| lock(&queue.pending).clear())?;
         }
@@ -72,7 +75,8 @@ pub(super) fn run(
     let helper = JOB_SERVER
         .clone()
         .map(|client| client.into_helper_thread(on_token))
-        .transpose()?;
+        .transpose()
+        .map_err(Error::from)?;
     for _ in 0..extra_workers {
         match &helper {
             Some(helper) => helper.request_token(),
@@ -218,7 +222,7 @@ mod tests {
             let _alone = running.try_lock().expect("two jobs overlap");
             std::thread::sleep(Duration::from_millis(5));
             lock(&order).push(job);
-            Ok(())
+            Result::<()>::Ok(())
         };
         run(&context, &[2 << 20, 9 << 20, 3 << 20], work).unwrap();
         assert_eq!(*lock(&order), [1, 2, 0]);

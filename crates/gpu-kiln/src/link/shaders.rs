@@ -2,11 +2,23 @@
 
 use crate::compile::BuiltWith;
 use crate::fingerprint::Inputs;
-use crate::util::Error;
+use crate::util::{Error, Result};
 use gpu_kiln_interface::{Interface, Stage};
+use gpu_kiln_spirv::{Passes, Strip};
 use serde::{Deserialize, Serialize};
 
 /// The modules of one shader crate.
+///
+/// ```
+/// fn save(shaders: &gpu_kiln::Shaders) -> std::io::Result<()> {
+///     for module in &shaders.modules {
+///         if let Some(spirv) = &module.spirv {
+///             std::fs::write(format!("{}.spv", module.name), spirv)?;
+///         }
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Shaders {
@@ -37,10 +49,35 @@ pub struct Module {
 }
 
 impl Module {
+    pub(super) fn of_spirv(name: &str, spirv: Vec<u8>) -> Result<Self> {
+        let entry_point = |(stage, name)| EntryPoint {
+            name,
+            stage,
+            wgsl_name: None,
+        };
+        let entry_points = gpu_kiln_interface::entry_points(&spirv)?.into_iter();
+        Ok(Self {
+            name: name.to_owned(),
+            entry_points: entry_points.map(entry_point).collect(),
+            spirv: Some(spirv),
+            wgsl: None,
+        })
+    }
+
+    pub(super) fn has_entry_point(&self, name: &str) -> bool {
+        self.entry_points.iter().any(|entry| entry.name == name)
+    }
+
     /// Removes sources, names and line numbers from its SPIR-V.
     pub(crate) fn strip_debug_info(&mut self) {
-        if let Some(Ok(stripped)) = self.spirv.as_deref().map(gpu_kiln_spirv::strip_debug_info) {
-            self.spirv = Some(stripped);
+        let passes = Passes {
+            strip: Strip::All,
+            ..Passes::default()
+        };
+        if let Some(spirv) = &mut self.spirv
+            && let Ok(stripped) = passes.run(gpu_kiln_spirv::Stage::AfterLink, spirv)
+        {
+            *spirv = stripped.into_owned();
         }
     }
 }

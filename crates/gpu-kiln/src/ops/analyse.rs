@@ -1,8 +1,7 @@
 //! Cargo's other subcommands, for the SPIR-V target.
 
 use super::Engine;
-use super::compile::inputs_of;
-use crate::compile::{Compiler, StateDir, prepare, replay, run};
+use crate::compile::{Compiler, Messages, StateDir, inputs_of, prepare, replay, run};
 use crate::fingerprint::Inputs;
 use crate::resolve::Plan;
 use crate::util::Result;
@@ -46,7 +45,10 @@ impl Engine {
     /// The plan's library with its macros expanded, as the SPIR-V target sees it.
     pub fn expand(&self, plan: &Plan) -> Result<String> {
         let state = StateDir::lock(&self.context, plan)?;
-        let prepared = prepare::deferred(&Compiler::for_modules(&self.context, plan)?, &state)?;
-        replay::expand(&self.context, plan, &prepared, &state)
+        let prepared = prepare::run(&Compiler::for_modules(&self.context, plan)?, &state)?;
+        let messages = Messages::new(&self.context, plan, &prepared);
+        let expanded = replay::expand(&messages, &state);
+        messages.finish(expanded.is_ok());
+        expanded
     }
 }

@@ -27,9 +27,7 @@ impl Engine {
     /// this shows that the modules are what the source gives.
     pub fn verify_by_rebuilding(&self, plan: &Plan, bundle: &Bundle) -> Result<Shaders> {
         let shaders = self.verify(plan, bundle)?;
-        let mut engine = self.clone();
-        engine.context.options.as_first_release = bundle.is_from_first_release();
-        bundle::compare_with_rebuilt(plan, bundle, &engine.bundle(plan)?)?;
+        bundle::compare_with_rebuilt(plan, bundle, &self.bundle(plan)?)?;
         Ok(shaders)
     }
 

@@ -14,7 +14,6 @@ mod output;
 mod overwrite;
 mod prebuild;
 mod publish;
-mod stamp;
 mod test;
 mod toolchains;
 mod vendor;

@@ -1,11 +1,12 @@
 //! Compiles a crate's `#[gpu_test]` functions, each into a module of its own.
 
-use super::{Engine, compile};
+use super::Engine;
+use super::compile::dependencies::Dependencies;
 use crate::compile::{StateDir, checks};
 use crate::config::settings::{SetValue, Settings};
 use crate::diagnostics::SourceFile;
-use crate::fingerprint::{Input, InputSet, Inputs};
-use crate::link::Link;
+use crate::fingerprint::{Input, Inputs};
+use crate::link::{self, CrateBuild};
 use crate::resolve::Plan;
 use crate::util::{Error, ErrorKind, Event, Result, files};
 use serde_json::{Value, json};
@@ -66,7 +67,8 @@ impl Engine {
     fn link_tests(&self, plan: &Plan, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<GpuTests> {
         let context = &self.context;
         let state = StateDir::lock(context, plan)?;
-        let (mut prepared, _leases) = compile::prepared(context, plan, &state)?;
+        let mut dependencies = Dependencies::get(context, plan, &state)?;
+        let prepared = &mut dependencies.prepared;
         // What only a `#[test]` uses looks unused, since rustc drops those functions.
         let flags = ["--cfg=test", "-Adead_code", "-Aunused_imports"];
         prepared.call.args.extend(flags.map(String::from));
@@ -76,18 +78,20 @@ impl Engine {
         ));
 
         let filter = |entry_point: &str| test_name(entry_point).is_some_and(|name| wanted(&name));
-        let mut link = Link::new(context, plan, &prepared, &state);
-        link.wanted = &filter;
-        let mut shown = Vec::new();
-        let linked = link.run(&mut shown, None);
-        let own = prepared.call_inputs(context, plan, link.dep_info());
-        let read: InputSet = prepared.inputs.inputs().chain(&own).cloned().collect();
-        let inputs = compile::inputs_of(context, plan, &read, &prepared.packages);
-        let tests = linked.and_then(|linked| {
-            let symbols = linked.exported_symbols(SYMBOL)?;
+        let mut build = CrateBuild::new(context, plan, prepared, &state)?;
+        build.wanted = &filter;
+        let built = link::build(&build, None);
+        build.messages.finish(built.is_ok());
+        let (read, inputs) = (prepared.read_with(build.own_inputs()), build.inputs());
+        let tests = built.and_then(|built| {
+            let mut symbols = Vec::new();
+            for object in &built.objects {
+                let found = gpu_kiln_spirv::exported_symbols(object, SYMBOL);
+                symbols.extend(found.map_err(|it| Error::new(ErrorKind::Compile, it.to_string()))?);
+            }
             let mut tests = Vec::from_iter(symbols.iter().filter_map(|symbol| parse(symbol)));
             tests.sort_by(|a, b| a.name.cmp(&b.name));
-            for module in link.shaders(linked, inputs.clone(), &mut shown)?.modules {
+            for module in built.shaders.modules {
                 let entry_point = module.entry_points.first().map_or("", |it| &it.name);
                 let name = test_name(entry_point).unwrap_or_default();
                 if let Some(test) = tests.iter_mut().find(|test| test.name == name) {

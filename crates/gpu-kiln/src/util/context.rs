@@ -39,28 +39,56 @@ pub(crate) struct Options {
     pub jobs: Option<i32>,
     pub keep_going: bool,
     pub no_fast_path: bool,
-    pub message_format: Option<String>,
+    pub message_format: MessageFormat,
     pub colour: bool,
     pub verbosity: u8,
     pub hot_reload: bool,
-    /// Make the very bytes that the first release did, in order to verify a bundle of that release.
-    pub as_first_release: bool,
 }
 
-impl Options {
-    pub(crate) fn wants_json(&self) -> bool {
-        (self.message_format.as_deref()).is_some_and(|format| format.starts_with("json"))
+/// Cargo's `--message-format`. A short diagnostic is rendered on one line.
+#[derive(Clone, Copy)]
+pub(crate) enum MessageFormat {
+    Text {
+        is_short: bool,
+    },
+    /// Diagnostics are text, and the other messages are JSON.
+    Mixed {
+        is_short: bool,
+    },
+    Json {
+        is_short: bool,
+        has_colour: bool,
+    },
+}
+
+impl Default for MessageFormat {
+    fn default() -> Self {
+        Self::parse(None)
+    }
+}
+
+impl MessageFormat {
+    pub(crate) fn parse(format: Option<&str>) -> Self {
+        let has = |part| format.is_some_and(|format| format.contains(part));
+        let (is_short, has_colour) = (has("short"), has("ansi"));
+        match (has("json"), has("json-render-diagnostics")) {
+            (false, _) => Self::Text { is_short },
+            (true, true) => Self::Mixed { is_short },
+            (true, false) => Self::Json {
+                is_short,
+                has_colour,
+            },
+        }
     }
 
-    /// Whether each diagnostic is rendered on one line, as text or inside JSON.
-    pub(crate) fn wants_short_diagnostics(&self) -> bool {
-        (self.message_format.as_deref()).is_some_and(|format| format.contains("short"))
+    pub(crate) fn has_json(self) -> bool {
+        !matches!(self, Self::Text { .. })
     }
 
-    /// With `json-render-diagnostics`, only the other messages are JSON.
-    pub(crate) fn wants_json_diagnostics(&self) -> bool {
-        let format = self.message_format.as_deref().unwrap_or_default();
-        self.wants_json() && !format.contains("json-render-diagnostics")
+    pub(crate) fn is_short(self) -> bool {
+        let (Self::Text { is_short } | Self::Mixed { is_short } | Self::Json { is_short, .. }) =
+            self;
+        is_short
     }
 }
 

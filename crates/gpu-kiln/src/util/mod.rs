@@ -14,7 +14,7 @@ pub(crate) mod process;
 pub(crate) mod system;
 pub(crate) mod text;
 
-pub(crate) use context::{Context, Options, Variables};
+pub(crate) use context::{Context, MessageFormat, Options, Variables};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub(crate) use lock::Lock;

@@ -31,7 +31,7 @@ pub(super) fn diagnostics(output: &str) -> Vec<Value> {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn slices_whole_links_and_json_give_the_same_error() {
+fn one_module_many_modules_and_json_give_the_same_error() {
     let project = Project::shader();
     for (case, line) in [(IN_CORE, 14), (IN_VALIDATOR, 6)] {
         project.write("src/lib.rs", case.source());

@@ -1,7 +1,7 @@
 //! Whether a profile's `overflow-checks` and `debug-assertions` reach the shader. The GPU tests check
 //! their results.
 
-use crate::support::{Printed, Project, validate};
+use crate::support::{Printed, Project, manifest, validate};
 
 const SHADER: &str = "#![no_std]
 use spirv_std::spirv;
@@ -13,7 +13,7 @@ pub fn main(#[spirv(storage_buffer, descriptor_set = 0, binding = 0)] value: &mu
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn the_profiles_checks_apply_to_path_packages_or_a_warning_says_why_not() {
+fn the_profiles_checks_apply_to_path_packages() {
     let project = Project::shader_with(
         "helper.path = \"helper\"\n[package.metadata.rust-gpu.build]\nshader-panic-strategy = \"report\"\n\
          [profile.release.package.shader]\noverflow-checks = false\ndebug-assertions = false\n\
@@ -36,7 +36,34 @@ fn the_profiles_checks_apply_to_path_packages_or_a_warning_says_why_not() {
     let (checks, built) = build("");
     assert_eq!(checks, [true; 3]);
     built.never_says("warning");
-    let (checks, built) = build("--no-fast-path");
-    assert_eq!(checks, [true, false, false]);
-    built.says(&["the profile's `overflow-checks` is ignored"]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn without_reports_only_checks_that_are_meant_for_the_shader_apply() {
+    let project = Project::new();
+    let helper = "#![no_std]\npub fn square(x: u32) -> u32 { x * x }";
+    project
+        .package("helper", "", helper)
+        .package("shader", "", SHADER);
+    let module = |tables: &str, flags: &str| {
+        let more = format!("helper.path = '../helper'\n[workspace]\n{tables}");
+        project.write("shader/Cargo.toml", manifest("shader", &more));
+        let build = project.gpu(&format!("build --shader-crate shader {flags}"));
+        build.assert().success();
+        project.bytes("shader.spv")
+    };
+    let plain = module("", "");
+    let hardened = "[profile.release]\noverflow-checks = true\ndebug-assertions = true\n\
+                    [profile.release.package.'*']\noverflow-checks = true\n";
+    assert!(module(hardened, "") == plain);
+    let reporting = module(hardened, "--shader-panic-strategy report");
+    assert!(String::from_utf8_lossy(&reporting).contains("multiply with overflow"));
+
+    let own = module(
+        "[profile.release.package.shader]\noverflow-checks = true",
+        "",
+    );
+    let named = "[profile.ship]\ninherits = 'release'\noverflow-checks = true";
+    assert!(own != plain && module(named, "--profile ship") == own);
 }

@@ -51,7 +51,7 @@ fn one_module_is_merged_from_the_kernel_that_changed_and_never_reaches_a_file() 
     );
     validate(&project.write("merged.spv", merged).path("merged.spv"));
 
-    super::assert_equals_whole_link(&project, "");
+    super::assert_equals_whole_link(&project, "", "");
 }
 
 #[test]

@@ -5,11 +5,10 @@ mod vortx;
 
 use crate::support::running::Running;
 use crate::support::{Printed, Project, disassemble, validate};
+use gpu_kiln_spirv::{Passes, Stage};
 use snapbox::cmd::OutputAssert;
 use std::collections::BTreeMap;
-
-/// Cargo makes this build itself, and so the backend links the crate whole.
-const WHOLE: &str = "--message-format json-render-diagnostics";
+use std::path::PathBuf;
 
 /// A crate with `count` kernels. The even ones call `shared`, and each has a constant of its own.
 fn kernels(count: usize) -> String {
@@ -71,12 +70,53 @@ fn outputs(project: &Project) -> BTreeMap<String, Vec<u8>> {
         .collect()
 }
 
+/// Has plain cargo and the backend link the crate whole, with rustc's `flags` for the last crate.
+/// Returns the module, or the folder of the modules.
+fn whole_link(project: &Project, settings: &str, flags: &str) -> PathBuf {
+    let rustc = "rustc --lib --crate-type dylib --message-format json";
+    let cargo = project.gpu(&format!("cargo {settings} -- {rustc} -- {flags}"));
+    let printed = cargo.assert().success().out();
+    let artifact = printed.lines().nth_back(1).unwrap();
+    let artifact: serde_json::Value = serde_json::from_str(artifact).unwrap();
+    let listing = project.json(artifact["filenames"][0].as_str().unwrap());
+    match &listing["module"] {
+        serde_json::Value::Object(paths) => {
+            let first = PathBuf::from(paths.values().next().unwrap().as_str().unwrap());
+            first.parent().unwrap().to_owned()
+        }
+        path => path.as_str().unwrap().into(),
+    }
+}
+
+const MULTIPLE: &str = "-Cllvm-args=--module-output=multiple";
+
+/// Asserts that the last build's single module is that of a whole link, or that each of its
+/// modules is the canonical form of that link's.
 #[track_caller]
-fn assert_equals_whole_link(project: &Project, flags: &str) {
+fn assert_modules_equal(project: &Project, whole: &std::path::Path) {
+    if whole.is_file() {
+        return assert!(std::fs::read(whole).unwrap() == project.bytes("out/shader.spv"));
+    }
+    let passes = Passes {
+        canonical: true,
+        ..Passes::default()
+    };
+    let mut sliced = outputs(project);
+    sliced.retain(|name, _| name.ends_with(".spv"));
+    assert_eq!(sliced.len(), whole.read_dir().unwrap().count());
+    for (name, bytes) in sliced {
+        let original = std::fs::read(whole.join(&name)).unwrap();
+        assert!(
+            passes.run(Stage::AfterLink, &original).unwrap() == bytes,
+            "{name}"
+        );
+    }
+}
+
+#[track_caller]
+fn assert_equals_whole_link(project: &Project, flags: &str, rustc_flags: &str) {
     linked(project, flags);
-    let sliced = outputs(project);
-    build(project.remove("out"), &format!("{flags} {WHOLE}")).success();
-    assert!(sliced == outputs(project), "{flags}");
+    assert_modules_equal(project, &whole_link(project, "", rustc_flags));
 }
 
 fn slice_files(project: &Project) -> Vec<String> {
@@ -117,9 +157,9 @@ fn an_edit_links_only_the_kernels_that_it_changes() {
     let incremental = outputs(&project);
     build(project.remove("target").remove("out"), "--multimodule -j1").success();
     assert!(incremental == outputs(&project));
-    assert_equals_whole_link(&project, "--multimodule");
+    assert_equals_whole_link(&project, "--multimodule", MULTIPLE);
 
-    assert_equals_whole_link(&project, "");
+    assert_equals_whole_link(&project, "", "");
     project.edit("src/lib.rs", "fn shared", "// And again.\nfn shared");
     assert_eq!(self::linked(&project, ""), [""; 0]);
 }
@@ -145,12 +185,18 @@ fn entry_points_of_dependencies_and_capabilities_are_those_of_a_whole_link() {
             "src/lib.rs",
             format!("{}use b as _;\nuse a as _;\n{wide}{twin}", kernels(1)),
         );
-    for flags in [
-        "",
-        "--multimodule",
-        "--multimodule --preserve-bindings --spirv-metadata name-variables",
+    let more = "-Cllvm-args=--preserve-bindings -Cllvm-args=--spirv-metadata=name-variables";
+    for (flags, rustc_flags) in [
+        ("", ""),
+        ("--multimodule", MULTIPLE),
+        (
+            "--multimodule --preserve-bindings --spirv-metadata name-variables",
+            &format!("{MULTIPLE} {more}"),
+        ),
     ] {
-        assert_equals_whole_link(&project, &format!("--capabilities Int64 {flags}"));
+        let flags = format!("--capabilities Int64 {flags}");
+        let rustc_flags = format!("-Ctarget-feature=+Int64 {rustc_flags}");
+        assert_equals_whole_link(&project, &flags, &rustc_flags);
     }
     assert_eq!(
         project.json("out/manifest.json").as_array().unwrap().len(),
@@ -178,16 +224,14 @@ fn diagnostics(output: &OutputAssert) -> Vec<String> {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn diagnostics_are_those_of_a_whole_link_also_from_the_cache() {
+fn diagnostics_are_those_of_one_link_also_from_the_cache() {
     let project = project(4, "");
     let check = |expected: &str, succeeds: bool| {
-        let (sliced, whole) = (
-            build(&project, "--multimodule"),
-            build(&project, &format!("--multimodule {WHOLE}")),
-        );
+        let sliced = build(&project, "--multimodule");
+        let together = build(&project, "--spirv-metadata full");
         assert_eq!(sliced.get_output().status.success(), succeeds);
         sliced.never_says("linked whole").says(&[expected]);
-        assert_eq!(diagnostics(&sliced), diagnostics(&whole));
+        assert_eq!(diagnostics(&sliced), diagnostics(&together));
         sliced
     };
     // The linker must inline a function that can panic, and warns if it was told not to.
@@ -320,18 +364,4 @@ fn timings_name_each_phase_and_entry_point() {
         "s    k1",
         "in all",
     ]);
-}
-
-#[test]
-#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn a_bundle_of_the_first_release_still_verifies_by_rebuilding() {
-    let project = Project::new();
-    crate::support::copy_dir(
-        &crate::support::checkout().join("crates/gpu-kiln-cli/tests/it/slices/first-release"),
-        project.root(),
-    );
-    project
-        .gpu("verify --rebuild shader.kiln")
-        .assert()
-        .success();
 }

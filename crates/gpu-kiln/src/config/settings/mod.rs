@@ -191,6 +191,11 @@ impl Settings {
         self.runs_on(Platform::Wgpu) || self.runs_on(Platform::Web)
     }
 
+    /// Whether no output needs the modules as they are without repairs.
+    pub(crate) fn repairs_all_modules(&self) -> bool {
+        self.repairs_spirv() || !self.emits(Format::Spirv)
+    }
+
     pub(crate) fn targets_wgsl(&self) -> bool {
         self.target == Target::Wgsl
     }

@@ -1,108 +1,99 @@
-//! Checks repaired modules, and shows each refusal at its Rust line.
+//! Checks repaired modules, and finds the Rust line of each refusal.
 
-use super::{Refusal, limits, wgpu_version};
-use crate::compile::Explainer;
-use crate::diagnostics::Notice;
-use crate::link::assemble::{Link, Linked};
-use crate::link::jobs::Panics;
-use crate::link::{Module, wgsl};
-use crate::util::{Error, ErrorKind, Result, hash};
+use super::limits;
+use super::refusal::{self, Refusal};
+use crate::compile::Messages;
+use crate::config::settings::{Format, Platform, Settings};
+use crate::link::crate_build::CrateBuild;
+use crate::link::description::Link;
+use crate::link::shaders::Module;
+use crate::link::slices::Slicer;
+use crate::link::{finish, wgsl};
+use crate::resolve::Host;
+use crate::util::{Context, Result, hash};
 use gpu_kiln_interface::Interface;
-use gpu_kiln_spirv::Platform;
-use std::collections::BTreeSet;
+use gpu_kiln_spirv::Platform as Rules;
 
-impl Link<'_> {
-    /// Fails if a platform of `runs-on` would refuse the repaired `modules`. For WGSL that is not meant
-    /// for the web, it only warns of what a browser would refuse. The warnings are added to `shown`.
-    pub(in crate::link) fn check_platforms(
-        &self,
-        linked: &Linked,
-        modules: &[Module],
-        interface: &Interface,
-        shown: &mut Vec<String>,
-    ) -> Result<()> {
-        let settings = &self.plan.settings;
-        let mut refusals = Vec::new();
-        for module in modules {
-            let spirv = module.spirv.as_deref().unwrap_or_default();
-            let key = (
-                wgsl::translator(),
-                self.platforms(),
-                &settings.runs_on,
-                &settings.emit,
-                hash::bytes(spirv),
-            );
-            let key = format!("check {key:?}");
-            let own = match self.cache.get(&key) {
-                Some((own, _)) => own,
-                None => {
-                    let own = self.refusals_of(spirv)?;
-                    self.cache.put(&key, &own, b"")?;
-                    own
-                }
+/// The version of wgpu that the checks are for, if `runs-on` names it: the oldest that the host uses.
+pub(crate) fn wgpu_version(context: &Context, settings: &Settings) -> Option<u32> {
+    (settings.runs_on(Platform::Wgpu)).then(|| Host::around(&context.dir).oldest_wgpu())
+}
+
+/// Fails if a platform of `runs-on` would refuse the repaired `modules`. For WGSL that is not meant
+/// for the web, it only warns of what a browser would refuse. Without a `relinker`, it shows no lines.
+pub(in crate::link) fn check(
+    build: &CrateBuild<'_>,
+    relinker: Option<(&Slicer<'_>, &Link)>,
+    modules: &[Module],
+    interface: &Interface,
+    messages: &Messages<'_>,
+) -> Result<()> {
+    let settings = &build.plan.settings;
+    let is_for_web = settings.runs_on(Platform::Web) || settings.emits(Format::Wgsl);
+    let wgpu = wgpu_version(build.context, settings).map(Rules::Wgpu);
+    let rules = Vec::from_iter(wgpu.into_iter().chain(is_for_web.then_some(Rules::Web)));
+    let checker = Checker { build, rules };
+
+    let mut refusals = Vec::new();
+    let key = (wgsl::translator(), &settings.runs_on, &settings.emit);
+    let key = format!("check {key:?} {:?}", checker.rules);
+    for module in modules {
+        let spirv = module.spirv.as_deref().unwrap_or_default();
+        let check = || checker.refusals_of(spirv).map(|own| (own, Vec::new()));
+        let (own, _) = (build.cache).get_or_make(&(&key, hash::bytes(spirv)), check)?;
+        refusals.extend(own.into_iter().map(|refusal| (refusal, Some(module))));
+    }
+    if is_for_web {
+        let entry_points = interface.entry_points.iter();
+        refusals.extend((entry_points.clone().flat_map(limits::check)).map(|it| (it, None)));
+        let undeclared =
+            entry_points.filter(|it| it.usage.subgroups && !settings.runs_on(Platform::Web));
+        refusals.extend(undeclared.take(1).map(|entry| {
+            let refusal = Refusal {
+                platform: Platform::Web,
+                entry_point: Some(entry.name.clone()),
+                parameter: None,
+                line: None,
+                reason: "a browser needs `enable subgroups;` in this WGSL, which naga refuses"
+                    .to_owned(),
+                help: "add `web` to `runs-on` to have it written".to_owned(),
+                is_tolerated: true,
             };
-            refusals.extend(own.into_iter().map(|refusal| (refusal, Some(module))));
-        }
-        if self.platforms().contains(&Platform::Web) {
-            let of_resources = interface.entry_points.iter().flat_map(limits::check);
-            let with_subgroups = interface.entry_points.iter().filter(|it| {
-                it.usage.subgroups && !settings.runs_on(crate::config::settings::Platform::Web)
-            });
-            let of_resources = of_resources.chain(with_subgroups.take(1).map(|entry| {
-                Refusal {
-                    platform: "web".to_owned(),
-                    entry_point: Some(entry.name.clone()),
-                    parameter: None,
-                    line: None,
-                    reason: "a browser needs `enable subgroups;` in this WGSL, which naga refuses"
-                        .to_owned(),
-                    help: "add `web` to `runs-on` to have it written".to_owned(),
-                    is_tolerated: true,
-                }
-            }));
-            refusals.extend(of_resources.map(|refusal| (refusal, None)));
-        }
-        if refusals.is_empty() {
-            return Ok(());
-        }
-        let refusals = self.with_lines(linked, refusals)?;
-        self.show(&refusals, shown)
+            (refusal, None)
+        }));
     }
+    let refusals = match relinker.filter(|_| !refusals.is_empty()) {
+        Some((slicer, link)) => checker.with_lines(slicer, link, refusals)?,
+        None => refusals.into_iter().map(|(refusal, _)| refusal).collect(),
+    };
+    refusal::show(&refusals, build.plan, messages)
+}
 
-    fn platforms(&self) -> Vec<Platform> {
-        let settings = &self.plan.settings;
-        let wgpu = wgpu_version(self.context, settings).map(Platform::Wgpu);
-        let web = (settings.runs_on(crate::config::settings::Platform::Web)
-            || settings.emits(crate::config::settings::Format::Wgsl))
-        .then_some(Platform::Web);
-        wgpu.into_iter().chain(web).collect()
-    }
+struct Checker<'a> {
+    build: &'a CrateBuild<'a>,
+    rules: Vec<Rules>,
+}
 
+impl Checker<'_> {
     /// The refusals of one module's code. A later kind of check runs only if the earlier ones pass.
     fn refusals_of(&self, spirv: &[u8]) -> Result<Vec<Refusal>> {
-        let settings = &self.plan.settings;
-        let unreadable =
-            |error: gpu_kiln_spirv::Error| Error::new(ErrorKind::Compile, error.to_string());
+        let settings = &self.build.plan.settings;
+        let failed = |error| finish::failure(self.build, error);
         let mut all = Vec::new();
-        for platform in self.platforms() {
-            let name = if platform == Platform::Web {
-                "web"
-            } else {
-                "wgpu"
-            };
-            let mut found = gpu_kiln_spirv::check(spirv, platform).map_err(unreadable)?;
-            if let (Platform::Wgpu(version), [], true) = (
-                platform,
-                &found[..],
-                settings.emits(crate::config::settings::Format::Spirv),
-            ) {
-                found = gpu_kiln_spirv::check_declarations(spirv, version).map_err(unreadable)?;
+        for &rules in &self.rules {
+            let mut found = gpu_kiln_spirv::check(spirv, rules).map_err(failed)?;
+            let mut platform = Platform::Web;
+            if let Rules::Wgpu(version) = rules {
+                platform = Platform::Wgpu;
+                if found.is_empty() && settings.emits(Format::Spirv) {
+                    found = gpu_kiln_spirv::check_declarations(spirv, version).map_err(failed)?;
+                }
             }
-            if found.is_empty() && settings.runs_on.iter().any(|it| it.to_string() == name) {
-                found.extend(wgsl::refusal(spirv, platform));
+            if found.is_empty() && settings.runs_on(platform) {
+                found.extend(wgsl::refusal(spirv, rules));
             }
             all.extend(found.into_iter().map(|refusal| Refusal {
-                platform: name.to_owned(),
+                platform,
                 entry_point: refusal.entry_point,
                 parameter: None,
                 line: refusal.line,
@@ -118,117 +109,48 @@ impl Link<'_> {
     /// refusal there. One of a whole module is looked for in all its entry points.
     fn with_lines(
         &self,
-        linked: &Linked,
+        slicer: &Slicer<'_>,
+        link: &Link,
         refusals: Vec<(Refusal, Option<&Module>)>,
     ) -> Result<Vec<Refusal>> {
-        let mut names = BTreeSet::new();
-        for (refusal, module) in &refusals {
-            let all = module
-                .iter()
-                .flat_map(|it| &it.entry_points)
-                .map(|it| &it.name);
-            match &refusal.entry_point {
-                Some(name) => names.extend([name.clone()]),
-                None => names.extend(all.cloned()),
+        let concerns = |(refusal, module): &(Refusal, Option<&Module>), name: &str| match &refusal
+            .entry_point
+        {
+            Some(own) => own == name,
+            None => module.is_some_and(|module| module.has_entry_point(name)),
+        };
+        let groups = slicer.apart(|name| refusals.iter().any(|it| concerns(it, name)));
+        let mut located = Vec::new();
+        for file in slicer.link_again(&link.marking_lines(), &groups)? {
+            let spirv = finish::repaired(self.build, &file.content)?;
+            for (_, name) in gpu_kiln_interface::entry_points(&spirv)? {
+                let start = gpu_kiln_spirv::line_of_entry_point(&spirv, &name);
+                located.push((name, start, self.refusals_of(&spirv)?));
             }
         }
-        let mut located = Vec::new();
-        for file in self
-            .link_again(linked, Panics::DeferWithLines(names))?
-            .unwrap_or_default()
-        {
-            let spirv = self.repair(&file.content)?;
-            let name = file.entry_points.concat();
-            let start = gpu_kiln_spirv::line_of_entry_point(&spirv, &name);
-            located.push((name, start, self.refusals_of(&spirv)?));
-        }
+        located.sort_by(|a, b| a.0.cmp(&b.0));
 
         let mut all = Vec::new();
-        for (refusal, module) in refusals {
-            let before = all.len();
-            for (name, start, found) in &located {
-                let in_module = || {
-                    module
-                        .iter()
-                        .flat_map(|it| &it.entry_points)
-                        .any(|it| it.name == *name)
-                };
-                let same = (found.iter()).find(|it| {
-                    it.platform == refusal.platform
-                        && it.help == refusal.help
+        for item in &refusals {
+            let (refusal, before) = (&item.0, all.len());
+            for (name, start, found) in located.iter().filter(|it| concerns(item, &it.0)) {
+                let same = found.iter().find(|it| {
+                    (it.platform, &it.help) == (refusal.platform, &refusal.help)
                         && (it.reason == refusal.reason || refusal.entry_point.is_none())
                 });
-                let line = same.and_then(|it| it.line.clone());
-                let own = match &refusal.entry_point {
-                    Some(own) if own == name => refusal.clone(),
-                    None if line.is_some() && in_module() => same.unwrap_or(&refusal).clone(),
+                let own = match same {
+                    _ if refusal.entry_point.is_some() => refusal,
+                    Some(same) if same.line.is_some() => same,
                     _ => continue,
                 };
                 all.push(Refusal {
                     entry_point: Some(name.clone()),
-                    line: line.or(start.clone()),
-                    ..own
+                    line: same.and_then(|it| it.line.clone()).or(start.clone()),
+                    ..own.clone()
                 });
             }
-            all.extend((all.len() == before).then_some(refusal));
+            all.extend((all.len() == before).then(|| refusal.clone()));
         }
         Ok(all)
-    }
-
-    /// Shows one diagnostic for each line and remedy, whichever entry points and platforms share it.
-    fn show(&self, refusals: &[Refusal], shown: &mut Vec<String>) -> Result<()> {
-        let settings = &self.plan.settings;
-        let explainer = Explainer::new(self.context, self.plan);
-        let (mut errors, mut seen) = (Vec::new(), BTreeSet::new());
-        let place = |it: &Refusal| (it.line.clone(), it.parameter.clone(), it.help.clone());
-        for refusal in refusals.iter().filter(|it| seen.insert(place(it))) {
-            let alike = || refusals.iter().filter(|it| place(it) == place(refusal));
-            let names: BTreeSet<&str> =
-                alike().filter_map(|it| it.entry_point.as_deref()).collect();
-            let mut notes = Vec::from_iter((!names.is_empty()).then(|| {
-                let first = names.first().unwrap_or(&"");
-                match names.len() - 1 {
-                    0 => format!("in the entry point `{first}`"),
-                    more => format!("in the entry point `{first}`, and {more} more"),
-                }
-            }));
-            let mut named: Vec<&str> = alike().map(|it| &*it.platform).collect();
-            named.retain(|platform| {
-                settings
-                    .runs_on
-                    .iter()
-                    .any(|it| it.to_string() == *platform)
-            });
-            named.sort_unstable();
-            named.dedup();
-            notes.push(match &named[..] {
-                [] => "the WGSL is written, but a browser would refuse it".to_owned(),
-                _ => format!("`runs-on` names `{}`", named.join("` and `")),
-            });
-            let notice = Notice {
-                is_error: !named.is_empty() && !refusal.is_tolerated,
-                title: &refusal.reason,
-                line: refusal.line.as_deref(),
-                parameter: refusal.parameter.as_deref(),
-                notes: &notes,
-                help: &refusal.help,
-            };
-            let text = explainer.show(&self.prepared.call, &notice);
-            if notice.is_error {
-                &mut errors
-            } else {
-                &mut *shown
-            }
-            .push(text);
-        }
-        if errors.is_empty() {
-            return Ok(());
-        }
-        let message = format!(
-            "`{}` would not run on every platform of `runs-on`, {}",
-            self.plan.package.name,
-            crate::compile::due_to(errors.len())
-        );
-        Err(Error::new(ErrorKind::Compile, message).with_diagnostics(&errors))
     }
 }

@@ -1,7 +1,8 @@
 //! WebGPU's default limits, and its rules for resources. A browser offers no more unless the device
 //! has it and the page asks for it, so a shader that needs more does not run everywhere.
 
-use super::Refusal;
+use super::refusal::Refusal;
+use crate::config::settings::Platform;
 use gpu_kiln_interface::{Access, Binding, Count, EntryPoint, Resource, Stage, Varying};
 
 /// The formats of storage images that need no optional feature. Only the first three may be both read
@@ -33,7 +34,7 @@ pub(super) fn check(entry: &EntryPoint) -> Vec<Refusal> {
     let mut found = Vec::new();
     let mut refuse = |parameter: Option<&String>, reason: String, help: &str| {
         found.push(Refusal {
-            platform: "web".to_owned(),
+            platform: Platform::Web,
             entry_point: Some(entry.name.clone()),
             parameter: parameter.cloned(),
             line: None,

@@ -5,18 +5,10 @@ mod translate;
 #[cfg(feature = "wgsl")]
 mod uniform_inputs;
 
-use super::{EntryPoint, Module};
-use crate::util::{Error, ErrorKind, Result, files};
-use gpu_kiln_interface::Stage;
+use super::cache::LinkCache;
+use super::shaders::{EntryPoint, Module};
+use crate::util::{Error, ErrorKind, Result, files, hash};
 use gpu_kiln_spirv::{Platform, Refusal};
-
-/// Why naga refuses a module.
-#[cfg(feature = "wgsl")]
-struct Failure {
-    message: String,
-    /// Where in the SPIR-V, in bytes.
-    offset: Option<usize>,
-}
 
 /// Tells this program's naga from that of another, which may have another version or none.
 pub(super) fn translator() -> impl serde::Serialize + std::fmt::Debug {
@@ -25,32 +17,29 @@ pub(super) fn translator() -> impl serde::Serialize + std::fmt::Debug {
 }
 
 /// Adds validated WGSL to a module that has SPIR-V. The error is naga's own message.
-pub(super) fn add_to(module: &mut Module, for_browsers: bool) -> Result<()> {
-    let Some(spirv) = &module.spirv else {
-        return Ok(());
-    };
-    let text = text_of(spirv, for_browsers)?;
-    let names: Vec<String> = module
-        .entry_points
-        .iter()
-        .map(|entry| entry.name.clone())
-        .collect();
-    module.entry_points = entry_points(&text, &names)?;
-    module.wgsl = Some(text + &gpu_kiln_spirv::sites_as_comments(spirv).unwrap_or_default());
+pub(super) fn add_to(module: &mut Module, cache: &LinkCache) -> Result<()> {
+    let spirv = module.spirv.as_deref().unwrap_or_default();
+    let key = ("wgsl", translator(), hash::bytes(spirv));
+    let (named, text) = cache.get_or_make(&key, || {
+        let text = text_of(spirv)?;
+        let named = entry_points(&text, &module.entry_points)?;
+        let sites = gpu_kiln_spirv::sites_as_comments(spirv).unwrap_or_default();
+        Result::<_>::Ok((named, (text + &sites).into_bytes()))
+    })?;
+    (module.entry_points, module.wgsl) = (named, String::from_utf8(text).ok());
     Ok(())
 }
 
 #[cfg(feature = "wgsl")]
-fn text_of(spirv: &[u8], for_browsers: bool) -> Result<String> {
-    translate::to_wgsl(spirv, for_browsers)
-        .map_err(|failure| Error::new(ErrorKind::Wgsl, failure.message))
+fn text_of(spirv: &[u8]) -> Result<String> {
+    translate::to_wgsl(spirv).map_err(|failure| Error::new(ErrorKind::Wgsl, failure.message))
 }
 
 #[cfg(not(feature = "wgsl"))]
-fn text_of(_: &[u8], _: bool) -> Result<String> {
+fn text_of(_: &[u8]) -> Result<String> {
     Err(Error::new(
         ErrorKind::Settings,
-        "`emit` asks for WGSL, but gpu-kiln was built without it",
+        "the settings ask for WGSL, but gpu-kiln was built without it",
     )
     .with_help("enable the feature `wgsl` of the `gpu-kiln` dependency"))
 }
@@ -68,7 +57,7 @@ pub(super) fn enable_subgroups(wgsl: &mut String) {
 #[cfg(feature = "wgsl")]
 pub(super) fn refusal(spirv: &[u8], platform: Platform) -> Option<Refusal> {
     let failure = match platform {
-        Platform::Web => translate::to_wgsl(spirv, true).err()?,
+        Platform::Web => translate::to_wgsl(spirv).err()?,
         Platform::Wgpu(_) => translate::accept(spirv).err()?,
     };
     let line = failure
@@ -94,49 +83,22 @@ pub(super) fn refusal(_: &[u8], _: Platform) -> Option<Refusal> {
     None
 }
 
-/// Pairs `names` with the entry functions of naga's `text`, which keeps their order.
-pub(super) fn entry_points(text: &str, names: &[String]) -> Result<Vec<EntryPoint>> {
-    let stages = [
-        ("@vertex", Stage::Vertex),
-        ("@fragment", Stage::Fragment),
-        ("@compute", Stage::Compute),
-        ("@task", Stage::Task),
-        ("@mesh", Stage::Mesh),
-    ];
-    let mut found = Vec::new();
-    let mut stage = None;
-    for word in text
-        .split(|c: char| c.is_whitespace() || c == '(')
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .windows(2)
-    {
-        stage = stages
-            .iter()
-            .find(|(attribute, _)| *attribute == word[0])
-            .map(|(_, stage)| *stage)
-            .or(stage);
-        if word[0] == "fn" {
-            found.extend(stage.take().map(|stage| (stage, word[1].to_owned())));
-        }
+/// `declared`, with the names of the entry functions in naga's `text`, which keeps their order.
+fn entry_points(text: &str, declared: &[EntryPoint]) -> Result<Vec<EntryPoint>> {
+    const STAGES: [&str; 5] = ["@vertex", "@fragment", "@compute", "@task", "@mesh"];
+    let words = text.split(|c: char| c.is_whitespace() || c == '(');
+    let (mut words, mut found) = (words.filter(|word| !word.is_empty()), Vec::new());
+    while words.any(|word| STAGES.contains(&word)) {
+        found.extend(words.find(|word| *word == "fn").and(words.next()));
     }
-    if found.len() != names.len() {
-        return Err(Error::new(
-            ErrorKind::Wgsl,
-            format!(
-                "the WGSL has {} entry points instead of {}",
-                found.len(),
-                names.len()
-            ),
-        ));
+    if found.len() != declared.len() {
+        let (found, declared) = (found.len(), declared.len());
+        let message = format!("the WGSL has {found} entry points instead of {declared}");
+        return Err(Error::new(ErrorKind::Wgsl, message));
     }
-    Ok(found
-        .into_iter()
-        .zip(names)
-        .map(|((stage, wgsl_name), name)| EntryPoint {
-            name: name.clone(),
-            stage,
-            wgsl_name: Some(wgsl_name),
-        })
-        .collect())
+    let named = |(entry, name): (&EntryPoint, &str)| EntryPoint {
+        wgsl_name: Some(name.to_owned()),
+        ..entry.clone()
+    };
+    Ok(declared.iter().zip(found).map(named).collect())
 }

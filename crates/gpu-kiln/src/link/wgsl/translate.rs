@@ -1,27 +1,32 @@
 //! Runs naga.
 
-use super::{Failure, uniform_inputs};
+use super::uniform_inputs;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 /// WGSL allows no deeper nesting of blocks.
 const MAX_NESTING: usize = 127;
+
+/// Why naga refuses a module.
+pub(super) struct Failure {
+    pub message: String,
+    /// Where in the SPIR-V, in bytes.
+    pub offset: Option<usize>,
+}
 
 /// Reads and validates a module as wgpu does.
 pub(super) fn accept(spirv: &[u8]) -> Result<(), Failure> {
     without_panics(|| validate(&parse(spirv)?).map(drop))
 }
 
-/// The validated WGSL of a module. It is naga's own, unless it is `for_browsers`.
-pub(super) fn to_wgsl(spirv: &[u8], for_browsers: bool) -> Result<String, Failure> {
+/// The validated WGSL of a module, in a form that browsers accept.
+pub(super) fn to_wgsl(spirv: &[u8]) -> Result<String, Failure> {
     without_panics(|| {
         let mut module = parse(spirv)?;
-        if for_browsers {
-            uniform_inputs::pass_as_arguments(&mut module);
-        }
+        uniform_inputs::pass_as_arguments(&mut module);
         let flags = naga::back::wgsl::WriterFlags::empty();
         let mut text = naga::back::wgsl::write_string(&module, &validate(&module)?, flags)
             .map_err(|error| describe(&error))?;
-        if for_browsers && gpu_kiln_spirv::has_non_uniform_derivative(spirv) == Ok(true) {
+        if gpu_kiln_spirv::has_non_uniform_derivative(spirv) == Ok(true) {
             // Vulkan allows this too. The derivative is undefined only where the quad's threads part.
             text.insert_str(0, "diagnostic(off, derivative_uniformity);\n");
         }

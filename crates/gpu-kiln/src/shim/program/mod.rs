@@ -8,6 +8,7 @@ mod checks;
 mod cxx;
 mod rustc;
 
+pub use checks::wanted as wanted_checks;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{self, Command};
@@ -17,7 +18,7 @@ use std::{env, fs, io};
 pub const RECORD: &str = "GPU_KILN_SHIM_RECORD";
 /// The real cargo, for the calls that the recording one passes on.
 pub const CARGO: &str = "GPU_KILN_SHIM_CARGO";
-/// The checks that can be restored. If it is unset, a profile's checks stay off without a warning.
+/// The checks of a profile that may be restored.
 pub const CHECKS: &str = "GPU_KILN_SHIM_CHECKS";
 
 fn main() {

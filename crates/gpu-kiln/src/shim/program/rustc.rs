@@ -1,6 +1,6 @@
 //! The shim as cargo's `RUSTC_WRAPPER`.
 
-use super::{CHECKS, RECORD, checks, record, source_variable, status, value_of};
+use super::{CHECKS, RECORD, checks, record, source_variable, status, value_of, wanted_checks};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
@@ -32,34 +32,19 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
 
     let is_last = for_spirv && env::var_os("CARGO_PRIMARY_PACKAGE").is_some();
     let is_own = is_last || (for_spirv && generation.is_some());
-    let wanted = if is_own {
-        checks::wanted(flags)
-    } else {
-        Vec::new()
-    };
-    let possible = env::var(CHECKS).ok();
-    let links = flags.iter().any(|flag| flag == "--emit=dep-info,link");
-    for check in &wanted {
-        match &possible {
-            Some(possible) if possible.contains(check) => {
-                command.args(checks::flags(check));
-                args.extend(checks::flags(check).into_iter().map(OsString::from));
-            }
-            Some(_) if is_last && links => eprintln!(
-                "warning: the profile's `{check}` is ignored: it needs rust-gpu 0.10 or later, and \
-                 overflow checks a build without `--no-fast-path`, JSON messages or `extra-args`"
-            ),
-            _ => {}
+    let allowed = env::var(CHECKS).unwrap_or_default();
+    for check in wanted_checks(flags) {
+        if is_own && allowed.contains(check) {
+            command.args(checks::flags(check));
+            args.extend(checks::flags(check).into_iter().map(OsString::from));
         }
     }
 
     if let (true, Some(path)) = (is_last, env::var_os(RECORD)) {
         record(Path::new(&path), &args)?;
-        if env::var_os("GPU_KILN_SHIM_DEFER").is_some() {
-            // With no dep-info, cargo calls again next time, and the call is recorded anew.
-            remove_outputs(out_dir, &stem);
-            return Ok(0);
-        }
+        // With no dep-info, cargo calls again next time, and the call is recorded anew.
+        remove_outputs(out_dir, &stem);
+        return Ok(0);
     }
 
     remove_outputs(out_dir, &stem);
@@ -70,10 +55,6 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     if let Ok(mut file) = fs::OpenOptions::new().append(true).open(dep_info) {
         let value = generation.map(|generation| format!("={generation}"));
         writeln!(file, "\n# env-dep:{source}{}", value.unwrap_or_default())?;
-        if !wanted.is_empty() {
-            let value = possible.map(|possible| format!("={possible}"));
-            writeln!(file, "# env-dep:{CHECKS}{}", value.unwrap_or_default())?;
-        }
     }
     Ok(code)
 }

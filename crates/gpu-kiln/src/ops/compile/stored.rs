@@ -1,25 +1,14 @@
-//! The result of the last compile, kept with all that it depended on.
+//! Keeps the last build's shaders in the crate's state folder.
 
 use crate::compile::{BuiltWith, StateDir};
-use crate::fingerprint::{Inputs, Snapshot};
+use crate::fingerprint::Inputs;
 use crate::link::{EntryPoint, Module, Origin, Shaders};
+use crate::resolve::Plan;
 use crate::util::{Result, files, hash};
 use gpu_kiln_interface::Interface;
 use serde::{Deserialize, Serialize};
-
-/// The stamp of the last crate. That of its dependencies is [`Prepared`](crate::compile::prepare::Prepared).
-#[derive(Serialize, Deserialize)]
-pub(super) struct Stamp {
-    /// The id of the cargo run that it builds on.
-    pub prepared: String,
-    /// The link arguments and the formats.
-    pub options: Vec<String>,
-    /// The inputs of the shader crate's own rustc call.
-    pub inputs: Snapshot,
-    pub warnings: Vec<String>,
-    /// A crate with no entry point has none.
-    pub shaders: Option<Stored>,
-}
+use serde_json::json;
+use std::path::PathBuf;
 
 /// [`Shaders`], with each large part in a file that is named after its hash.
 #[derive(Serialize, Deserialize)]
@@ -98,4 +87,26 @@ impl Stored {
             origin: Origin::Fresh,
         })
     }
+}
+
+/// Writes the `.spv.json` that JSON messages name as the crate's artifact, and returns its path. It
+/// lists the stored files as the backend lists its own.
+pub(super) fn write_listing(state: &StateDir, plan: &Plan, shaders: &Shaders) -> Result<PathBuf> {
+    let dir = state.dir.join("result");
+    let mut listing = json!({ "entry_points": [], "module": {} });
+    let mut names = Vec::new();
+    for module in &shaders.modules {
+        let wgsl = module.wgsl.as_deref().unwrap_or_default().as_bytes();
+        let path = json!(dir.join(hash::bytes(module.spirv.as_deref().unwrap_or(wgsl))));
+        for entry in &module.entry_points {
+            names.push(&*entry.name);
+            match plan.settings.multimodule {
+                true => listing["module"][&entry.name] = path.clone(),
+                false => listing["module"] = path.clone(),
+            }
+        }
+    }
+    listing["entry_points"] = names.into();
+    let path = dir.join(format!("{}.spv.json", plan.lib_name()));
+    files::write_atomic(&path, listing.to_string().as_bytes()).map(|()| path)
 }

@@ -1,0 +1,212 @@
+//! The steps from the recorded rustc call to [`Shaders`].
+//!
+//! ```text
+//! rustc, not linking ─► slices ─► passes ─► the backend's link ─► passes ─► SPIR-V ─► WGSL
+//! ```
+//!
+//! Invariant: a module depends on its source, settings and compiler, and on nothing else.
+//! `gpu_kiln_spirv::Passes` lists the passes.
+
+use super::crate_build::{CrateBuild, Stop};
+use super::derive::Linked;
+use super::description::Link;
+use super::linker::{self, Input};
+use super::shaders::Shaders;
+use super::slices::{Slicer, files_of};
+use super::{collect, libraries, messages, unoptimised};
+use crate::compile::{Messages, replay};
+use crate::config::settings::DebugInfo;
+use crate::util::{Error, ErrorKind, Event, Result};
+use gpu_kiln_spirv::{Lines, Object};
+
+/// With fewer entry points, one module links about as quickly as one of them.
+const MERGED_FROM: usize = 8;
+
+/// The cache's key for the note that the backend's objects cannot be read.
+const UNKNOWN_BACKEND: &str = "unknown backend";
+
+/// Gets valid shaders sooner than the build's result, if spirv-opt is slow.
+pub(crate) type OnUnoptimised<'a> = Option<&'a dyn Fn(Shaders)>;
+
+/// The result of [`build`].
+pub(crate) struct Built {
+    pub shaders: Shaders,
+    /// The crate's own unlinked modules.
+    pub objects: Vec<Vec<u8>>,
+    /// Whether the module was merged for hot reload, and so is not what any other build gives.
+    pub is_merged: bool,
+}
+
+/// Compiles the crate, and makes its shaders.
+pub(crate) fn build(build: &CrateBuild<'_>, on_unoptimised: OnUnoptimised<'_>) -> Result<Built> {
+    let link = Link::of(build);
+    if !link.takes_slices() {
+        return whole(build, &link, "the backend is older than 0.10");
+    }
+    let reason = match build.cache.get::<()>(&UNKNOWN_BACKEND) {
+        Some(_) => gpu_kiln_spirv::Error::UnknownBackend,
+        None => match by_slices(build, &link, on_unoptimised) {
+            Ok(built) => return Ok(built),
+            Err(Stop::Failed(error)) => return Err(error),
+            Err(Stop::Unreadable(reason)) => reason,
+        },
+    };
+    if reason == gpu_kiln_spirv::Error::UnknownBackend {
+        build.cache.put(&UNKNOWN_BACKEND, &(), b"")?;
+    }
+    whole(build, &link, &reason.to_string())
+}
+
+fn by_slices(
+    build: &CrateBuild<'_>,
+    link: &Link,
+    on_unoptimised: OnUnoptimised<'_>,
+) -> Result<Built, Stop> {
+    let out_dir = build.scratch.join("out");
+    let flags = [link.added_flags(), vec!["-Zno-link".to_owned()]].concat();
+    let compile = || replay::run(build.context, build.prepared, &flags, &out_dir);
+    let output = build.timed("compiling", compile)?;
+    let dep_info = build.read_dep_info(&out_dir);
+    if !output.status.success() {
+        output.report(&build.messages)?;
+    }
+    let objects = collect::objects(&out_dir)?;
+
+    let attempt = || {
+        let began = std::time::Instant::now();
+        let indexes = objects.iter().map(|object| gpu_kiln_spirv::index(object));
+        let indexes: Vec<Vec<u8>> = indexes
+            .collect::<Result<_, _>>()
+            .map_err(Stop::Unreadable)?;
+        let own = indexes.iter().map(|index| Object::from_bytes(index));
+        let own: Vec<Object<'_>> = own.collect::<Result<_, _>>().map_err(Stop::Unreadable)?;
+        let libraries = libraries::open(build, &dep_info)?;
+        let all = Vec::from_iter(
+            own.iter()
+                .chain(libraries.iter().flat_map(|it| &it.objects)),
+        );
+        let slicer = Slicer::new(build, &all, own.len()).map_err(Stop::Unreadable)?;
+        (build.context).emit(Event::Timing(
+            "slicing",
+            &build.plan.package.name,
+            began.elapsed(),
+        ));
+        if slicer.names.is_empty() {
+            return Err(Error::new(ErrorKind::NoEntryPoints, "").into());
+        }
+        output.report(&build.messages)?;
+        link_slices(&slicer, link, &objects, on_unoptimised)
+    };
+    let (shaders, is_merged) = match attempt() {
+        Err(Stop::Unreadable(gpu_kiln_spirv::Error::DamagedIndex)) => {
+            libraries::forget(build, &dep_info);
+            attempt()?
+        }
+        other => other?,
+    };
+    Ok(Built {
+        shaders,
+        objects,
+        is_merged,
+    })
+}
+
+/// Returns the shaders, and whether their module was merged.
+fn link_slices(
+    slicer: &Slicer<'_>,
+    link: &Link,
+    objects: &[Vec<u8>],
+    on_unoptimised: OnUnoptimised<'_>,
+) -> Result<(Shaders, bool), Stop> {
+    let build = slicer.build;
+    let is_merged = is_merged(build, link, slicer.names.len());
+    let link = &if is_merged {
+        link.for_merging()
+    } else {
+        link.clone()
+    };
+    let mut groups = slicer.apart(build.wanted);
+    if !build.plan.settings.multimodule && !is_merged {
+        groups = vec![groups.concat()];
+    }
+    let linked = Linked {
+        build,
+        link,
+        objects,
+        slicer: Some(slicer),
+        groups: &groups,
+        is_merged,
+    };
+    let outcomes = match on_unoptimised {
+        None => slicer.link(link, &groups)?,
+        Some(deliver) => unoptimised::link_first(slicer, link, &groups, |outcomes| {
+            // Any error is reported for the optimised modules, if it holds for them too.
+            let silent = build.context.silent();
+            let messages = Messages::new(&silent, build.plan, build.prepared);
+            if let Ok(shaders) = linked.shaders(&files_of(outcomes), &messages) {
+                deliver(shaders);
+            }
+        })?,
+    };
+    let mut output = messages::of_all(slicer, link, &groups, &outcomes)?;
+    if !output.status.success() {
+        output.objects = objects.to_vec();
+    }
+    output.report(&build.messages)?;
+    Ok((
+        linked.shaders(&files_of(outcomes), &build.messages)?,
+        is_merged,
+    ))
+}
+
+/// Has the backend link the crate whole, because we cannot read its objects for `reason`. That also
+/// words the error for a symbol that is undefined or defined twice.
+fn whole(build: &CrateBuild<'_>, link: &Link, reason: &str) -> Result<Built> {
+    let package = &build.plan.package.name;
+    let reason = format!("`{package}` is linked whole: {reason}");
+    build.context.emit(Event::Detail("Unsliced", &reason));
+    let run = || linker::run(build, link, Input::WholeCrate);
+    let outcome = build
+        .timed("compiling and linking", run)
+        .map_err(Stop::into_error)?;
+    outcome.output.report(&build.messages)?;
+    if link.checks_overflow() {
+        let message = format!("overflow checks would be wrong, because {reason}");
+        return Err(Error::new(ErrorKind::Compile, message).with_help(format!(
+            "set `overflow-checks = false` in the profile of `{package}`"
+        )));
+    }
+    let linked = Linked {
+        build,
+        link,
+        objects: &outcome.output.objects,
+        slicer: None,
+        groups: &[],
+        is_merged: false,
+    };
+    Ok(Built {
+        shaders: linked.shaders(&outcome.files, &build.messages)?,
+        objects: outcome.output.objects,
+        is_merged: false,
+    })
+}
+
+/// Whether a single module of this many entry points is merged from ones that are linked apart.
+fn is_merged(build: &CrateBuild<'_>, link: &Link, entry_points: usize) -> bool {
+    let settings = &build.plan.settings;
+    build.context.options.hot_reload
+        && entry_points >= MERGED_FROM
+        && !settings.multimodule
+        && settings.spirv_metadata == DebugInfo::None
+        && link.lines != Lines::Keep
+}
+
+/// Links the parts that hot reload will merge, so that the first edit is as quick as later ones.
+/// Any error is left for that edit to report.
+#[cfg(feature = "watch")]
+pub(crate) fn link_ahead(build: &CrateBuild<'_>, entry_points: usize) {
+    let link = Link::of(build);
+    if link.takes_slices() && is_merged(build, &link, entry_points) {
+        let _ = by_slices(build, &link, None);
+    }
+}
