@@ -35,10 +35,8 @@ fn is_unresolved_name(error: &RawError<'_>) -> bool {
 }
 
 fn names_one_of(error: &RawError<'_>, names: &str) -> bool {
-    is_unresolved_name(error)
-        && names
-            .split(' ')
-            .any(|name| quoted(error.message) == Some(name))
+    let name = quoted(error.message).unwrap_or_default();
+    is_unresolved_name(error) && names.split(' ').any(|it| it == name)
 }
 
 /// Whether the error arises only because `std` is missing, or because glam or libm is too new.
@@ -122,13 +120,10 @@ fn without_std(error: &RawError<'_>, project: &Project) -> Advice {
         };
     }
 
-    // The user can change the last edge that starts in a manifest of theirs.
-    let edge = (route.windows(2).rev()).find(|edge| edge[0].manifest.is_some());
-    let Some([dependent, dependency]) = edge else {
+    let Some((direct, line)) = users_edge(name, project) else {
         return advice;
     };
-    let direct = &dependency.name;
-    let advice = advice.at(declaration(dependent, direct, project));
+    let advice = advice.at(line);
     let for_host = format!("if only the host uses `{direct}`, move it to {HOST_ONLY}");
     if direct != name {
         advice
@@ -145,6 +140,13 @@ fn without_std(error: &RawError<'_>, project: &Project) -> Advice {
             "{for_host}; the shader needs a `no_std` crate in its place"
         ))
     }
+}
+
+/// The last dependency on the way to `name` that a manifest of the user's declares, and its line there.
+fn users_edge<'a>(name: &str, project: &'a Project) -> Option<(&'a str, Option<DiagnosticSpan>)> {
+    let route = project.route(name);
+    let edge = (route.windows(2).rev()).find(|edge| edge[0].manifest.is_some())?;
+    Some((&edge[1].name, declaration(edge[0], &edge[1].name, project)))
 }
 
 /// The line of `dependent`'s manifest that declares the dependency `name`.
@@ -171,27 +173,13 @@ fn declaration(dependent: &Package, name: &str, project: &Project) -> Option<Dia
 /// The advice to lock `name` to `newest`, if the shader has a later version.
 fn downgrade(name: &str, newest: &str, project: &Project) -> Option<Advice> {
     let spirv_std = &project.find_package("spirv-std")?.version;
-    let named = project
-        .packages
-        .iter()
-        .filter(|package| package.name == name);
-    let locked = named.map(|package| &package.version).max()?;
-    (*locked > Version::parse(newest).ok()?).then(|| {
-        Advice::new(format!(
-            "{name} {locked} is too new for spirv-std {spirv_std}"
-        ))
-        .for_crate()
-        .with_help(format!(
-            "run `cargo update {name}@{locked} --precise {newest}`, or move to a newer spirv-std"
-        ))
-    })
-}
-
-/// The user's line that brings in spirv-std.
-fn spirv_std_declaration(project: &Project) -> Option<DiagnosticSpan> {
-    let route = project.route("spirv-std");
-    let edge = (route.windows(2).rev()).find(|edge| edge[0].manifest.is_some())?;
-    declaration(edge[0], &edge[1].name, project)
+    let locked = project.versions(name).into_iter().max()?;
+    let title = format!("{name} {locked} is too new for spirv-std {spirv_std}");
+    let command = format!("cargo update {name}@{locked} --precise {newest}");
+    let line = users_edge("spirv-std", project).and_then(|(_, line)| line);
+    let advice = Advice::new(title).for_crate().at(line);
+    (*locked > Version::parse(newest).ok()?)
+        .then(|| advice.with_help(format!("run `{command}`, or move to a newer spirv-std")))
 }
 
 /// 0.10.0-alpha.1 accepts every glam from 0.30.8 on, but 0.33 put the integer vectors behind features.
@@ -201,7 +189,7 @@ fn too_new_glam(error: &RawError<'_>, project: &Project) -> Option<Advice> {
     if !(is_alpha && project.package == "spirv-std" && is_about_glam) {
         return None;
     }
-    Some(downgrade("glam", "0.32.1", project)?.at(spirv_std_declaration(project)))
+    downgrade("glam", "0.32.1", project)
 }
 
 /// The backend replaces libm's functions by name, and fails on those that were added after its release.
@@ -214,21 +202,15 @@ fn too_new_libm(error: &RawError<'_>, project: &Project) -> Option<Advice> {
     } else {
         "0.2.16"
     };
-    Some(match downgrade("libm", newest, project) {
-        Some(advice) => advice.at(spirv_std_declaration(project)),
-        None => Advice::new(format!("rust-gpu has no instruction for `{function}`"))
-            .with_help("compute it with the methods of `spirv_std::num_traits::Float`"),
-    })
+    let otherwise = Advice::new(format!("rust-gpu has no instruction for `{function}`"))
+        .with_help("compute it with the methods of `spirv_std::num_traits::Float`");
+    downgrade("libm", newest, project).or(Some(otherwise))
 }
 
 fn two_glams(error: &RawError<'_>, project: &Project) -> Option<Advice> {
     let mut notes = error.diagnostic.children.iter().map(|child| &child.message);
     let is_meant = notes.any(|note| note.contains("different versions of crate `glam`"));
-    let glams = project
-        .packages
-        .iter()
-        .filter(|package| package.name == "glam");
-    let versions: Vec<String> = glams.map(|glam| glam.version.to_string()).collect();
+    let versions = Vec::from_iter(project.versions("glam").iter().map(ToString::to_string));
     is_meant.then(|| {
         Advice::new(format!("the shader mixes the types of glam {}", versions.join(" and ")))
             .with_help("use `spirv_std::glam` everywhere")

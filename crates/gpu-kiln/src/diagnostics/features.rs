@@ -4,30 +4,21 @@ use super::attributes::declaration_of;
 use super::project::{ListSetting, Project};
 use super::raw::{RawError, quoted};
 use super::{Advice, is_error, language};
+use cargo_metadata::diagnostic::DiagnosticSpan;
 
 const NON_SEMANTIC: &str = "SPV_KHR_non_semantic_info";
 
 /// Capabilities that need an extension. The compiler asks for one at a time.
-const PAIRS: &[(&str, &str)] = &[
-    ("AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add"),
-    ("AtomicFloat64AddEXT", "SPV_EXT_shader_atomic_float_add"),
-    (
-        "AtomicFloat32MinMaxEXT",
-        "SPV_EXT_shader_atomic_float_min_max",
-    ),
-    (
-        "AtomicFloat64MinMaxEXT",
-        "SPV_EXT_shader_atomic_float_min_max",
-    ),
-    (
-        "DemoteToHelperInvocation",
-        "SPV_EXT_demote_to_helper_invocation",
-    ),
-    ("MeshShadingEXT", "SPV_EXT_mesh_shader"),
-    ("RayQueryKHR", "SPV_KHR_ray_query"),
-    ("RayTracingKHR", "SPV_KHR_ray_tracing"),
-    ("ShaderClockKHR", "SPV_KHR_shader_clock"),
-];
+const PAIRS: &str = "\
+    AtomicFloat32AddEXT SPV_EXT_shader_atomic_float_add
+    AtomicFloat64AddEXT SPV_EXT_shader_atomic_float_add
+    AtomicFloat32MinMaxEXT SPV_EXT_shader_atomic_float_min_max
+    AtomicFloat64MinMaxEXT SPV_EXT_shader_atomic_float_min_max
+    DemoteToHelperInvocation SPV_EXT_demote_to_helper_invocation
+    MeshShadingEXT SPV_EXT_mesh_shader
+    RayQueryKHR SPV_KHR_ray_query
+    RayTracingKHR SPV_KHR_ray_tracing
+    ShaderClockKHR SPV_KHR_shader_clock";
 
 /// What one error asks for.
 #[derive(Default)]
@@ -86,15 +77,14 @@ impl Needs {
             capability: capabilities.min_by_key(rank),
             extension: extensions.min_by_key(rank),
         };
-        let pair = PAIRS
-            .iter()
-            .find(|(capability, extension)| match &needs.capability {
-                Some(needed) => needed == capability,
-                None => needs.extension.as_deref() == Some(extension),
-            });
+        let mut pairs = PAIRS.lines().filter_map(|line| line.trim().split_once(' '));
+        let pair = pairs.find(|(capability, extension)| match &needs.capability {
+            Some(needed) => needed == capability,
+            None => needs.extension.as_deref() == Some(extension),
+        });
         if let Some((capability, extension)) = pair {
-            needs.capability = Some((*capability).to_owned());
-            needs.extension = Some((*extension).to_owned());
+            needs.capability = Some(capability.to_owned());
+            needs.extension = Some(extension.to_owned());
         }
         needs
     }
@@ -107,13 +97,11 @@ impl Needs {
     }
 }
 
-fn is_asm(error: &RawError<'_>) -> bool {
-    error.code() == "E0658" && error.message.starts_with("inline assembly is not stable")
-}
-
 fn is_debug_printf(error: &RawError<'_>) -> bool {
     let mut expansions = (error.diagnostic.spans.iter()).filter_map(|span| span.expansion.as_ref());
-    is_asm(error) && expansions.any(|expansion| expansion.macro_decl_name.contains("debug_printf"))
+    error.code() == "E0658"
+        && error.message.starts_with("inline assembly is not stable")
+        && expansions.any(|expansion| expansion.macro_decl_name.contains("debug_printf"))
 }
 
 pub(super) fn advise(
@@ -146,18 +134,10 @@ pub(super) fn advise(
     let advice = Advice::new(title).for_crate().at(declaration);
     let other_way = match needs.capability.as_deref() {
         Some("Int8") => {
+            let help = without_bytes(error, advice.span.as_ref());
+            let advice = advice.with_note("wgpu and browsers have no 8-bit integers");
             return Some(
-                advice
-                    .clone()
-                    .with_note("wgpu and browsers have no 8-bit integers")
-                    .with_help(without_bytes(
-                        error,
-                        advice
-                            .span
-                            .as_ref()
-                            .map(|span| span.text.first().map_or("", |line| &*line.text)),
-                    ))
-                    .with_help(format!("or, for Vulkan only, {setting}")),
+                (advice.with_help(help)).with_help(format!("or, for Vulkan only, {setting}")),
             );
         }
         Some("Float64") => "or use `f32`, which every GPU has",
@@ -174,14 +154,12 @@ pub(super) fn advise(
 }
 
 /// How to avoid an 8-bit integer. `declaration` is the line that declares it in a parameter.
-fn without_bytes(error: &RawError<'_>, declaration: Option<&str>) -> &'static str {
-    let calls = |part: &str| {
-        error
-            .library_frames()
-            .any(|frame| frame.function.contains(part))
-    };
+fn without_bytes(error: &RawError<'_>, declaration: Option<&DiagnosticSpan>) -> &'static str {
+    let calls = |part: &str| error.calls(part);
     match declaration {
-        Some(line) if line.contains("enum ") => "give the enum `#[repr(u32)]`",
+        Some(span) if span.text.iter().any(|line| line.text.contains("enum ")) => {
+            "give the enum `#[repr(u32)]`"
+        }
         Some(_) => "use a `u32`; byte `i` of a `[u32]` is `(words[i / 4] >> (i % 4 * 8)) & 0xff`",
         None if calls("cmp") || calls("signum") => {
             "`Ordering` is an `i8`, so compare with `<`, `==` and `>`"
@@ -197,35 +175,24 @@ fn without_bytes(error: &RawError<'_>, declaration: Option<&str>) -> &'static st
 /// The edit that adds what `all` errors need. Lists replace each other, so it has the old values too.
 fn setting_for(all: &[RawError<'_>], project: &Project) -> String {
     let errors = all.iter().filter(|error| language::advise(error).is_none());
-    let needs: Vec<Needs> = errors
-        .map(|error| Needs::of(error).without_set(project))
+    let needs = Vec::from_iter(errors.map(|error| Needs::of(error).without_set(project)));
+    let capabilities = needs
+        .iter()
+        .filter_map(|it| it.capability.clone())
         .collect();
-    let capabilities = needs.iter().filter_map(|needs| needs.capability.clone());
-    let extensions = needs.iter().filter_map(|needs| needs.extension.clone());
-    let edits = [
-        edit(
-            "capabilities",
-            &project.capabilities,
-            capabilities.collect(),
-            project,
-        ),
-        edit(
-            "extensions",
-            &project.extensions,
-            extensions.collect(),
-            project,
-        ),
-    ];
-    match edits {
-        [Some((first, place)), Some((second, other))] if place == other => {
+    let extensions = needs.iter().filter_map(|it| it.extension.clone()).collect();
+    let capabilities = edit("capabilities", &project.capabilities, capabilities, project);
+    match (
+        capabilities,
+        edit("extensions", &project.extensions, extensions, project),
+    ) {
+        (Some((first, place)), Some((second, other))) if place == other => {
             format!("set {first} and {second} {place}")
         }
-        edits => {
-            let edits = edits
-                .iter()
-                .flatten()
-                .map(|(value, place)| format!("set {value} {place}"));
-            edits.collect::<Vec<_>>().join(", and ")
+        (first, second) => {
+            let edits = first.into_iter().chain(second);
+            Vec::from_iter(edits.map(|(value, place)| format!("set {value} {place}")))
+                .join(", and ")
         }
     }
 }

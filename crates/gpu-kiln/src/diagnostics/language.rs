@@ -262,12 +262,12 @@ const RULES: &[Rule] = &[
 ];
 
 impl Sign {
-    fn holds(&self, error: &RawError<'_>, code: &str) -> bool {
+    fn holds(&self, error: &RawError<'_>) -> bool {
         match self {
-            Names(text) => error.message.contains(text) || Within(text).holds(error, code),
-            Within(text) => (error.library_frames()).any(|frame| frame.function.contains(text)),
-            Starts(text) => code.starts_with(text),
-            Calls(name) => last_call(code) == Some(name),
+            Names(text) => error.message.contains(text) || error.calls(text),
+            Within(text) => error.calls(text),
+            Starts(text) => error.marked_code().starts_with(text),
+            Calls(name) => last_call(error.marked_code()) == Some(name),
         }
     }
 }
@@ -289,11 +289,10 @@ pub(super) fn advise(error: &RawError<'_>) -> Option<Advice> {
     if !error.code().is_empty() {
         return None;
     }
-    let code = error.marked_code();
     let says = |messages: &[&str]| messages.iter().any(|text| error.message.contains(text));
     let rule = RULES.iter().find(|rule| {
         says(rule.messages)
-            && (rule.signs.is_empty() || rule.signs.iter().any(|sign| sign.holds(error, code)))
+            && (rule.signs.is_empty() || rule.signs.iter().any(|sign| sign.holds(error)))
     });
     match rule {
         Some(rule) => Some(Advice::new(rule.title).with_help(rule.help)),

@@ -74,6 +74,12 @@ impl Project {
         )
     }
 
+    /// The versions of the packages of this name.
+    pub(super) fn versions(&self, name: &str) -> Vec<&Version> {
+        let named = self.packages.iter().filter(|package| package.name == name);
+        named.map(|package| &package.version).collect()
+    }
+
     /// The packages from the shader to `name`.
     pub(super) fn route(&self, name: &str) -> Vec<&Package> {
         let dependent = |package: &&Package| self.find_package(package.dependent.as_ref()?);

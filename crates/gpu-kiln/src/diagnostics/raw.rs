@@ -12,15 +12,15 @@ pub(super) struct RawError<'a> {
     /// The message, without the validator's prefix.
     pub message: &'a str,
     /// The functions that lead to the error, from the innermost to the entry point.
-    pub frames: Vec<Frame<'a>>,
+    frames: Vec<Frame<'a>>,
     /// The innermost location in the user's code.
     pub own_span: Option<DiagnosticSpan>,
 }
 
-pub(super) struct Frame<'a> {
-    pub function: &'a str,
-    pub span: Option<&'a DiagnosticSpan>,
-    pub is_own: bool,
+struct Frame<'a> {
+    function: &'a str,
+    span: Option<&'a DiagnosticSpan>,
+    is_own: bool,
 }
 
 impl<'a> RawError<'a> {
@@ -86,9 +86,14 @@ impl<'a> RawError<'a> {
     }
 
     /// The library functions between the user's code and the error, the innermost first.
-    pub(super) fn library_frames(&self) -> impl DoubleEndedIterator<Item = &Frame<'a>> {
+    fn library_frames(&self) -> &[Frame<'a>] {
         let own = self.frames.iter().position(|frame| frame.is_own);
-        self.frames[..own.unwrap_or(self.frames.len())].iter()
+        &self.frames[..own.unwrap_or(self.frames.len())]
+    }
+
+    /// Whether one of those has `part` in its path.
+    pub(super) fn calls(&self, part: &str) -> bool {
+        (self.library_frames().iter()).any(|frame| frame.function.contains(part))
     }
 
     /// The error with `advice`, at the user's line. `None` if there is nothing to change.
@@ -118,20 +123,14 @@ impl<'a> RawError<'a> {
             _ => self.summary(),
         };
         let cause = title.map(|_| format!("the compiler says: {said}"));
-        result
-            .children
-            .extend(match self.library_frames().next_back() {
-                Some(frame) => {
-                    let lead = cause.map_or("it arises".to_owned(), |cause| cause + ",");
-                    Some(note(
-                        &format!("{lead} in `{}`", short_name(frame.function)),
-                        None,
-                    ))
-                }
-                None => {
-                    cause.map(|cause| note(&cause, moved_from.filter(|span| project.is_own(span))))
-                }
-            });
+        if let Some(frame) = self.library_frames().last() {
+            let lead = cause.map_or("it arises".to_owned(), |cause| cause + ",");
+            let text = format!("{lead} in `{}`", short_name(frame.function));
+            result.children.push(note(&text, None));
+        } else if let Some(cause) = cause {
+            let span = moved_from.filter(|span| project.is_own(span));
+            result.children.push(note(&cause, span));
+        }
         // The last frame is the entry point's generated wrapper.
         let callers = self.frames.iter().rev().skip(1).rev();
         for frame in callers.filter(|frame| frame.is_own).skip(1) {

@@ -150,22 +150,16 @@ pub(super) fn advise(error: &RawError<'_>, project: &Project) -> Vec<Advice> {
         is_uniform: says("uniform buffer layout"),
         is_relaxed: says("follow relaxed"),
     };
+    let is_in = |class: &str| says(&format!("in {class} storage"));
     let mut advice = Vec::new();
     for entry_point in &project.entry_points {
-        let bound = entry_point
-            .bindings
-            .iter()
-            .filter_map(|binding| match &binding.resource {
-                Resource::UniformBuffer { ty } if says("in Uniform storage") => {
-                    Some((&binding.name, ty))
-                }
-                Resource::StorageBuffer { ty, .. } if says("in StorageBuffer storage") => {
-                    Some((&binding.name, ty))
-                }
-                _ => None,
-            });
-        let pushed =
-            (entry_point.push_constants.iter()).filter(|_| says("in PushConstant storage"));
+        let bound = entry_point.bindings.iter();
+        let bound = bound.filter_map(|it| match &it.resource {
+            Resource::UniformBuffer { ty } if is_in("Uniform") => Some((&it.name, ty)),
+            Resource::StorageBuffer { ty, .. } if is_in("StorageBuffer") => Some((&it.name, ty)),
+            _ => None,
+        });
+        let pushed = (entry_point.push_constants.iter()).filter(|_| is_in("PushConstant"));
         for (name, ty) in bound.chain(pushed.map(|block| (&block.name, &block.ty))) {
             advice.extend(for_buffer(&entry_point.name, name, ty, rules, project));
         }
@@ -199,17 +193,11 @@ fn for_buffer(
     }
     let written =
         (parameter.as_ref()).map_or("", |(function, member)| function.file.text_of(member.ty));
-    let setting = format!(
-        "set `scalar-block-layout = true` {}",
-        project.settings_table()
-    );
-    let vulkan = "for Vulkan devices with `scalarBlockLayout` only";
     let layout = Repair::describe(name, written, ty, rules, project).unwrap_or_else(|| {
         "use vectors of 4, and fields of padding, so that everything starts at a multiple of 16 bytes".to_owned()
     });
-    Some(
-        advice
-            .with_help(layout)
-            .with_help(format!("or, {vulkan}, {setting}")),
-    )
+    Some(advice.with_help(layout).with_help(format!(
+        "or, for Vulkan devices with `scalarBlockLayout` only, set `scalar-block-layout = true` {}",
+        project.settings_table()
+    )))
 }
