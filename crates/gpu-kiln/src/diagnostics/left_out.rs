@@ -12,10 +12,6 @@ use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use std::collections::BTreeMap;
 
-/// The attributes that neither remove nor rename a function.
-const INERT: &str = "allow clippy deny doc expect feature inline macro_use must_use no_std rustfmt \
-    spirv spirv_std warn";
-
 /// A warning for each entry point in `files` that is not among the `linked` names. `cfgs` are the
 /// crate's `--cfg` values.
 pub(crate) fn left_out(
@@ -61,17 +57,34 @@ fn unlinked<'a>(mut names: Vec<&'a str>, linked: &[&str]) -> Vec<&'a str> {
     names
 }
 
-/// The name that follows each stage's attribute in `text`, even in a comment or a macro.
+/// The name that follows each stage's attribute in `text`, even in a comment or a macro. It leaves
+/// out those that a macro's argument gives, and those with another macro on the line before.
 fn guess_names(text: &str) -> Vec<&str> {
     let name_after = |(start, _)| {
         let code = text[start..].lines().filter_map(|it| it.split("//").next());
-        let words = code.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let mut words = words.filter(|word| !word.is_empty());
+        let mut words = code.flat_map(words);
         words.nth(1).filter(|word| is_stage(word))?;
         words.find(|word| ["fn", "entry_point_name"].contains(word))?;
-        words.next()
+        let above = text[..start].rsplit('\n').nth(1).unwrap_or_default().trim();
+        let above = above.strip_prefix("#[").and_then(|it| it.strip_suffix(']'));
+        let is_macro = |name: &str| name != "cfg" && !is_inert(name);
+        let has_macro = above
+            .and_then(|it| self::words(it).next())
+            .is_some_and(is_macro);
+        (words.next()).filter(|name| !has_macro && !name.starts_with('$'))
     };
     text.match_indices("spirv").filter_map(name_after).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$');
+    words.filter(|word| !word.is_empty())
+}
+
+/// Whether the attribute of this name neither removes nor renames a function.
+fn is_inert(name: &str) -> bool {
+    let all = "allow clippy deny doc expect feature inline macro_use must_use no_std rustfmt spirv spirv_std warn";
+    all.split(' ').any(|inert| inert == name)
 }
 
 /// The last segment of the entry point's name in the module.
@@ -93,7 +106,7 @@ fn is_surely_compiled(item: &Item<'_>, cfgs: &[Cfg]) -> bool {
     };
     let is_harmless = |attribute: &&[Token]| match attribute {
         [name, condition] if name.text == "cfg" => holds(&condition.inner),
-        [name, ..] => INERT.split(' ').any(|inert| inert == name.text),
+        [name, ..] => is_inert(&name.text),
         [] => true,
     };
     // Around a function, this sets `no_std` and the like. On it, it may apply a macro.

@@ -183,6 +183,8 @@ fn only_an_entry_point_that_is_surely_compiled_is_missed() {
             &["main"],
         ),
         ("@ fn a() { (", &[]),
+        ("#[derive(Clone)] struct A;\n@ fn a() {}", &["a"]),
+        ("#[inline]\n@ fn a() {}", &["a"]),
         ("/* /* */ @ fn a() {} */ // @ fn b() {}", &[]),
         ("const S: &str = r#\"\" @ fn a() {}\"#;", &[]),
         (
