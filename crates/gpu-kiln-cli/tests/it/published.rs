@@ -172,6 +172,20 @@ fn a_crate_that_is_its_own_shader_is_refused_once_its_source_is_patched() {
     user.write("Cargo.toml", user.text("Cargo.toml") + patch);
     assert_gets(&user, 0.25);
 
+    // A bundle of another revision serves only those who have no compiler.
+    let folder = "ships-itself-0.1.0/prebuilt-shaders";
+    let file = format!("{folder}/{}", user.list(folder)[0]);
+    let outdated = crate::prebuilt::edited(&user.bytes(&file), |manifest, entries| {
+        manifest["revision"] = 0.into();
+        let words = entries.get_mut("modules/0.spv").unwrap().chunks_mut(4);
+        let constant = words.filter(|word| **word == 0.25_f32.to_le_bytes());
+        constant.for_each(|word| word.copy_from_slice(&0.125_f32.to_le_bytes()));
+    });
+    user.write(&file, outdated);
+    assert_gets(&user, 0.125);
+    let compiled = user.cargo("run").assert().success();
+    assert!(has_constant(&compiled.get_output().stdout, 0.25));
+
     user.edit("ships-itself-0.1.0/src/lib.rs", "0.25", "0.5");
     let refused = without_toolchain(&user, user.cargo("run"))
         .assert()

@@ -104,8 +104,12 @@ fn entry(context: &Context, plan: &Plan, release: &ReleaseInfo, toolchain: &Tool
 
 /// Whether the plan has its toolchain and backend already. Nothing is downloaded or reported.
 pub(crate) fn is_installed(context: &Context, plan: &Plan) -> bool {
-    let context = &context.silent();
-    let Some(release) = ReleaseInfo::cached(context, plan) else {
+    let context = &mut context.silent();
+    context.options.offline = true;
+    // Each build of gpu-kiln reads a release anew, from sources that cargo kept for an earlier one.
+    let may_be = plan.settings.backend.is_some() || is_any_cached(context);
+    let Some(Ok(Release { info: release, .. })) = may_be.then(|| Release::get(context, plan))
+    else {
         return false;
     };
     let Ok(Some(toolchain)) = crate::toolchain::find(context, plan, &release.pin) else {
@@ -115,6 +119,13 @@ pub(crate) fn is_installed(context: &Context, plan: &Plan) -> bool {
         Some(library) => library.is_file(),
         None => undamaged_library(&entry(context, plan, &release, &toolchain).dir).is_some(),
     }
+}
+
+pub(crate) fn is_any_cached(context: &Context) -> bool {
+    !files::list(files::parent(
+        &Entry::new(context, Area::Backends, "any").dir,
+    ))
+    .is_empty()
 }
 
 /// The file name of a backend on this system.

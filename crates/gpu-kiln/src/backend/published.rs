@@ -124,7 +124,7 @@ fn search(
     trusted: &Trusted,
     key: &str,
 ) -> Result<Entries> {
-    let store = &mut *location.open(context, plan, Purpose::Build)?;
+    let store = &mut *location.open(context, plan, Purpose::Backend)?;
     let slots = Slots::of_backend(key);
     let mut refusal = error("it has none for this rust-gpu, compiler and host");
     let mut strays = Strays::default();

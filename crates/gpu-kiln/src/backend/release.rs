@@ -46,30 +46,17 @@ pub(crate) struct ReleaseInfo {
 }
 
 impl ReleaseInfo {
-    /// The plan's release, if the cache has it. Nothing is downloaded.
-    pub(super) fn cached(context: &Context, plan: &Plan) -> Option<Self> {
-        Self::read(context, &entry(context, plan).dir)
-    }
-
     fn read(context: &Context, dir: &Path) -> Option<Self> {
         let info: Self = files::read_sealed(&dir.join("release.json"))?;
         (info.sources.changed(context).is_none() && info.written == written_in(dir)).then_some(info)
     }
 }
 
-fn entry(context: &Context, plan: &Plan) -> Entry {
-    Entry::new(
-        context,
-        Area::Releases,
-        &hash::key(&(TOOL_ID, &plan.rust_gpu)),
-    )
-}
-
 impl Release {
     /// Finds the release in the cache, or has cargo download it. It compiles nothing.
     pub(crate) fn get(context: &Context, plan: &Plan) -> Result<Self> {
         let rust_gpu = &plan.rust_gpu;
-        let entry = entry(context, plan);
+        let entry = Entry::new(context, Area::Releases, &hash::key(&(TOOL_ID, rust_gpu)));
 
         let read = |dir: &Path| ReleaseInfo::read(context, dir);
         let make = |dir: &Path| {

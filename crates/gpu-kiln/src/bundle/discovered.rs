@@ -20,8 +20,8 @@ pub(crate) struct Discovered {
     files: BTreeMap<String, Option<String>>,
     /// Folders that are inputs. They may hold no file but those of `files`.
     dirs: BTreeSet<String>,
-    /// Those of `dirs` that count whole. The others are packages. Bundles of the first release lack
-    /// this field, and list of each folder only what the source key would.
+    /// Those of `dirs` that count whole. The others are packages. A bundle without this field
+    /// lists of each folder only what the source key would.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     whole_dirs: Option<BTreeSet<String>>,
     /// The hash of each variable's value, which may be a secret.
@@ -76,10 +76,6 @@ impl Discovered {
         Ok(found)
     }
 
-    pub(crate) fn is_from_first_release(&self) -> bool {
-        self.whole_dirs.is_none()
-    }
-
     /// The same inputs, on this machine.
     pub(crate) fn inputs(&self, context: &Context, plan: &Plan) -> Inputs {
         let mut inputs = Inputs::default();
@@ -120,7 +116,7 @@ impl Discovered {
                 self.dir_input(plan, name),
                 files::absolute(&plan.package.dir, name),
             );
-            if self.is_from_first_release() {
+            if self.whole_dirs.is_none() {
                 return tree::input_files(plan, &dir);
             }
             let mut found = input.files();
@@ -202,23 +198,8 @@ impl Discovered {
     /// Whether this lists what `rebuilt`, a compile of the same source, read. The packages may differ
     /// from one host to another.
     pub(crate) fn covers(&self, rebuilt: &Self) -> bool {
-        if !self.is_from_first_release() {
-            return (&self.files, &self.dirs, &self.whole_dirs, &self.variables)
-                == (
-                    &rebuilt.files,
-                    &rebuilt.dirs,
-                    &rebuilt.whole_dirs,
-                    &rebuilt.variables,
-                );
-        }
-        // That release listed more folders, and fewer of their files.
-        let is_in_dirs = |name: &String| {
-            self.dirs
-                .iter()
-                .any(|dir| dir == "." || Path::new(name).starts_with(dir))
-        };
-        (rebuilt.files.keys()).all(|name| self.files.contains_key(name) || is_in_dirs(name))
-            && (rebuilt.variables.keys()).all(|name| self.variables.contains_key(name))
+        (&self.files, &self.dirs) == (&rebuilt.files, &rebuilt.dirs)
+            && (&self.whole_dirs, &self.variables) == (&rebuilt.whole_dirs, &rebuilt.variables)
     }
 
     /// The names that end up in directives to cargo.

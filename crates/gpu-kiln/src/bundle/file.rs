@@ -4,9 +4,8 @@ use super::discovered::Discovered;
 use super::shipped::Shipped;
 use super::source::Source;
 use crate::compile::BuiltWith;
-use crate::fingerprint::Inputs;
 use crate::fingerprint::generated;
-use crate::link::{EntryPoint, Module, Origin, Shaders};
+use crate::link::{EntryPoint, Module, Shaders};
 use crate::store::archive::{Entries, SizeLimits};
 use crate::store::signature::Signature;
 use crate::store::{archive, error, limits, read_file};
@@ -46,6 +45,9 @@ pub struct Bundle {
 pub(crate) struct Manifest {
     format: u64,
     key: String,
+    /// The revision of the passes that made the modules. It is not part of the key.
+    #[serde(default)]
+    pub revision: u32,
     #[serde(flatten)]
     pub labels: Labels,
     pub source: Source,
@@ -165,6 +167,7 @@ impl Bundle {
         let manifest = Manifest {
             format: FORMAT,
             key: source.key(),
+            revision: gpu_kiln_spirv::REVISION,
             labels,
             source,
             discovered,
@@ -177,30 +180,6 @@ impl Bundle {
         // Reading it back applies the limits, so no bundle is written that a reader would refuse.
         Self::from_bytes(archive::pack(&entries)?)
             .map_err(|cause| cause.context(ErrorKind::Prebuilt, "the bundle would be refused"))
-    }
-
-    /// Whether the first release made it. That release recorded fewer inputs, and kept the backend's
-    /// modules exactly as they were.
-    pub(crate) fn is_from_first_release(&self) -> bool {
-        self.manifest.discovered.is_from_first_release()
-    }
-
-    pub(crate) fn shaders(&self, inputs: Inputs) -> Shaders {
-        let mut interface = self.interface.clone();
-        if self.is_from_first_release() {
-            let modules = self
-                .modules
-                .iter()
-                .filter_map(|module| module.spirv.as_deref());
-            modules.for_each(|spirv| interface.add_usage(spirv));
-        }
-        Shaders {
-            modules: self.modules.clone(),
-            interface,
-            inputs,
-            built_with: self.built_with().clone(),
-            origin: Origin::Prebuilt,
-        }
     }
 
     fn from_entries(bytes: Vec<u8>, mut entries: Entries) -> Result<Self> {

@@ -1,24 +1,21 @@
-//! Finds the first bundle that verifies.
+//! Finds the first bundle that verifies and is not outdated, or else the best outdated one.
 
 use super::remote::Asked;
 use super::verify::Verifier;
-use super::{Bundle, revision};
+use super::{Bundle, commit};
 use crate::cache::{Area, Entry};
 use crate::config::Location;
-use crate::config::settings::Mode;
-use crate::fingerprint::Inputs;
-use crate::fingerprint::{Input, generated};
-use crate::link::Shaders;
+use crate::config::settings::{Mode, Platform};
+use crate::fingerprint::{Input, Inputs, generated};
 use crate::resolve::Plan;
-use crate::store::reason;
 use crate::store::slots::{Slots, Strays};
-use crate::store::{Purpose, Store, error, limits, slots};
+use crate::store::{Purpose, Store, error, limits, reason, slots};
 use crate::util::{Context, ErrorKind, Event, Lock, Result, files, hash};
 use std::path::{Path, PathBuf};
 
 /// The outcome of looking for a bundle.
 pub(crate) enum Lookup {
-    Found(Box<Shaders>),
+    Found(Box<Bundle>, Inputs),
     Missing {
         reasons: Vec<String>,
         /// The inputs whose change could make a bundle match.
@@ -56,29 +53,30 @@ pub(crate) fn find(context: &Context, plan: &Plan) -> Result<Lookup> {
         plan.settings.prebuilt.mode == Mode::Auto && !locations.iter().all(Location::is_local);
     let asked = may_skip.then(|| Asked::new(context, plan, &locations));
     let asks_remote = (asked.as_ref()).is_none_or(|asked| asked.is_due(context, plan));
-    let record = || {
-        asked
-            .iter()
-            .filter(|_| asks_remote)
-            .for_each(|asked| asked.record(plan))
-    };
     for location in &locations {
-        if let Some(bundle) = search.cache_or_store(location, asks_remote)? {
-            record();
-            let mut shaders = search.verifier.shaders(&bundle);
-            let file = location.path().filter(|path| path.is_file());
-            shaders
-                .inputs
-                .add(file.map(|file| Input::File(file.to_owned())));
-            return Ok(Lookup::Found(Box::new(shaders)));
+        if search.cache_or_store(location, asks_remote)? {
+            break;
         }
     }
-    record();
+    if let Some(asked) = asked.filter(|_| asks_remote) {
+        asked.record(plan);
+    }
     if locations.is_empty() {
-        if let Some(bundle) = search.cached(None)? {
-            return Ok(Lookup::Found(Box::new(search.verifier.shaders(&bundle))));
-        }
+        search.cached(None)?;
         search.reasons.push(NO_STORE.to_owned());
+    }
+    if let Some((bundle, location)) = search.best.take() {
+        if let Some(location) = location.as_ref().filter(|it| !it.is_local()) {
+            // A cache that cannot be written only costs another download.
+            let _ = search.keep(location, &bundle);
+        }
+        let mut inputs = search.verifier.inputs(&bundle);
+        let file = location
+            .as_ref()
+            .and_then(Location::path)
+            .filter(|path| path.is_file());
+        inputs.add(file.map(|file| Input::File(file.to_owned())));
+        return Ok(Lookup::Found(Box::new(bundle), inputs));
     }
     search.reasons.extend(may_be_a_library(plan));
     // Cargo runs a build script that went without shaders again after `fetch` has filled this.
@@ -99,9 +97,9 @@ pub(crate) fn find(context: &Context, plan: &Plan) -> Result<Lookup> {
 const NO_STORE: &str =
     "no store is set: name one, or a bundle, with GPU_KILN_PREBUILT or the setting `store`";
 
-/// Takes the first bundle that verifies from the plan's stores, and keeps it in the cache.
+/// Takes the best bundle that verifies from the plan's stores, and keeps it in the cache.
 pub(crate) fn fetch(context: &Context, plan: &Plan, commit: Option<&str>) -> Result<Fetched> {
-    let commit = commit.map(revision::full_commit).transpose()?;
+    let commit = commit.map(commit::full_commit).transpose()?;
     let mut search = Search::new(context, plan)?;
     (search.explains, search.purpose) = (true, Purpose::Fetch);
     let locations = Location::all(&plan.settings)?;
@@ -109,13 +107,16 @@ pub(crate) fn fetch(context: &Context, plan: &Plan, commit: Option<&str>) -> Res
         return Err(crate::store::upload::no_store());
     }
     for location in &locations {
-        if let Some(bundle) = search.store(location, commit.as_deref())? {
-            return Ok(Fetched {
-                path: search.keep(location, &bundle)?,
-                store: location.to_string(),
-                bundle,
-            });
+        if search.store(location, commit.as_deref())? {
+            break;
         }
+    }
+    if let Some((bundle, Some(location))) = search.best.take() {
+        return Ok(Fetched {
+            path: search.keep(&location, &bundle)?,
+            store: location.to_string(),
+            bundle,
+        });
     }
     search.reasons.extend(may_be_a_library(plan));
     let (name, reasons) = (plan.name(), search.reasons.join("\n  - "));
@@ -125,11 +126,17 @@ pub(crate) fn fetch(context: &Context, plan: &Plan, commit: Option<&str>) -> Res
     .with_help("publish a bundle of this source with `cargo gpu publish`"))
 }
 
+/// Each method that searches returns whether it found a bundle that is not outdated.
 struct Search<'a> {
     context: &'a Context,
     plan: &'a Plan,
     verifier: Verifier<'a>,
-    key: String,
+    /// The plan's source key. If a host implies `runs-on`, those of its usual values follow.
+    keys: Vec<String>,
+    /// The one among them that names the cache's entry, and is the same for every host.
+    cache_key: String,
+    /// The best bundle so far, and its store unless it is from the cache.
+    best: Option<(Bundle, Option<Location>)>,
     /// Whether to fetch the commit's bundle after a miss, in order to name the files that differ.
     explains: bool,
     purpose: Purpose,
@@ -142,10 +149,23 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(context: &'a Context, plan: &'a Plan) -> Result<Self> {
         let verifier = Verifier::new(context, plan)?;
+        let source = &verifier.local.source;
+        let mut keys = vec![source.key()];
+        let mut cache_key = source.key();
+        if plan.settings.platforms_implied_by().is_some() {
+            cache_key = source.for_platforms(&[]).key();
+            let others = [
+                source.for_platforms(&[Platform::Wgpu]).key(),
+                cache_key.clone(),
+            ];
+            keys.extend(others.into_iter().filter(|key| *key != source.key()));
+        }
         Ok(Self {
             context,
             plan,
-            key: verifier.local.source.key(),
+            keys,
+            cache_key,
+            best: None,
             verifier,
             explains: false,
             purpose: Purpose::Build,
@@ -155,73 +175,70 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Searches a store, unless it is remote and has already given a bundle that verifies.
-    fn cache_or_store(&mut self, location: &Location, asks_remote: bool) -> Result<Option<Bundle>> {
+    /// Searches a store, unless it is remote and the cache has what it would give.
+    fn cache_or_store(&mut self, location: &Location, asks_remote: bool) -> Result<bool> {
         if location.is_local() {
             return self.store(location, None);
         }
-        if let Some(bundle) = self.cached(Some(location))? {
-            return Ok(Some(bundle));
+        let cached = self.cached(Some(location))?;
+        if cached == Some(true) {
+            return Ok(true);
         }
-        if !asks_remote {
-            let why = format!(
-                "`{location}`, which is asked once for each commit; `cargo gpu fetch` asks now"
-            );
+        // For an outdated bundle, `auto` looks for a successor. `prebuilt` leaves that to `fetch`.
+        let has_enough = cached.is_some() && self.plan.settings.prebuilt.mode == Mode::Prebuilt;
+        if has_enough || !asks_remote {
+            let why = format!("`{location}`, which has been asked; `cargo gpu fetch` asks again");
             self.context.emit(Event::Detail("Skipping", &why));
-            return Ok(None);
+            return Ok(false);
         }
-        let found = self.store(location, None)?;
-        // A cache that cannot be written only costs another download.
-        Ok(found.inspect(|bundle| drop(self.keep(location, bundle))))
+        self.store(location, None)
     }
 
     /// Searches one store. Its faults become reasons, and never errors.
-    fn store(&mut self, location: &Location, commit: Option<&str>) -> Result<Option<Bundle>> {
+    fn store(&mut self, location: &Location, commit: Option<&str>) -> Result<bool> {
         if let Some(path) = location.path() {
             self.watch_path(path);
         }
         match self.try_store(location, commit) {
             Err(cause) if cause.kind() != ErrorKind::Cancelled => {
                 self.reasons.push(reason(&location.to_string(), &cause));
-                Ok(None)
+                Ok(false)
             }
             result => result,
         }
     }
 
-    fn try_store(&mut self, location: &Location, commit: Option<&str>) -> Result<Option<Bundle>> {
+    fn try_store(&mut self, location: &Location, commit: Option<&str>) -> Result<bool> {
         let (context, plan) = (self.context, self.plan);
         if let Some((folder, name)) = location.as_file() {
             let store = &mut *folder.open(context, plan, self.purpose)?;
             let bytes = store.get(&name, limits::BUNDLE_BYTES)?;
             let absent = || store.denial().unwrap_or_else(|| error("it does not exist"));
             let bundle = Bundle::from_bytes(bytes.ok_or_else(absent)?)?;
-            return self.check(store, &name, bundle).map(Some);
+            return self.check(location, store, &name, bundle);
         }
         let store = &mut *location.open(context, plan, self.purpose)?;
         self.ignores_paths = false;
         let package = &plan.name();
+        let by_key = (self.keys.iter()).map(|key| Slots::by_key(key, plan.package_name()));
         let (all_slots, wanted) = match commit {
             Some(commit) => (
                 vec![Slots::by_commit(commit, package)],
                 format!("the commit {commit}"),
             ),
             None => (
-                vec![
-                    Slots::by_key(&self.key, plan.package_name()),
-                    Slots::at_top(package),
-                ],
-                format!("the source key {}", self.key),
+                by_key.chain([Slots::at_top(package)]).collect(),
+                format!("the source key {}", self.keys[0]),
             ),
         };
         let before = self.reasons.len();
         for slots in &all_slots {
-            if let Some(bundle) = self.search_slots(location, store, slots)? {
-                return Ok(Some(bundle));
+            if self.search_slots(location, store, slots)? {
+                return Ok(true);
             }
         }
-        if self.reasons.len() > before {
-            return Ok(None);
+        if self.best.is_some() || self.reasons.len() > before {
+            return Ok(false);
         }
         let mut miss = error(format!("it has no bundle for {wanted}"));
         if let Some(denial) = store.denial() {
@@ -230,11 +247,11 @@ impl<'a> Search<'a> {
         self.reasons.push(reason(&location.to_string(), &miss));
         if self.explains
             && commit.is_none()
-            && let Ok(head) = revision::head(context, plan)
+            && let Ok(head) = commit::head(context, plan)
         {
             return self.search_slots(location, store, &Slots::by_commit(&head, package));
         }
-        Ok(None)
+        Ok(false)
     }
 
     fn search_slots(
@@ -242,7 +259,7 @@ impl<'a> Search<'a> {
         location: &Location,
         store: &mut dyn Store,
         slots: &Slots,
-    ) -> Result<Option<Bundle>> {
+    ) -> Result<bool> {
         let mut strays = Strays::default();
         for path in slots.paths() {
             let Some(bytes) = store.get(&path, slots.limit)? else {
@@ -252,13 +269,14 @@ impl<'a> Search<'a> {
             let bundle = Bundle::from_bytes(bytes);
             let is_stray = bundle.as_ref().map_or(true, |bundle| {
                 // A commit's folder rightly has bundles of several keys, for different settings.
-                let is_foreign = bundle.source_key() != self.key;
+                let is_foreign = !self.has_key(bundle);
                 self.ignores_paths |= is_foreign && slots.is_by_key();
                 is_foreign && self.ignores_paths
                     || bundle.package_name() != self.plan.package_name()
             });
-            match bundle.and_then(|bundle| self.check(store, &path, bundle)) {
-                Ok(bundle) => return Ok(Some(bundle)),
+            match bundle.and_then(|bundle| self.check(location, store, &path, bundle)) {
+                Ok(true) => return Ok(true),
+                Ok(false) => {}
                 Err(cause) if cause.kind() == ErrorKind::Cancelled => return Err(cause),
                 Err(cause) => self
                     .reasons
@@ -268,26 +286,45 @@ impl<'a> Search<'a> {
                 break;
             }
         }
-        Ok(None)
+        Ok(false)
     }
 
-    fn check(&mut self, store: &mut dyn Store, path: &str, mut bundle: Bundle) -> Result<Bundle> {
+    fn check(
+        &mut self,
+        location: &Location,
+        store: &mut dyn Store,
+        path: &str,
+        mut bundle: Bundle,
+    ) -> Result<bool> {
         if !self.verifier.trusted.is_empty() {
             bundle.signature = slots::signature_of(store, path)?;
         } else if self.purpose == Purpose::Fetch {
             // No key is trusted, so a signature that cannot be read is no reason to refuse.
             bundle.signature = slots::signature_of(store, path).unwrap_or_default();
         }
-        self.verify(&bundle).map(|()| bundle)
+        location.check_pin(bundle.as_bytes())?;
+        self.consider(bundle, Some(location))
     }
 
-    fn verify(&mut self, bundle: &Bundle) -> Result<()> {
-        if bundle.source_key() == self.key {
+    /// Verifies the bundle, and keeps it if it is the best so far.
+    fn consider(&mut self, bundle: Bundle, location: Option<&Location>) -> Result<bool> {
+        if self.has_key(&bundle) {
             let read = bundle.manifest.discovered.inputs(self.context, self.plan);
             self.watch.add(read.set());
             self.watch.variables.extend(read.variables);
         }
-        self.verifier.check(bundle)
+        self.verifier.check(&bundle)?;
+        let settings = &self.plan.settings;
+        let is_current = bundle.outdated(settings).is_none();
+        if (self.best.as_ref()).is_none_or(|(best, _)| bundle.rank(settings) > best.rank(settings))
+        {
+            self.best = Some((bundle, location.cloned()));
+        }
+        Ok(is_current)
+    }
+
+    fn has_key(&self, bundle: &Bundle) -> bool {
+        self.keys.iter().any(|key| key == bundle.source_key())
     }
 
     /// Cargo cannot watch a path that does not exist, nor a folder that holds its own output.
@@ -303,7 +340,7 @@ impl<'a> Search<'a> {
     }
 
     fn entry(&self) -> Entry {
-        Entry::new(self.context, Area::Bundles, &self.key[..20])
+        Entry::new(self.context, Area::Bundles, &self.cache_key[..20])
     }
 
     /// Creates the cache's entry for this source, and keeps it while the lock lives.
@@ -314,9 +351,10 @@ impl<'a> Search<'a> {
         Ok((entry, lease))
     }
 
-    /// A bundle that came from `location`, or from any store. A project with stores
-    /// never gets a bundle that another project fetched from a different store.
-    fn cached(&mut self, location: Option<&Location>) -> Result<Option<Bundle>> {
+    /// Considers the bundles that came from `location`, or from any store. A project with stores
+    /// never gets a bundle that another project fetched from a different store. Without one that
+    /// verifies, the result is `None`.
+    fn cached(&mut self, location: Option<&Location>) -> Result<Option<bool>> {
         let entry = self.entry();
         if !entry.dir.exists() {
             return Ok(None);
@@ -326,8 +364,14 @@ impl<'a> Search<'a> {
         let mut paths = files::list(&entry.dir);
         paths.retain(|path| files::name(path).starts_with(&prefix));
         paths.retain(|path| files::name(path).ends_with(".kiln"));
-        let mut bundles = paths.iter().filter_map(|path| Bundle::read(path).ok());
-        Ok(bundles.find(|bundle| self.verify(bundle).is_ok()))
+        let mut bundles = Vec::from_iter(paths.iter().filter_map(|path| Bundle::read(path).ok()));
+        bundles.retain(|bundle| {
+            location.is_none_or(|it| it.trusts_copy(self.plan, bundle.as_bytes()))
+        });
+        let verified = bundles
+            .into_iter()
+            .filter_map(|it| self.consider(it, None).ok());
+        Ok(verified.max())
     }
 
     fn keep(&self, location: &Location, bundle: &Bundle) -> Result<PathBuf> {

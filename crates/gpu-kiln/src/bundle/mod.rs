@@ -1,10 +1,11 @@
 //! Source keys, bundles, and the check that a bundle was made from this source.
 
+pub(crate) mod commit;
 mod discovered;
 mod file;
 mod lookup;
 mod remote;
-pub(crate) mod revision;
+mod serve;
 mod shipped;
 mod source;
 #[cfg(test)]
@@ -18,6 +19,7 @@ pub(crate) use file::Labels;
 pub(crate) use file::fuzz;
 pub use lookup::Fetched;
 pub(crate) use lookup::{Lookup, fetch, find};
+pub(crate) use serve::RENEW;
 pub(crate) use shipped::{PortableRequest, Shipped};
 pub(crate) use source::Local;
 pub(crate) use verify::{compare_with_rebuilt, verify};

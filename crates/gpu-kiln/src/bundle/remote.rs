@@ -1,7 +1,7 @@
 //! Decides whether mode `auto` asks remote stores. No store has a bundle of what the user has
 //! just typed, so an edit is compiled without waiting for the network.
 
-use super::revision;
+use super::commit;
 use crate::backend;
 use crate::cargo;
 use crate::config::Location;
@@ -23,7 +23,7 @@ impl Asked {
         let key = hash::key(&(&plan.package.dir, settings, stores));
         Self {
             path: plan.build_dir().join("stores-asked").join(key),
-            commit: revision::head_if_unedited(context, plan),
+            commit: commit::head_if_unedited(context, plan),
         }
     }
 

@@ -1,5 +1,6 @@
 //! What a bundle needs in order to be used inside a published crate, where its source may be absent.
 
+use super::Bundle;
 use super::source::tree;
 use crate::config::Request;
 use crate::config::settings::keys::{Key, Role};
@@ -47,8 +48,8 @@ impl PortableRequest {
         }
     }
 
-    /// The request of a script in `dir`, with the options and the places of `base`.
-    pub(crate) fn at(&self, dir: &Path, base: &Request) -> Request {
+    /// The request of a script in `dir` that made `bundle`, with the options and the places of `base`.
+    pub(crate) fn at(&self, dir: &Path, base: &Request, bundle: &Bundle) -> Request {
         Request {
             dir: dir.to_owned(),
             packages: self.packages.clone(),
@@ -58,6 +59,7 @@ impl PortableRequest {
             variants: self.variants.clone(),
             all_variants: self.all_variants,
             settings: self.settings.clone(),
+            host_platforms: Some(bundle.platforms()),
             ..base.clone()
         }
     }
@@ -70,6 +72,9 @@ pub(crate) struct Shipped {
     pub lib_name: String,
     /// The JSON of each key of `bindings` that is set.
     pub bindings: BTreeMap<String, String>,
+    /// Whether `runs-on` was set. The source does not tell `[]` from a host that implied nothing.
+    #[serde(default)]
+    pub sets_platforms: bool,
     /// The hash of each file in the library's folder that the compile read.
     files: BTreeMap<String, String>,
 }
@@ -98,6 +103,7 @@ impl Shipped {
             request: request.clone(),
             lib_name: plan.package.lib_name.clone(),
             bindings: plan.settings.binding_values(),
+            sets_platforms: plan.settings.sets_platforms(),
             files: read,
         })
     }

@@ -2,9 +2,7 @@
 
 use super::Bundle;
 use super::source::Local;
-use crate::fingerprint::Input;
-use crate::link::Module;
-use crate::link::Shaders;
+use crate::fingerprint::{Input, Inputs};
 use crate::resolve::Plan;
 use crate::store::error;
 use crate::store::signature::Trusted;
@@ -21,33 +19,25 @@ pub(super) struct Verifier<'a> {
     pub trusted: Trusted,
 }
 
-/// The bundle's shaders, if it matches the plan's source and is signed as the settings require.
-pub(crate) fn verify(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<Shaders> {
+/// The bundle's inputs, if it matches the plan's source and is signed as the settings require.
+pub(crate) fn verify(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<Inputs> {
     let verifier = Verifier::new(context, plan)?;
     verifier.check(bundle).map_err(|cause| {
         let doing = format!("the bundle is refused for `{}`", plan.name());
         cause.context(ErrorKind::Prebuilt, doing)
     })?;
-    Ok(verifier.shaders(bundle))
+    Ok(verifier.inputs(bundle))
 }
 
 /// Checks that `rebuilt`, a new bundle of the same source, holds the same as `bundle`.
 pub(crate) fn compare_with_rebuilt(plan: &Plan, bundle: &Bundle, rebuilt: &Bundle) -> Result<()> {
     let module = (rebuilt.modules.iter().chain(&bundle.modules))
         .find(|module| !rebuilt.modules.contains(module) || !bundle.modules.contains(module));
-    let mut interface = rebuilt.interface.clone();
-    if bundle.is_from_first_release() {
-        // That release recorded no usage.
-        (interface.entry_points.iter_mut()).for_each(|entry| entry.usage = Default::default());
-    }
+    let read = &bundle.manifest.discovered;
     let what = match module {
         Some(module) => format!("the module `{}`", module.name),
-        None if interface != bundle.interface => "the interface".to_owned(),
-        None if !bundle
-            .manifest
-            .discovered
-            .covers(&rebuilt.manifest.discovered) =>
-        {
+        None if rebuilt.interface != bundle.interface => "the interface".to_owned(),
+        None if !read.covers(&rebuilt.manifest.discovered) => {
             "the list of files and variables that were read".to_owned()
         }
         None => return Ok(()),
@@ -93,7 +83,11 @@ impl<'a> Verifier<'a> {
             self.trusted
                 .check(bundle.as_bytes(), bundle.signature.as_ref())?;
         }
-        let mut differences = self.local.differences(context, &manifest.source);
+        let source = match plan.settings.platforms_implied_by() {
+            Some(_) => &manifest.source.for_platforms(&plan.settings.runs_on),
+            None => &manifest.source,
+        };
+        let mut differences = self.local.differences(context, source);
         if differences.is_empty() {
             differences = manifest.discovered.differences(context, plan, &self.local);
         }
@@ -113,27 +107,12 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    /// The shaders of a bundle that has passed [`check`](Self::check).
-    pub(super) fn shaders(&self, bundle: &Bundle) -> Shaders {
+    /// What a bundle that has passed [`check`](Self::check) was made from, on this machine.
+    pub(super) fn inputs(&self, bundle: &Bundle) -> Inputs {
         let mut inputs = bundle.manifest.discovered.inputs(self.context, self.plan);
         inputs.add(self.local.paths.values().cloned().map(Input::File));
-        inputs.add(
-            self.plan
-                .settings
-                .prebuilt
-                .extra_inputs
-                .iter()
-                .cloned()
-                .map(Input::Path),
-        );
-        let mut shaders = bundle.shaders(inputs);
-        // The source key does not tell an explicit `spirv-metadata = "none"` from the default.
-        if self.plan.settings.debug_info() == crate::config::settings::DebugInfo::None {
-            shaders
-                .modules
-                .iter_mut()
-                .for_each(Module::strip_debug_info);
-        }
-        shaders
+        let extra = &self.plan.settings.prebuilt.extra_inputs;
+        inputs.add(extra.iter().cloned().map(Input::Path));
+        inputs
     }
 }

@@ -18,13 +18,15 @@ pub(crate) enum Location {
 }
 
 /// A URL, split into what may be shown and what may not. Git's may also be a path or `host:path`.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Url {
     /// All but the credentials and the query.
     pub base: String,
     pub user: Option<String>,
     pub password: Option<String>,
     pub query: Option<String>,
+    /// The fragment `sha256-BASE64`, which a bundle from here must hash to.
+    pub pin: Option<String>,
 }
 
 impl Location {
@@ -66,8 +68,9 @@ impl Location {
     }
 
     fn git(remote: &str) -> Result<Self> {
-        let (remote, fragment) = split(remote, '#');
         let mut url = Url::parse(remote)?;
+        let (remote, fragment) = split(remote, '#');
+        let fragment = fragment.filter(|_| url.pin.is_none());
         url.check_parameters(&["branch"])?;
         let branch = url.parameter("branch").or(fragment.map(percent_decoded));
         url.query = None;
@@ -107,6 +110,13 @@ impl Location {
         match self {
             Self::Path(path) => Some(path),
             _ => None,
+        }
+    }
+
+    pub(crate) fn url(&self) -> Option<&Url> {
+        match self {
+            Self::Path(_) => None,
+            Self::Git { url, .. } | Self::Http(url) | Self::S3(url) => Some(url),
         }
     }
 
@@ -169,16 +179,18 @@ pub(crate) fn hide_secrets(stores: &Value) -> Value {
 
 impl Url {
     fn parse(text: &str) -> Result<Self> {
-        let Some((scheme, rest)) = text.split_once("://") else {
-            let (base, query) = split(text, '?');
-            return Ok(Self {
-                base: base.to_owned(),
-                user: None,
-                password: None,
-                query: query.map(str::to_owned),
-            });
+        let (text, fragment) = split(text, '#');
+        let (base, query) = split(text, '?');
+        let url = Self {
+            base: base.to_owned(),
+            query: query.map(str::to_owned),
+            pin: (fragment.filter(|text| text.starts_with("sha256"))).map(percent_decoded),
+            ..Self::default()
         };
-        let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        let Some((scheme, rest)) = base.split_once("://") else {
+            return Ok(url);
+        };
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let (login, host) = match authority.rsplit_once('@') {
             Some((login, host)) => (Some(login), host),
             None => (None, authority),
@@ -191,14 +203,12 @@ impl Url {
         if host.is_empty() && scheme != "file" {
             return Err(invalid("has no host"));
         }
-        let tail = tail.split('#').next().unwrap_or(tail);
-        let (path, query) = split(tail, '?');
         let (user, password) = login.map(|login| split(login, ':')).unzip();
         Ok(Self {
             base: format!("{scheme}://{host}{}", path.trim_end_matches('/')),
             user: user.map(percent_decoded),
             password: password.flatten().map(percent_decoded),
-            query: query.map(str::to_owned),
+            ..url
         })
     }
 

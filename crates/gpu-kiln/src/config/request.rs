@@ -1,5 +1,6 @@
 //! What the user asks for.
 
+use super::settings::Platform;
 use crate::util::{Error, ErrorKind, MessageFormat, Options, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -55,6 +56,8 @@ pub struct Request {
     /// shaders in other bytes.
     pub hot_reload: bool,
     pub(crate) settings: BTreeMap<String, serde_json::Value>,
+    /// The platforms that the package in `dir` implies, if its build script made the request.
+    pub(crate) host_platforms: Option<Vec<Platform>>,
     /// Values that hide those of this process's environment.
     pub(crate) variables: BTreeMap<String, Option<String>>,
 }

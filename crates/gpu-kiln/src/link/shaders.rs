@@ -4,7 +4,6 @@ use crate::compile::BuiltWith;
 use crate::fingerprint::Inputs;
 use crate::util::{Error, Result};
 use gpu_kiln_interface::{Interface, Stage};
-use gpu_kiln_spirv::{Passes, Strip};
 use serde::{Deserialize, Serialize};
 
 /// The modules of one shader crate.
@@ -66,19 +65,6 @@ impl Module {
 
     pub(super) fn has_entry_point(&self, name: &str) -> bool {
         self.entry_points.iter().any(|entry| entry.name == name)
-    }
-
-    /// Removes sources, names and line numbers from its SPIR-V.
-    pub(crate) fn strip_debug_info(&mut self) {
-        let passes = Passes {
-            strip: Strip::All,
-            ..Passes::default()
-        };
-        if let Some(spirv) = &mut self.spirv
-            && let Ok(stripped) = passes.run(gpu_kiln_spirv::Stage::AfterLink, spirv)
-        {
-            *spirv = stripped.into_owned();
-        }
     }
 }
 

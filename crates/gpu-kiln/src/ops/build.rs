@@ -1,8 +1,9 @@
 //! Gets a plan's shaders, from a bundle or by compiling.
 
 use super::Engine;
-use crate::bundle::{self, Lookup};
-use crate::config::settings::Mode;
+use crate::backend;
+use crate::bundle::{self, Bundle, Lookup, RENEW};
+use crate::config::settings::{Mode, Settings};
 use crate::fingerprint::Inputs;
 use crate::link::Shaders;
 use crate::resolve::Plan;
@@ -64,9 +65,10 @@ impl Engine {
             Mode::Compile => {}
             Mode::Auto if settings.store.is_empty() => {}
             Mode::Auto | Mode::Prebuilt => match bundle::find(&self.context, plan)? {
-                Lookup::Found(shaders) => {
-                    self.warn_of_embedded_sources(plan, &shaders);
-                    return Ok(Provided::Shaders(shaders));
+                Lookup::Found(bundle, inputs) => {
+                    let shaders =
+                        self.serve(&bundle, &plan.settings, inputs, || Some(plan.clone()));
+                    return Ok(Provided::Shaders(Box::new(shaders?)));
                 }
                 Lookup::Missing {
                     reasons: why,
@@ -113,21 +115,30 @@ impl Engine {
         }
     }
 
-    /// The backend keeps whole source files if the profile has debug information, which hosts often
-    /// turn on for their own release builds.
-    pub(super) fn warn_of_embedded_sources(&self, plan: &Plan, shaders: &Shaders) {
-        let settings = &plan.settings;
-        let is_expected = settings.debug_info() == crate::config::settings::DebugInfo::Full;
-        let mut modules = shaders
-            .modules
-            .iter()
-            .filter_map(|module| module.spirv.as_deref());
-        if !is_expected && modules.any(|spirv| gpu_kiln_spirv::embeds_source(spirv) == Ok(true)) {
-            self.context.emit(Event::Warning(&format!(
-                "the SPIR-V of `{}` embeds whole source files, because the profile `{}` has debug information; \
-                 set `spirv-metadata` to `none` to strip them, or to `full` to keep them",
-                plan.package.name, settings.profile
-            )));
+    /// The shaders of a bundle that matches. In place of an outdated one, mode `auto` compiles `plan`
+    /// if its compiler is installed.
+    pub(super) fn serve(
+        &self,
+        bundle: &Bundle,
+        settings: &Settings,
+        inputs: Inputs,
+        plan: impl FnOnce() -> Option<Plan>,
+    ) -> Result<Shaders> {
+        if let Some(why) = bundle.outdated(settings) {
+            let context = &self.context;
+            context.emit(Event::Status("Note", &format!("{why}: {RENEW}")));
+            let plan = plan().filter(|plan| {
+                plan.settings.prebuilt.mode == Mode::Auto && backend::is_installed(context, plan)
+            });
+            match plan.map(|plan| self.compile(&plan)) {
+                // This source did compile once. A build script may lack the feature `wgsl`, say.
+                Some(Err(cause)) if cause.kind() != ErrorKind::Cancelled => context.emit(
+                    Event::Warning(&format!("{why}, but is used all the same: {cause:?}")),
+                ),
+                Some(compiled) => return compiled,
+                None => {}
+            }
         }
+        Ok(bundle.shaders(settings, inputs))
     }
 }

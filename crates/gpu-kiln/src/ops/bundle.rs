@@ -1,9 +1,8 @@
 //! Makes and verifies bundles.
 
 use super::Engine;
-use crate::bundle::{self, Bundle, Discovered, Labels, Local, Shipped};
+use crate::bundle::{self, Bundle, Discovered, Labels, Local, RENEW, Shipped};
 use crate::fingerprint::Inputs;
-
 use crate::link::Shaders;
 use crate::resolve::Plan;
 use crate::store::error;
@@ -20,15 +19,24 @@ impl Engine {
     /// The bundle's shaders, if it was made from the plan's source as that is now, and is signed
     /// by one of the `public-keys` where there are any. The error names what differs.
     pub fn verify(&self, plan: &Plan, bundle: &Bundle) -> Result<Shaders> {
-        bundle::verify(&self.context, plan, bundle)
+        let inputs = bundle::verify(&self.context, plan, bundle)?;
+        self.serve(bundle, &plan.settings, inputs, || None)
     }
 
     /// Like [`verify`](Self::verify), but also compiles the plan and compares the result. Only
-    /// this shows that the modules are what the source gives.
+    /// this shows that the modules are what the source gives. It fails for a bundle from another
+    /// revision of gpu-kiln's passes.
     pub fn verify_by_rebuilding(&self, plan: &Plan, bundle: &Bundle) -> Result<Shaders> {
-        let shaders = self.verify(plan, bundle)?;
-        bundle::compare_with_rebuilt(plan, bundle, &self.bundle(plan)?)?;
-        Ok(shaders)
+        let inputs = bundle::verify(&self.context, plan, bundle)?;
+        let mut as_made = plan.clone();
+        (as_made.settings).imply_platforms(bundle.platforms(), &plan.package.dir);
+        if let Some(why) = bundle.outdated(&as_made.settings) {
+            return Err(error(format!("{why}, so a compile cannot confirm it"))
+                .with_help(RENEW)
+                .with_help("or compare with the gpu-kiln that made it"));
+        }
+        bundle::compare_with_rebuilt(plan, bundle, &self.bundle(&as_made)?)?;
+        self.serve(bundle, &plan.settings, inputs, || None)
     }
 
     /// Compiles the plan, whatever its `mode` is, and bundles the result. The same source and

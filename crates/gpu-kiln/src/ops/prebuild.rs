@@ -96,7 +96,11 @@ impl Engine {
             let portable = &file.shipped.request;
             if !done.contains(&portable) {
                 done.push(portable);
-                add(portable.at(dir, &records[0].request), portable).map_err(|cause| {
+                add(
+                    portable.at(dir, &records[0].request, &file.bundle),
+                    portable,
+                )
+                .map_err(|cause| {
                     let doing = format!("`{}` cannot be brought up to date", file.path.display());
                     (cause.context(ErrorKind::Prebuilt, doing))
                         .with_help("delete it if no feature of the library asks for it any more")
@@ -120,6 +124,8 @@ impl Engine {
     fn for_request(&self, mut request: Request) -> Result<Self> {
         request.cache_dir = Some(self.context.cache_dir.clone());
         (request.locked, request.offline) = (self.request.locked, self.request.offline);
+        // The script may have an engine that implies no platform.
+        request.host_platforms.get_or_insert_default();
         let mut engine = Self::new(request)?;
         engine.context.sink = self.context.sink.clone();
         engine.context.prompt = self.context.prompt.clone();

@@ -1,7 +1,7 @@
 //! Publishes bundles and backends, and fetches bundles.
 
 use super::Engine;
-use crate::bundle::{self, Bundle, Fetched, revision};
+use crate::bundle::{self, Bundle, Fetched, commit};
 use crate::resolve::Plan;
 use crate::store::slots::Slots;
 use crate::store::upload::{PublishOptions, Published, Upload, destination};
@@ -28,7 +28,7 @@ impl Engine {
         let location = destination(&self.context, plan)?;
         self.verify(plan, bundle)?;
         let (name, key) = (&plan.name(), bundle.source_key());
-        let commit = match revision::clean_head(&self.context, plan, bundle) {
+        let commit = match commit::clean_head(&self.context, plan, bundle) {
             Ok(commit) => Some(commit),
             Err(cause) => {
                 let doing = format!("`{name}` is not filed under `rev/<commit>`");
@@ -62,7 +62,7 @@ impl Engine {
         Ok(destination(&self.context, plan)?.to_string())
     }
 
-    /// Takes the first bundle that verifies from the plan's stores, and keeps it in the cache for
+    /// Takes the best bundle that verifies from the plan's stores, and keeps it in the cache for
     /// builds with no network. With a `commit`, it looks under that instead of the source key.
     pub fn fetch(&self, plan: &Plan, commit: Option<&str>) -> Result<Fetched> {
         bundle::fetch(&self.context, plan, commit)

@@ -85,6 +85,12 @@ impl Graph {
             .map(|id| self.package(id))
     }
 
+    /// The features that a build of the whole workspace gives the package.
+    pub(super) fn features(&self, id: &PackageId) -> impl Iterator<Item = &str> {
+        let all = self.nodes.get(id).into_iter().flat_map(|it| &it.features);
+        all.map(|feature| feature.as_str())
+    }
+
     /// Walks from `root`, with the features and target of `settings`.
     pub(super) fn reach<'a>(&'a self, root: &'a Package, settings: &Settings) -> Reach<'a> {
         // Some compilers set `cfg(target_feature)` for SPIR-V and some do not, so both count.

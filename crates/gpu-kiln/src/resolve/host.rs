@@ -1,9 +1,11 @@
-//! The versions of wgpu and glam that the package which uses the bindings asks of the runtime.
+//! What the manifest of a shader's host says: its platforms, and its versions of wgpu and glam.
 //!
 //! Cargo unites a crate's features over a workspace, so the runtime cannot tell its hosts apart.
-//! The bindings name their own host's versions instead, from its manifest.
+//! The bindings name their own host's versions instead.
 
+use crate::config::settings::Platform;
 use crate::util::files;
+use cargo_metadata::cargo_platform;
 use gpu_kiln_interface::BindingOptions;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -39,13 +41,36 @@ const GLAM: Library = Library {
     default: 34,
 };
 
-/// The package that a file of bindings belongs to. One that cannot be read asks for nothing.
+/// The package that uses a shader. One that cannot be read asks for nothing.
 #[derive(Default)]
 pub(crate) struct Host {
     /// The manifests that were read.
     pub manifests: Vec<PathBuf>,
     package: Table,
     workspace: Table,
+}
+
+/// An entry of one of the host's tables of dependencies.
+struct Dependency<'a> {
+    key: &'a str,
+    /// The platform of its `[target]` table.
+    target: Option<&'a str>,
+    /// The entry, and then any that it inherits from the workspace.
+    entries: Vec<&'a Value>,
+}
+
+impl<'a> Dependency<'a> {
+    fn field(&self, name: &str) -> Option<&'a Value> {
+        self.entries.iter().find_map(|entry| entry.get(name))
+    }
+
+    fn package(&self) -> &'a str {
+        (self.field("package").and_then(Value::as_str)).unwrap_or(self.key)
+    }
+
+    fn features(&self) -> impl Iterator<Item = &'a str> {
+        (self.entries.iter()).flat_map(|entry| texts(entry.get("features")))
+    }
 }
 
 impl Host {
@@ -90,46 +115,69 @@ impl Host {
         oldest.unwrap_or(WGPU.default)
     }
 
+    /// The platforms that the package implies, in the order of `runs-on`, when it is built for `triple`
+    /// with `cfgs`. Those include its features, and one without a value has an empty one.
+    pub(crate) fn platforms<'a>(
+        &self,
+        triple: &str,
+        cfgs: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Vec<Platform> {
+        let pairs = Vec::from_iter(cfgs);
+        let cfgs = Vec::from_iter(pairs.iter().filter_map(|pair| match pair {
+            (key, "") => key.parse().ok(),
+            (key, value) => format!("{key} = {value:?}").parse().ok(),
+        }));
+        // The features that are on, and all that they turn on.
+        let features = pairs.iter().filter(|pair| pair.0 == "feature");
+        let enabled = Vec::from_iter(features.flat_map(|(_, name)| {
+            texts(files::toml_at(&self.package, &["features", name])).chain([*name])
+        }));
+        let has_wgpu = self.dependencies(&["dependencies"]).any(|it| {
+            let mentions = Vec::from_iter(enabled.iter().filter_map(|text| {
+                let (name, feature) = text.split_once('/').unwrap_or((text, ""));
+                let key = name.trim_start_matches("dep:").trim_end_matches('?');
+                (key == it.key).then_some((name.ends_with('?'), feature))
+            }));
+            let is_optional = it.field("optional") == Some(&true.into());
+            let is_on = !is_optional || mentions.iter().any(|(is_weak, _)| !is_weak);
+            let target = it
+                .target
+                .and_then(|text| text.parse::<cargo_platform::Platform>().ok());
+            let mut features = it.features().chain(mentions.iter().map(|it| it.1));
+            let is_wgpu = match it.package() {
+                RUNTIME => features.any(|feature| feature.starts_with(WGPU.name)),
+                package => [WGPU.name, "gpu-kiln-bevy"].contains(&package),
+            };
+            is_wgpu && is_on && target.is_none_or(|target| target.matches(triple, &cfgs))
+        });
+        let is_web = triple.starts_with("wasm") && triple.contains("-unknown-");
+        let web = is_web.then_some(Platform::Web).into_iter();
+        web.chain(has_wgpu.then_some(Platform::Wgpu)).collect()
+    }
+
     /// The versions whose features the package gives the runtime.
     fn asked(&self, library: &Library) -> BTreeSet<u32> {
-        let Library {
-            name,
-            feature_prefix,
-            default,
-            ..
-        } = library;
         // A feature that only some targets have is missing on the others, so the first entry decides.
-        let runtime = self.dependencies(RUNTIME).next().into_iter().flatten();
-        let features = runtime
-            .filter_map(|entry| entry.get("features")?.as_array())
-            .flatten();
-        features
-            .filter_map(|feature| match feature.as_str()? {
-                bare if bare == *name => Some(*default),
-                feature => feature.strip_prefix(feature_prefix)?.parse().ok(),
-            })
+        let runtime = self.dependencies_on(RUNTIME).next();
+        let version = |feature: &str| match feature {
+            bare if bare == library.name => Some(library.default),
+            _ => feature.strip_prefix(library.feature_prefix)?.parse().ok(),
+        };
+        (runtime.iter().flat_map(Dependency::features))
+            .filter_map(version)
             .collect()
     }
 
     /// The versions that the package depends on itself.
     fn own(&self, library: &Library) -> BTreeSet<u32> {
-        let Library {
-            name,
-            version_prefix,
-            ..
-        } = library;
-        (self.dependencies(name).flatten())
-            .filter_map(|entry| {
-                let requirement = entry.get("version").unwrap_or(entry).as_str()?;
-                let version = requirement.trim_start_matches(['^', '~', '=', ' ']);
-                version
-                    .strip_prefix(version_prefix)?
-                    .split('.')
-                    .next()?
-                    .parse()
-                    .ok()
-            })
-            .collect()
+        let version = |entry: &Value| {
+            let requirement = entry.get("version").unwrap_or(entry).as_str()?;
+            let version = requirement.trim_start_matches(['^', '~', '=', ' ']);
+            let version = version.strip_prefix(library.version_prefix)?;
+            version.split('.').next()?.parse().ok()
+        };
+        let entries = self.dependencies_on(library.name).flat_map(|it| it.entries);
+        entries.filter_map(version).collect()
     }
 
     /// The version for the bindings to name, unless it is the default, and a warning.
@@ -164,33 +212,41 @@ impl Host {
         )
     }
 
-    /// The entries of each dependency on a package: its own, and any that it inherits.
-    fn dependencies<'a>(&'a self, package: &'a str) -> impl Iterator<Item = Vec<&'a Value>> {
+    fn dependencies_on(&self, package: &str) -> impl Iterator<Item = Dependency<'_>> {
+        let all = self.dependencies(&["dependencies", "dev-dependencies"]);
+        all.filter(move |it| it.package() == package)
+    }
+
+    fn dependencies(&self, kinds: &[&str]) -> impl Iterator<Item = Dependency<'_>> {
         let targets = self.package.get("target").and_then(Value::as_table);
-        let targets = targets
-            .into_iter()
-            .flat_map(Table::values)
-            .filter_map(Value::as_table);
-        let tables = Vec::from_iter([&self.package].into_iter().chain(targets)).into_iter();
-        let tables = ["dependencies", "dev-dependencies"]
-            .into_iter()
-            .flat_map(move |kind| {
-                tables
-                    .clone()
-                    .filter_map(move |table| table.get(kind)?.as_table())
-            });
-        tables.flatten().filter_map(move |(key, entry)| {
-            let inherited = entry
-                .get("workspace")
-                .and_then(|_| files::toml_at(&self.workspace, &["workspace", "dependencies", key]));
-            let renamed = inherited
-                .unwrap_or(entry)
-                .get("package")
-                .and_then(Value::as_str);
-            (renamed.unwrap_or(key) == package)
-                .then(|| [entry].into_iter().chain(inherited).collect())
+        let targets = Vec::from_iter(targets.into_iter().flatten());
+        let tables = kinds.iter().flat_map(move |kind| {
+            let of_targets = (targets.clone().into_iter())
+                .map(|(target, table)| (Some(&**target), table.get(*kind)));
+            [(None, self.package.get(*kind))]
+                .into_iter()
+                .chain(of_targets)
+        });
+        tables.flat_map(move |(target, table)| {
+            let entries = table.and_then(Value::as_table).into_iter().flatten();
+            entries.map(move |(key, entry)| {
+                let inherited =
+                    files::toml_at(&self.workspace, &["workspace", "dependencies", key]);
+                let entries = [entry]
+                    .into_iter()
+                    .chain(entry.get("workspace").and(inherited));
+                Dependency {
+                    key,
+                    target,
+                    entries: entries.collect(),
+                }
+            })
         })
     }
+}
+
+fn texts(list: Option<&Value>) -> impl Iterator<Item = &str> {
+    (list.and_then(Value::as_array).into_iter().flatten()).filter_map(Value::as_str)
 }
 
 #[cfg(test)]
@@ -245,6 +301,59 @@ mod tests {
         assert_eq!(host("[dev-dependencies]\nwgpu = '28.0'").oldest_wgpu(), 28);
         let both = "wgpu = '30'\ngpu-kiln-runtime.features = ['wgpu', 'wgpu-29']";
         assert_eq!(host(both).oldest_wgpu(), 29);
+    }
+
+    #[test]
+    fn a_host_implies_wgpu_only_in_a_build_that_links_it() {
+        let inherited = "gpu.workspace = true\n[workspace.dependencies]\ngpu.package = 'wgpu'";
+        let optional = "wgpu.optional = true\n[features]\na = ['dep:wgpu']\nb = ['wgpu?/std']";
+        let forwarded = "gpu-kiln-runtime = '1'\n[features]\na = ['gpu-kiln-runtime/wgpu']";
+        for (manifest, feature, expected) in [
+            ("wgpu = '31'", "", true),
+            ("gpu.package = 'wgpu'", "", true),
+            ("wgpu.package = 'ash'", "", false),
+            (inherited, "", true),
+            ("[workspace.dependencies]\nwgpu = '31'", "", false),
+            ("gpu-kiln-runtime.features = ['wgpu-28']", "", true),
+            ("gpu-kiln-runtime.features = ['ash']", "", false),
+            ("gpu-kiln-bevy = '1'", "", true),
+            ("[dev-dependencies]\nwgpu = '31'", "", false),
+            ("[build-dependencies]\nwgpu = '31'", "", false),
+            ("wgpu.optional = true", "wgpu", true),
+            (optional, "a", true),
+            (optional, "b", false),
+            (forwarded, "a", true),
+            (forwarded, "", false),
+            ("[target.'cfg(unix)'.dependencies]\nwgpu = '31'", "", true),
+            (
+                "[target.'cfg(windows)'.dependencies]\nwgpu = '31'",
+                "",
+                false,
+            ),
+        ] {
+            let cfgs = [("unix", ""), ("feature", feature)].into_iter();
+            let found = host(manifest).platforms("x86_64-unknown-linux-gnu", cfgs);
+            assert_eq!(
+                found,
+                Vec::from_iter(expected.then_some(Platform::Wgpu)),
+                "{manifest}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_host_implies_the_web_if_it_is_built_for_a_browser() {
+        let manifest = "[target.'cfg(target_os = \"unknown\")'.dependencies]\nwgpu = '31'";
+        let found = |triple, os| host(manifest).platforms(triple, [("target_os", os)].into_iter());
+        assert_eq!(
+            found("wasm32-unknown-unknown", "unknown"),
+            [Platform::Web, Platform::Wgpu]
+        );
+        assert_eq!(
+            found("wasm32-unknown-emscripten", "emscripten"),
+            [Platform::Web]
+        );
+        assert_eq!(found("wasm32-wasip2", "wasi"), []);
     }
 
     #[test]

@@ -50,6 +50,7 @@ pub(crate) fn plans(context: &Context, request: &Request) -> Result<Vec<Plan>> {
             request.workspace,
             &request.exclude,
             (&request.variants, request.all_variants),
+            &request.host_platforms,
         );
         let places = (
             &request.target_dir,

@@ -1,18 +1,18 @@
 //! Makes the plans for one package.
 
 use super::graph::{Graph, Reach, requested_features, shader_library};
-use super::plan;
 use super::plan::{Dependency, LocalPackage, Plan};
 use super::rust_gpu::{backend_source, find_spirv_std};
 use super::shadow::{Shadow, Subject, Template};
 use super::variants::{self, Variants};
 use super::workspace::{Workspace, is_downloaded};
+use super::{Host, plan};
 use crate::cargo::config::Config;
 use crate::config::Request;
-use crate::config::settings::{Layer, Manifest, Settings};
+use crate::config::settings::{Layer, Manifest, Platform, Settings};
 use crate::fingerprint::{Digests, Input, LockedPackage, Snapshot};
 use crate::util::{Context, Error, ErrorKind, Result, files, hash, text};
-use cargo_metadata::Package;
+use cargo_metadata::{DependencyKind, Package};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -137,6 +137,10 @@ impl<'a> Planner<'a> {
             settings = Settings::merge(&[&settings.given])?;
         }
 
+        if let Some((platforms, host)) = self.host_of(package) {
+            settings.imply_platforms(platforms, host);
+        }
+
         let is_member = workspace.is_usable && workspace.graph.is_member(&package.id);
         let config_dir = if is_downloaded {
             &workspace.config_dir
@@ -242,6 +246,33 @@ impl<'a> Planner<'a> {
             is_required,
             is_one_of_many: self.is_many,
         }))
+    }
+
+    /// The platforms that the shader's host implies, and its folder. Unless a build script asks, the
+    /// hosts are the members whose build script names the shader, and the one that implies least counts.
+    fn host_of(&mut self, shader: &Package) -> Option<(Vec<Platform>, &'a Path)> {
+        let (request, graph) = (self.request, &self.workspace.graph);
+        if let Some(platforms) = &request.host_platforms {
+            return Some((platforms.clone(), &request.dir));
+        }
+        let folder = files::name(files::parent(shader.manifest_path.as_std_path()));
+        let is_name = |text: &str| shader.name == text || Path::new(text).ends_with(folder);
+        let hosts = graph.members().filter_map(|member| {
+            let script = member.targets.iter().find(|it| it.is_custom_build())?;
+            (member.dependencies.iter())
+                .find(|it| it.kind == DependencyKind::Build && it.name.starts_with("gpu-kiln"))?;
+            self.inputs
+                .push(Input::File(script.src_path.clone().into()));
+            let text = fs_err::read_to_string(&script.src_path).ok()?;
+            (member.id == shader.id || text.split('"').any(is_name)).then(|| {
+                let dir = files::parent(member.manifest_path.as_std_path());
+                let features = graph.features(&member.id).map(|it| ("feature", it));
+                let mut platforms = Host::around(dir).platforms("", features);
+                platforms.retain(|_| !text.contains("\"runs-on\""));
+                (platforms, dir)
+            })
+        });
+        hosts.min()
     }
 
     /// SPIR-V has no `std`, so the root of a shader's library must say `no_std` in some way.

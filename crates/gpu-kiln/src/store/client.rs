@@ -1,7 +1,8 @@
 //! The HTTP client of web and S3 stores: proxies, redirects, retries and time limits.
 
 use super::network::{Network, scrub};
-use super::{archive, error, headers, proxy};
+use super::transport::{Transport, is_loopback};
+use super::{archive, error, git, headers, proxy};
 use crate::util::{Context, Error, Event, Result};
 use std::collections::HashMap;
 use std::io::{self, Read};
@@ -39,7 +40,7 @@ impl Reply {
 
 impl Client {
     pub(super) fn new(context: &Context, mut network: Network, secrets: Vec<String>) -> Self {
-        network.proxy = network.proxy.or_else(|| proxy::of_git(context));
+        network.proxy = network.proxy.or_else(|| git::proxy(context));
         Self {
             context: context.clone(),
             agents: HashMap::new(),
@@ -48,9 +49,17 @@ impl Client {
         }
     }
 
-    fn agent_for(&mut self, url: &Uri) -> Result<Agent> {
+    /// Every request passes here, also one that a redirect asks for.
+    fn agent_for(&mut self, url: &Uri, has_login: bool) -> Result<Agent> {
+        let has_secret = has_login
+            || url.query().is_some()
+            || url.authority().is_some_and(|it| it.as_str().contains('@'));
+        let transport = Transport::of(&url.to_string());
+        transport.permit(has_secret, self.network.is_vouched_for)?;
         let variable = |name: &str| self.context.variable(name);
-        let proxy = proxy::choose(url, self.network.proxy.as_deref(), &variable)?;
+        let proxy = proxy::choose(url, self.network.proxy.as_deref(), &variable)?.filter(|proxy| {
+            transport != Transport::Loopback || !has_secret && is_loopback(proxy.host())
+        });
         let agent = self.agents.entry(proxy);
         Ok((agent.or_insert_with_key(|proxy| Self::agent(&self.network, proxy.clone()))).clone())
     }
@@ -94,7 +103,7 @@ impl Client {
         let shown = self.scrub(url.split('?').next().unwrap_or_default());
         let shown = format!("{method} {shown}");
         let parsed = url.parse().map_err(|_| error("its URL is invalid"))?;
-        let agent = self.agent_for(&parsed)?;
+        let agent = self.agent_for(&parsed, header.is_some_and(|it| it.0 == "authorization"))?;
         let mut retries = 0;
         loop {
             self.context.check_cancelled()?;

@@ -23,18 +23,21 @@ pub(crate) mod signature;
 #[cfg(feature = "sign")]
 pub(crate) mod signing;
 pub(crate) mod slots;
+mod transport;
 pub(crate) mod upload;
 
 pub(crate) use directory::read_file;
 pub(crate) use git::git_command;
 
 use crate::config::Location;
+use crate::config::location::Url;
 use crate::resolve::Plan;
-use crate::util::{Context, Error, ErrorKind, Result};
+use crate::util::{Context, Error, ErrorKind, Result, hash};
 #[cfg(feature = "http")]
 use denials::Denials;
 use network::Network;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use transport::Transport;
 
 /// An open store. Its paths have forward slashes, and never come from a bundle or a store.
 pub(crate) trait Store {
@@ -64,13 +67,39 @@ pub(crate) trait Store {
 pub(crate) enum Purpose {
     /// A build, which may run where nobody expects a dialog.
     Build,
+    /// The same, for a backend. That always needs a signature.
+    Backend,
     Fetch,
     Publish,
 }
 
 impl Location {
+    /// Whether each bundle from here is checked against a signature or a pinned hash.
+    fn is_vouched_for(&self, plan: &Plan) -> bool {
+        let is_pinned = self.url().is_some_and(|url| url.pin.is_some());
+        is_pinned || !plan.settings.prebuilt.public_keys.is_empty()
+    }
+
+    pub(crate) fn check_pin(&self, bundle: &[u8]) -> Result<()> {
+        match self.url().and_then(|url| url.pin.as_ref()) {
+            Some(pin) if *pin != hash::sri(bundle) => Err(error(format!(
+                "its hash is {}, and not the one that is pinned",
+                hash::sri(bundle)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a bundle that came from here earlier, perhaps under laxer settings, may be used.
+    pub(crate) fn trusts_copy(&self, plan: &Plan, bundle: &[u8]) -> bool {
+        let address = |url: &Url| url.parameter("endpoint").unwrap_or(url.base.clone());
+        let is_plain =
+            (self.url()).is_some_and(|it| Transport::of(&address(it)) == Transport::Plain);
+        (!is_plain || self.is_vouched_for(plan)) && self.check_pin(bundle).is_ok()
+    }
+
     pub(crate) fn check_reachable(&self, context: &Context, plan: &Plan) -> Result<()> {
-        if !self.is_local() && Network::of(context, plan)?.is_offline {
+        if !self.is_local() && Network::of(context, plan, false)?.is_offline {
             return Err(error("it is not contacted in offline mode"));
         }
         Ok(())
@@ -87,7 +116,9 @@ impl Location {
             return Err(error("it does not exist"));
         }
         self.check_reachable(context, plan)?;
-        let network = || Network::of(context, plan);
+        let is_vouched_for =
+            matches!(purpose, Purpose::Backend | Purpose::Publish) || self.is_vouched_for(plan);
+        let network = || Network::of(context, plan, is_vouched_for);
         Ok(match self {
             Self::Path(root) => Box::new(directory::Directory(root.clone())),
             Self::Git { url, branch } => Box::new(git::Git::open(

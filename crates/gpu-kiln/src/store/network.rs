@@ -18,10 +18,12 @@ pub(super) struct Network {
     /// The value of the variable that `token-variable` names.
     pub token: Option<String>,
     token_variable: Option<String>,
+    /// Whether what is read needs no protection on the way, because it is checked on arrival.
+    pub is_vouched_for: bool,
 }
 
 impl Network {
-    pub(super) fn of(context: &Context, plan: &Plan) -> Result<Self> {
+    pub(super) fn of(context: &Context, plan: &Plan, is_vouched_for: bool) -> Result<Self> {
         let config = Config::load(context, &plan.config_dir);
         let variable = |name: &str| context.variable(name).filter(|value| !value.is_empty());
         let number = |name: &str, keys: &[&str]| {
@@ -48,6 +50,7 @@ impl Network {
             proxy: variable(env::CARGO_HTTP_PROXY).or_else(proxy),
             token,
             token_variable,
+            is_vouched_for,
         })
     }
 

@@ -1,17 +1,10 @@
 //! Chooses the proxy for a URL by the rules of libcurl, which cargo uses.
 
-use super::{error, git_command};
-use crate::util::{Context, Result, process};
+use super::error;
+use crate::util::Result;
 use std::net::IpAddr;
 use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
-
-/// Git's `http.proxy`, which cargo takes if it has none of its own.
-pub(super) fn of_git(context: &Context) -> Option<String> {
-    let mut git = git_command(crate::cargo::neutral_dir(context));
-    let proxy = process::stdout(context, git.args(["config", "--get", "http.proxy"])).ok()?;
-    Some(proxy.trim().to_owned())
-}
 
 /// The proxy for `url`. `configured` beats the variables, and if it is empty there is none.
 pub(super) fn choose(

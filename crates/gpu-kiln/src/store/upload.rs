@@ -7,9 +7,7 @@ use crate::config::Location;
 use crate::fingerprint::generated::SIGNATURE_ENDING;
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Result, hash};
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 use std::time::Duration;
 
 /// How many races in a row a publisher may lose. Each has a winner, so this many can run at once.
@@ -89,7 +87,7 @@ impl Upload<'_> {
                 )),
                 None => store.url(&path),
             },
-            hash: format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(content))),
+            hash: hash::sri(content),
             path,
         };
         let beside = format!("{}{}", placed.path, SIGNATURE_ENDING);

@@ -1,5 +1,6 @@
 //! SHA-256, as lower-case hex.
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use std::io::{self, Read};
@@ -8,6 +9,11 @@ use std::path::Path;
 /// The hash of `bytes`.
 pub(crate) fn bytes(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
+}
+
+/// The same in the form of Subresource Integrity, which Nix takes too.
+pub(crate) fn sri(bytes: &[u8]) -> String {
+    format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(bytes)))
 }
 
 /// The hash of a file's content.

@@ -77,6 +77,7 @@ fn the_bindings_work_as_wgsl_modules_are_clean_under_clippy_and_compile_when_ski
 fn optional_features_are_asked_for_and_a_refused_module_names_runs_on() {
     let settings = r#"[package.metadata.rust-gpu.build]
 multimodule = true
+runs-on = []
 extensions = ["SPV_KHR_non_semantic_info"]
 capabilities = ["GroupNonUniformArithmetic", "StorageImageExtendedFormats"]"#;
     let sources = [
@@ -99,6 +100,7 @@ capabilities = ["GroupNonUniformArithmetic", "StorageImageExtendedFormats"]"#;
 
 fn pass_random_structs(name: &str, seed: u64) {
     let settings = r#"[package.metadata.rust-gpu.build]
+runs-on = []
 capabilities = ["Int8", "Int16", "Int64", "Float64"]
 extensions = ["SPV_EXT_shader_stencil_export"]
 scalar-block-layout = true

@@ -28,7 +28,7 @@ fn a_bundle_is_the_same_from_any_folder_and_gives_what_a_compile_gives() {
     let bundle = here.outside.bytes("new.kiln");
     assert!(bundle == there.outside.bytes("new.kiln"));
     // The committed bundle was made with `--no-fast-path`.
-    let [new, committed] = [&bundle[..], BUNDLE].map(manifest_of);
+    let [new, committed] = [&bundle[..], *BUNDLE].map(manifest_of);
     for part in ["files", "dirs", "variables"] {
         assert_eq!(new["discovered"][part], committed["discovered"][part]);
     }
@@ -115,12 +115,12 @@ fn a_bundle_writes_only_its_modules_and_never_through_a_link() {
     let fixture = Fixture::new();
     let outside = &fixture.outside;
     for name in ["../escaped", "PATH=x", "a\ncargo::rustc-cfg=x"] {
-        let renamed = edited(BUNDLE, |all, _| all["modules"][0]["name"] = name.into());
+        let renamed = edited(*BUNDLE, |all, _| all["modules"][0]["name"] = name.into());
         outside.write("bad.kiln", renamed);
         let refused = fixture.build_from("@/bad.kiln").assert().failure();
         refused.says(&["module"]).never_says("\ncargo::");
     }
-    let stray = edited(BUNDLE, |_, all| {
+    let stray = edited(*BUNDLE, |_, all| {
         drop(all.insert("../escaped".into(), vec![1]))
     });
     outside.write("bad.kiln", stray);
@@ -168,7 +168,7 @@ fn odd_entry_point_names_come_out_of_a_bundle_as_out_of_a_compile() {
 #[test]
 fn a_file_that_is_no_bundle_is_refused_with_the_cause() {
     let fixture = Fixture::new();
-    let newer = edited(BUNDLE, |manifest, _| manifest["format"] = 2.into());
+    let newer = edited(*BUNDLE, |manifest, _| manifest["format"] = 2.into());
     let outside = &fixture.outside;
     outside
         .write("text", "<html>")

@@ -58,7 +58,7 @@ fn kill_fetch(fixture: &Fixture, store: &str, count: usize, span: (usize, Durati
         fixture.build_from(store).assert().success();
         assert_eq!(fixture.outside.bytes("out/shader.spv"), super::module());
         fixture.gpu(&fetch).assert().success();
-        assert!(fixture.outside.bytes("got/shader.kiln") == BUNDLE);
+        assert!(fixture.outside.bytes("got/shader.kiln") == *BUNDLE);
     };
     kill_at_seeded_points(count, span, prepare, check);
 }

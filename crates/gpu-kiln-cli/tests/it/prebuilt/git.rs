@@ -22,7 +22,7 @@ pub fn bare(fixture: &Fixture) -> PathBuf {
 }
 
 /// Answers as git's own HTTP backend does, and returns the size of the answer.
-fn serve(root: &Path, request: &Request, stream: &mut TcpStream) -> io::Result<usize> {
+pub fn serve(root: &Path, request: &Request, stream: &mut TcpStream) -> io::Result<usize> {
     let header = |name: &str| request.headers.get(name).cloned().unwrap_or_default();
     let mut backend = Command::new("git")
         .arg("http-backend")
@@ -251,7 +251,7 @@ fn no_name_becomes_an_option_and_no_link_is_followed() {
     commit_all(&outside.path("work"));
     let build = fixture.build_from("git+@/work").assert();
     build.failure().says(&["it has no bundle"]);
-    assert!(outside.bytes("shader.kiln") == BUNDLE);
+    assert!(outside.bytes("shader.kiln") == *BUNDLE);
 }
 
 #[test]

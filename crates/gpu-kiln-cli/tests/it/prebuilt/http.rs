@@ -61,13 +61,17 @@ fn a_bad_answer_never_yields_a_shader_and_is_asked_for_a_bounded_number_of_times
     }
     type Answer = fn(&mut TcpStream) -> io::Result<()>;
     let cases: [(Answer, &str, usize); 13] = [
-        (|s| send(s, 403, "", BUNDLE), "it answered 403 Forbidden", 2),
         (
-            |s| send(s, 404, "", BUNDLE),
+            |s| send(s, 403, "", *BUNDLE),
+            "it answered 403 Forbidden",
+            2,
+        ),
+        (
+            |s| send(s, 404, "", *BUNDLE),
             "it has no bundle for the source key",
             2,
         ),
-        (|s| send(s, 500, "", BUNDLE), "it answered 500", 2),
+        (|s| send(s, 500, "", *BUNDLE), "it answered 500", 2),
         (
             |s| send(s, 200, "", b"<html>Sign in</html>"),
             "it is not a gzip file",
@@ -164,7 +168,7 @@ fn a_request_is_repeated_no_sooner_than_the_server_asks() {
 fn a_host_that_answers_403_for_a_missing_file_is_searched_to_the_end() {
     let fixture = Fixture::new();
     let server = Server::start(|request, stream| match &*request.path {
-        "/shader.kiln" | "/b/shader.kiln" => send(stream, 200, "", BUNDLE),
+        "/shader.kiln" | "/b/shader.kiln" => send(stream, 200, "", *BUNDLE),
         _ => send(stream, 403, "", b"<Error><Code>AccessDenied</Code></Error>"),
     });
     for store in [&server.url, &format!("s3://b?endpoint={}", server.url)] {

@@ -10,7 +10,7 @@ fn the_bundle_of_format_1_is_still_found_and_read() {
     let fixture = Fixture::new();
     assert_eq!(fixture.key(), KEY);
     let path = format!("store/key/{KEY}/shader.kiln");
-    fixture.outside.write(path, BUNDLE);
+    fixture.outside.write(path, *BUNDLE);
     let built = fixture.build_from("@/store").assert().success();
     built.says(&["1 entry point, prebuilt"]);
     assert_eq!(fixture.outside.bytes("out/shader.spv"), module());
@@ -247,7 +247,7 @@ fn what_only_a_compile_discovers_is_checked_on_use() {
     refused(build(), "FIXTURE_VARIANT is set here");
     fixture.source.remove(".cargo");
 
-    let older = edited(BUNDLE, |manifest, _| {
+    let older = edited(*BUNDLE, |manifest, _| {
         let packages = manifest["discovered"]["packages"].as_array_mut().unwrap();
         let glam = packages.iter_mut().find(|one| one["name"] == "glam");
         glam.unwrap()["version"] = "0.1.0".into();

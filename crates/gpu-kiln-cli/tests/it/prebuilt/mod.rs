@@ -11,8 +11,10 @@ mod git;
 mod http;
 mod key;
 mod modes;
+mod outdated;
 #[cfg(target_os = "linux")]
 mod packaging;
+mod plain_http;
 mod proxies;
 mod requests;
 mod s3;
@@ -20,14 +22,18 @@ pub mod server;
 mod signatures;
 
 use crate::support::{Printed, Project, checkout, copy_dir};
+use gpu_kiln_spirv::REVISION;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use snapbox::cmd::{Command, OutputAssert};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-const BUNDLE: &[u8] = include_bytes!("format-1/shader.kiln");
+/// The bundle in `format-1`, as if the present revision of the passes had made it.
+static BUNDLE: LazyLock<&[u8]> =
+    LazyLock::new(|| of_revision(include_bytes!("format-1/shader.kiln"), REVISION).leak());
 const KEY: &str = "e4b9fcb7a96925043bd40e891e81f5c78c26ba3fb70f9927601e2c4b5e31ad5b";
 /// The variable that the fixture's shader reads.
 const VARIANT: &str = "FIXTURE_VARIANT";
@@ -41,11 +47,20 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
+        let fixture = Self::of("format-1");
+        fixture.outside.write("shader.kiln", *BUNDLE);
+        fixture
+    }
+
+    /// The source in one of the folders beside this file. Its bundle is the outside `shader.kiln`.
+    fn of(folder: &str) -> Self {
         let (source, outside) = (Project::new(), Project::new());
-        let original = checkout().join("crates/gpu-kiln-cli/tests/it/prebuilt/format-1");
-        copy_dir(&original, source.root());
+        let original = checkout().join("crates/gpu-kiln-cli/tests/it/prebuilt");
+        copy_dir(&original.join(folder), source.root());
+        outside
+            .write("shader.kiln", source.bytes("shader.kiln"))
+            .write("tmp/.keep", "");
         source.remove("shader.kiln").write(".gitignore", "target\n");
-        outside.write("shader.kiln", BUNDLE).write("tmp/.keep", "");
         Self { source, outside }
     }
 
@@ -99,7 +114,7 @@ impl Fixture {
 
     /// Writes `<name>.kiln`: the bundle, as if it had been compiled with [`VARIANT`] set to `name`.
     fn variant(&self, name: &str) -> Vec<u8> {
-        let bundle = edited(BUNDLE, |manifest, _| {
+        let bundle = edited(*BUNDLE, |manifest, _| {
             manifest["discovered"]["variables"][VARIANT] = sha256(name.as_bytes()).into();
         });
         self.outside.write(format!("{name}.kiln"), &bundle);
@@ -167,7 +182,7 @@ impl Fixture {
             "fetch -p shader -o @/got.kiln --rev {commit}"
         )))
         .success();
-        assert!(self.outside.bytes("got.kiln") == BUNDLE);
+        assert!(self.outside.bytes("got.kiln") == *BUNDLE);
 
         self.source.edit("helper/src/lib.rs", "0.5", "0.6");
         run(gpu("fetch -p shader")).failure().says(&[
@@ -205,7 +220,7 @@ fn pack(entries: &Entries) -> Vec<u8> {
 }
 
 /// A bundle after `change` to its manifest and its other entries, with hashes that fit again.
-fn edited(bundle: &[u8], change: impl FnOnce(&mut Value, &mut Entries)) -> Vec<u8> {
+pub fn edited(bundle: &[u8], change: impl FnOnce(&mut Value, &mut Entries)) -> Vec<u8> {
     let mut entries = unpack(bundle);
     let mut manifest = serde_json::from_slice(&entries.remove("bundle.json").unwrap()).unwrap();
     change(&mut manifest, &mut entries);
@@ -215,6 +230,10 @@ fn edited(bundle: &[u8], change: impl FnOnce(&mut Value, &mut Entries)) -> Vec<u
     pack(&entries)
 }
 
+fn of_revision(bundle: &[u8], revision: u32) -> Vec<u8> {
+    edited(bundle, |manifest, _| manifest["revision"] = revision.into())
+}
+
 fn sha256(bytes: &[u8]) -> String {
     let digest = Sha256::digest(bytes);
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
@@ -222,7 +241,7 @@ fn sha256(bytes: &[u8]) -> String {
 
 /// The fixture's SPIR-V.
 fn module() -> Vec<u8> {
-    unpack(BUNDLE).remove("modules/0.spv").unwrap()
+    unpack(*BUNDLE).remove("modules/0.spv").unwrap()
 }
 
 fn json(output: &OutputAssert) -> Value {

@@ -37,7 +37,7 @@ fn auto_takes_the_first_bundle_that_matches_and_needs_no_compiler() {
     let source = &fixture.source;
     source
         .write("shader/other.kiln", fixture.variant("other"))
-        .write("shader/bundles/shader.kiln", BUNDLE);
+        .write("shader/bundles/shader.kiln", *BUNDLE);
     let built = fixture.gpu("build -p shader -o @/out").assert().success();
     built.says(&["prebuilt"]);
     assert_eq!(fixture.outside.bytes("out/shader.spv"), module());
@@ -87,7 +87,7 @@ fn optional_shaders_are_left_out_with_a_warning_unless_the_user_insists() {
 fn offline_only_local_stores_and_what_was_fetched_are_used() {
     let fixture = Fixture::new();
     let path = format!("a store/key/{KEY}/shader.kiln");
-    fixture.outside.write(path, BUNDLE);
+    fixture.outside.write(path, *BUNDLE);
     let server = Server::of_folder(fixture.at("a store"));
     let (url, address) = (&server.url, &server.address);
     let offline = |store: &str| fixture.build_from(&format!("{store} --offline")).assert();
@@ -125,7 +125,7 @@ fn offline_only_local_stores_and_what_was_fetched_are_used() {
 
     let fetch = format!("fetch -p shader --store {url}");
     let fetched = fixture.gpu(&fetch).assert().success().out();
-    assert!(std::fs::read(fetched.trim()).unwrap() == BUNDLE);
+    assert!(std::fs::read(fetched.trim()).unwrap() == *BUNDLE);
     server.take_requests();
     offline(url).success();
     fixture.build_from(url).assert().success();
@@ -143,7 +143,7 @@ fn offline_only_local_stores_and_what_was_fetched_are_used() {
         .assert()
         .success()
         .says(&["Fetched"]);
-    assert!(std::fs::read(fetched.trim()).unwrap() == BUNDLE);
+    assert!(std::fs::read(fetched.trim()).unwrap() == *BUNDLE);
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn a_build_script_that_went_without_shaders_runs_again_once_a_bundle_matches() {
     source.edit("Cargo.toml", "\"helper\"", "\"helper\", \"app\"");
     fixture
         .outside
-        .write(format!("store/key/{KEY}/shader.kiln"), BUNDLE);
+        .write(format!("store/key/{KEY}/shader.kiln"), *BUNDLE);
     let server = Server::of_folder(fixture.at("store"));
     // The app prints its module, if it has one.
     let run = |variant: Option<&str>| {

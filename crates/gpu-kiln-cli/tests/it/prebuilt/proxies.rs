@@ -10,7 +10,7 @@ use std::net::{SocketAddrV4, TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 
 /// `cargo gpu fetch` with no proxy settings but `variables`.
-fn fetch(fixture: &Fixture, store: &str, variables: &[(&str, &str)]) -> Command {
+pub fn fetch(fixture: &Fixture, store: &str, variables: &[(&str, &str)]) -> Command {
     let mut fetch = fixture.std_gpu(&format!("fetch -p shader --store {store}"));
     for name in ["no", "all", "http", "https", "cargo_http"].map(|kind| format!("{kind}_proxy")) {
         fetch.env_remove(&name).env_remove(name.to_uppercase());

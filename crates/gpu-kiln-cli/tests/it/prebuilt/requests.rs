@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// A bundle of another source.
 fn foreign(number: usize) -> Vec<u8> {
-    edited(BUNDLE, |manifest, _| {
+    edited(*BUNDLE, |manifest, _| {
         manifest["source"]["files"]["shader/src/lib.rs"] = format!("{number:064}").into();
         let fields = "package rust_gpu settings profile inherited files extra_inputs".split(' ');
         let fields = fields.map(|name| format!("{name:?}:{}", manifest["source"][name]));
@@ -26,7 +26,7 @@ fn a_store_that_answers_every_path_with_a_wrong_bundle_is_soon_given_up() {
         server.take_requests().len()
     };
     // In each of two folders: the bundle, and three repeats with their signatures.
-    let same = Server::start(|_, stream| send(stream, 200, "", BUNDLE));
+    let same = Server::start(|_, stream| send(stream, 200, "", *BUNDLE));
     assert_eq!(refuse(&same, VARIANT), 2 * (1 + 3 * 2));
     let count = AtomicUsize::new(0);
     let changing = Server::start(move |_, stream| {
@@ -55,8 +55,8 @@ fn a_match_is_found_after_many_bundles_that_a_publisher_could_have_left() {
             .write(format!("commit/shader{place}.kiln"), foreign(number));
     }
     outside
-        .write(format!("signers/key/{KEY}/shader.5.kiln"), BUNDLE)
-        .write("commit/shader.5.kiln", BUNDLE);
+        .write(format!("signers/key/{KEY}/shader.5.kiln"), *BUNDLE)
+        .write("commit/shader.5.kiln", *BUNDLE);
     for store in ["@/signers", "@/commit"] {
         fixture.build_from(store).assert().success();
     }
@@ -67,7 +67,7 @@ fn a_match_is_found_after_many_bundles_that_a_publisher_could_have_left() {
 fn auto_asks_at_the_first_build_and_after_a_checkout_but_not_after_an_edit() {
     let fixture = Fixture::new();
     let (source, outside) = (&fixture.source, &fixture.outside);
-    outside.write(format!("store/key/{KEY}/shader.kiln"), BUNDLE);
+    outside.write(format!("store/key/{KEY}/shader.kiln"), *BUNDLE);
     let server = Server::of_folder(fixture.at("store"));
     let args = format!("build -p shader -o @/out --prebuilt {}", server.url);
     let asks = |value: f32| {

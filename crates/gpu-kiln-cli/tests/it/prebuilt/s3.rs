@@ -131,7 +131,7 @@ fn a_stand_in_for_amazons_conflicts_and_redirects() {
                 "",
                 b"<Error><Code>PreconditionFailed</Code></Error>",
             ),
-            _ => send(stream, 200, "", BUNDLE),
+            _ => send(stream, 200, "", *BUNDLE),
         },
     );
     let publish = |server: &Server| {

@@ -97,7 +97,7 @@ pub fn free_ports<const N: usize>() -> [u16; N] {
         .map(|one| one.local_addr().unwrap().port())
 }
 
-fn read(stream: &TcpStream) -> Option<Request> {
+pub fn read(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let mut lines = (&mut reader).lines().map_while(Result::ok);
     let first = lines.next()?;

@@ -54,7 +54,7 @@ fn with_a_public_key_only_what_it_signed_is_accepted() {
         .assert()
         .success();
     fixture.gpu("verify @/got.kiln").assert().success();
-    let altered = edited(BUNDLE, |_, all| {
+    let altered = edited(*BUNDLE, |_, all| {
         all.get_mut("modules/0.wgsl").unwrap().push(b' ')
     });
     outside.write("got.kiln", altered);

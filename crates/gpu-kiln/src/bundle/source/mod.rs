@@ -6,6 +6,7 @@
 mod manifests;
 pub(super) mod tree;
 
+use crate::config::settings::Platform;
 use crate::resolve;
 use crate::resolve::{Plan, RustGpu};
 use crate::util::text::printable;
@@ -156,6 +157,16 @@ impl Local {
 impl Source {
     pub(crate) fn key(&self) -> String {
         hash::bytes(&serde_json::to_vec(self).unwrap_or_default())
+    }
+
+    /// The same source, with another `runs-on`.
+    pub(super) fn for_platforms(&self, platforms: &[Platform]) -> Self {
+        let (mut source, name) = (self.clone(), "runs-on".to_owned());
+        match platforms {
+            [] => source.settings.remove(&name),
+            _ => (source.settings).insert(name, serde_json::json!(platforms).to_string()),
+        };
+        source
     }
 }
 

@@ -106,7 +106,7 @@ pub(crate) const KEYS: &[Key] = &[
     key("build", "target", Target, r#""spirv-unknown-vulkan1.2""#, Output, "The target, with or without `spirv-unknown-`."),
     key("build", "emit", Choices(Format::NAMES), r#"["spirv"]"#, Output, "The formats to produce."),
     key("build", "runs-on", Choices(Platform::NAMES), "[]", Output,
-        "The platforms that must accept the shaders. The build repairs what they would refuse, and reports the rest."),
+        "The platforms that must accept the shaders. The build repairs what they would refuse, and reports the rest. Unless it is set, [the host implies them](platforms.md#the-default)."),
     key("build", "profile", Text, r#""release""#, Output, "The cargo profile."),
     key("build", "release", Bool, "true", Other, "`false` means the `dev` profile."),
     key("build", "features", Names, "[]", Output, "Features of the shader crate."),

@@ -78,6 +78,8 @@ pub(crate) struct PrebuiltSettings {
 pub(crate) type Layer = BTreeMap<String, SetValue>;
 
 const BINDINGS: &str = "bindings.";
+/// How the origin of a `runs-on` that nobody set begins.
+const IMPLIED: &str = "implied by ";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SetValue {
@@ -184,6 +186,25 @@ impl Settings {
 
     pub(crate) fn runs_on(&self, platform: Platform) -> bool {
         self.runs_on.contains(&platform)
+    }
+
+    /// Takes the platforms of the package in the folder `host`, unless `runs-on` is set.
+    pub(crate) fn imply_platforms(&mut self, platforms: Vec<Platform>, host: &Path) {
+        if !self.sets_platforms() {
+            let value = serde_json::json!(platforms);
+            let origin = format!("{IMPLIED}{}", host.join("Cargo.toml").display());
+            (self.given).insert("runs-on".to_owned(), SetValue { value, origin });
+            self.runs_on = platforms;
+        }
+    }
+
+    /// The manifest of the host that `runs-on` comes from.
+    pub(crate) fn platforms_implied_by(&self) -> Option<&str> {
+        self.given.get("runs-on")?.origin.strip_prefix(IMPLIED)
+    }
+
+    pub(crate) fn sets_platforms(&self) -> bool {
+        self.given.contains_key("runs-on") && self.platforms_implied_by().is_none()
     }
 
     /// Whether the SPIR-V gets the repairs that WGSL always does.

@@ -14,7 +14,6 @@ pub use script::{Printing, Script};
 use super::bindings;
 use super::output::files_of;
 use crate::config::Request;
-use crate::resolve::Host;
 use crate::util::{Error, ErrorKind, Result, files};
 use directives::directive;
 use serde::Serialize;
@@ -124,10 +123,6 @@ impl BuildScript {
             colour: false,
         };
         let script = Script::new(self.request, printing)?;
-        let host = Host::around(given("CARGO_MANIFEST_DIR")?.as_ref());
-        for manifest in host.manifests.iter().filter_map(|path| path.to_str()) {
-            directive("rerun-if-changed", manifest);
-        }
         for built in script.build()? {
             let name = built.name();
             claim(&name, &built)?;
@@ -151,7 +146,7 @@ impl BuildScript {
                 &out_dir.join(format!("{name}.request")),
                 script.request_for_hot_reload(&built).as_bytes(),
             )?;
-            bindings::write_for_build_script(script.engine(), &built, &host, &out_dir)?;
+            bindings::write_for_build_script(script.engine(), &built, &script.host, &out_dir)?;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The cargo that runs a build script.
 
+use crate::config::settings::Platform;
+use crate::resolve::Host;
 use std::path::{Path, PathBuf};
 
 /// What cargo tells a build script, and so also each program that the script starts.
@@ -18,6 +20,16 @@ impl OuterCargo {
             package: std::env::var_os("CARGO_MANIFEST_DIR")?.into(),
             out_dir: std::env::var_os("OUT_DIR")?.into(),
         })
+    }
+
+    /// The platforms that `host` implies, with the target and features of this build.
+    pub(crate) fn platforms(host: &Host) -> Vec<Platform> {
+        let cfgs = Vec::from_iter(std::env::vars_os().filter_map(|(name, values)| {
+            let key = name.to_str()?.strip_prefix("CARGO_CFG_")?.to_lowercase();
+            Some((key, values.into_string().ok()?))
+        }));
+        let pairs = (cfgs.iter()).flat_map(|(key, all)| all.split(',').map(|it| (&**key, it)));
+        host.platforms(&std::env::var("TARGET").unwrap_or_default(), pairs)
     }
 
     /// Its target directory. A folder of our own in it is shared by all profiles and build scripts, and

@@ -8,7 +8,7 @@ use crate::config::{Request, settings};
 use crate::fingerprint::Input;
 use crate::ops::Engine;
 use crate::ops::build::Provided;
-use crate::resolve::Plan;
+use crate::resolve::{Host, Plan};
 use crate::toolchain;
 use crate::util::{Error, ErrorKind, Event, Result, env, files, hash};
 use std::path::PathBuf;
@@ -31,15 +31,18 @@ pub struct Script {
     /// `OUT_DIR`, if this is a build script.
     out_dir: Option<PathBuf>,
     pub(super) portable: PortableRequest,
+    pub(super) host: Host,
     pub(super) printing: Printing,
 }
 
 impl Script {
     /// In a build script, the request starts in the script's package and uses its target directory.
     pub fn new(mut request: Request, printing: Printing) -> Result<Self> {
-        let mut out_dir = None;
+        let (mut out_dir, mut host) = (None, Host::default());
         if let Some(outer) = OuterCargo::find() {
             request.target_dir = Some(outer.target_dir());
+            host = Host::around(&outer.package);
+            request.host_platforms = Some(OuterCargo::platforms(&host));
             request.dir = outer.package;
             out_dir = Some(outer.out_dir);
         }
@@ -47,12 +50,15 @@ impl Script {
             let others = [env::GPU_KILN_CACHE_DIR, env::GPU_KILN_NO_FAST_PATH];
             (settings::variables().chain(others))
                 .for_each(|name| directive("rerun-if-env-changed", name));
+            (host.manifests.iter().filter_map(|path| path.to_str()))
+                .for_each(|path| directive("rerun-if-changed", path));
         }
         let (portable, reporter) = (PortableRequest::of(&request), Reporter::new(printing));
         Ok(Self {
             engine: Engine::new(request)?.on_event(move |event| reporter.report(event)),
             out_dir,
             portable,
+            host,
             printing,
         })
     }

@@ -7,12 +7,12 @@
 use super::directives::directive;
 use super::{Built, Script};
 use crate::bundle::{Bundle, Shipped};
-use crate::cargo;
 use crate::config::settings::{Mode, SetValue, Settings};
 use crate::fingerprint::Inputs;
 use crate::ops::Engine;
 use crate::store::error;
 use crate::util::{Context, Error, ErrorKind, Event, Result, files};
+use crate::{backend, cargo};
 use std::path::{Path, PathBuf};
 
 /// The folder of the bundles, in the package of the build script.
@@ -24,7 +24,7 @@ const REFRESH: &str = "run `cargo gpu prebuild` in the library's folder, and pac
 pub(crate) struct ShippedFile {
     pub path: PathBuf,
     pub shipped: Shipped,
-    bundle: Bundle,
+    pub bundle: Bundle,
 }
 
 /// The bundles that the package in `dir` ships.
@@ -83,7 +83,7 @@ pub(super) fn take(script: &Script, out_dir: &Path) -> Result<Option<Vec<Built>>
             }
             return own
                 .into_iter()
-                .map(ShippedFile::into_built)
+                .map(|file| file.into_built(script))
                 .collect::<Result<_>>()
                 .map(Some);
         }
@@ -98,18 +98,36 @@ pub(super) fn take(script: &Script, out_dir: &Path) -> Result<Option<Vec<Built>>
 }
 
 impl ShippedFile {
-    fn into_built(self) -> Result<Built> {
+    fn into_built(self, script: &Script) -> Result<Built> {
         let source = &self.bundle.manifest.source;
         let given = |(name, json): (&String, &String)| {
             let (value, origin) = (serde_json::from_str(json).ok()?, FOLDER.to_owned());
             Some((name.clone(), SetValue { value, origin }))
         };
         let layer = source.settings.iter().chain(&self.shipped.bindings);
+        let mut settings = Settings::merge(&[&layer.filter_map(given).collect()])?;
+        let (mut engine, request) = (script.engine.clone(), &script.engine.request);
+        if !self.shipped.sets_platforms {
+            settings.imply_platforms(
+                request.host_platforms.clone().unwrap_or_default(),
+                &request.dir,
+            );
+        }
+        // The shader's source is looked for only where it could be compiled, and is never downloaded.
+        engine.context.options.offline = true;
+        let plan = || {
+            let plans = backend::is_any_cached(&engine.context).then(|| engine.resolve());
+            plans?.ok()?.into_iter().find(|plan| {
+                (plan.package_name(), plan.variant()) == (&source.package, self.bundle.variant())
+                    && plan.settings.output_fingerprint() == settings.output_fingerprint()
+            })
+        };
+        let shaders = engine.serve(&self.bundle, &settings, Inputs::default(), plan)?;
         Ok(Built {
             package: source.package.clone(),
             variant: self.bundle.variant().map(str::to_owned),
-            settings: Settings::merge(&[&layer.filter_map(given).collect()])?,
-            shaders: Some(self.bundle.shaders(Inputs::default())),
+            settings,
+            shaders: Some(shaders),
             lib_name: self.shipped.lib_name,
             plan: None,
         })
@@ -160,7 +178,10 @@ fn check_against_workspace(script: &Script) -> Result<()> {
     }
     for file in &packaged {
         let check = || {
-            let mut request = file.shipped.request.at(&original, &script.engine.request);
+            let mut request =
+                file.shipped
+                    .request
+                    .at(&original, &script.engine.request, &file.bundle);
             // The bundle is as trustworthy as the build script beside it.
             request.set("public-keys", ());
             let engine = Engine::new(request)?;
@@ -180,6 +201,9 @@ fn check_against_workspace(script: &Script) -> Result<()> {
             let plan = plan.ok_or_else(|| error("its variant is no longer declared"))?;
             if plan.settings.binding_values() != file.shipped.bindings {
                 return Err(error("a key of `bindings` has changed"));
+            }
+            if let Some(why) = file.bundle.outdated(&plan.settings) {
+                context.emit(Event::Warning(&format!("{why}: {REFRESH}")));
             }
             engine.verify(plan, &file.bundle).map(drop)
         };

@@ -7,6 +7,8 @@
 mod runner;
 
 pub(crate) use runner::git_command;
+#[cfg(feature = "http")]
+pub(super) use runner::proxy;
 
 use super::network::Network;
 use super::{Purpose, Store, archive, encode_path, error};

@@ -2,6 +2,7 @@
 
 use crate::config::location::Url;
 use crate::store::network::{Network, scrub};
+use crate::store::transport::Transport;
 use crate::store::{Purpose, error};
 use crate::util::{Context, Result, files, process};
 use std::path::Path;
@@ -41,6 +42,10 @@ const NO_ASKPASS: [(&str, &str); 3] = [
     ("SSH_ASKPASS_REQUIRE", "force"),
 ];
 
+/// These lead git to the user's configuration files, and those below hold more of it.
+const USER_FILES: [&str; 4] = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "NETRC"];
+const USER_SETTINGS: [&str; 2] = ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"];
+
 /// Hosts take any name with a token, apart from GitHub's apps, which need this one.
 const TOKEN_USER: &str = "x-access-token";
 
@@ -63,6 +68,13 @@ pub(crate) fn git_command(dir: &Path) -> Command {
     }
     git.current_dir(dir);
     git
+}
+
+/// Git's `http.proxy`, which cargo takes if it has none of its own.
+pub(crate) fn proxy(context: &Context) -> Option<String> {
+    let mut git = git_command(crate::cargo::neutral_dir(context));
+    let proxy = process::stdout(context, git.args(["config", "--get", "http.proxy"])).ok()?;
+    Some(proxy.trim().to_owned())
 }
 
 impl Runner {
@@ -103,6 +115,31 @@ impl Runner {
         {
             return Err(error("its credentials have a control character"));
         }
+        let (dir, transport) = (
+            tempfile::Builder::new().prefix("gpu-kiln-git-").tempdir()?,
+            Transport::of(&address),
+        );
+        transport.permit(
+            url.user.is_some() || token.is_some(),
+            network.is_vouched_for,
+        )?;
+        match transport {
+            // Neither a redirect nor `insteadOf` may lead to a plain URL.
+            Transport::Secure => config
+                .extend(Transport::PLAIN_SCHEMES.map(|it| format!("protocol.{it}.allow=never"))),
+            Transport::Loopback => config.extend([
+                format!("remote.{REMOTE}.proxy="),
+                "http.followRedirects=false".to_owned(),
+            ]),
+            // Git would find credentials in helpers, extra headers, cookies and `.netrc`.
+            Transport::Plain => {
+                let empty = dir.path().join("home").display().to_string();
+                variables.extend(USER_FILES.map(|name| (name, empty.clone())));
+                variables.extend(USER_SETTINGS.map(|name| (name, String::new())));
+                variables.push(("GIT_CONFIG_NOSYSTEM", "1".to_owned()));
+                variables.extend(proxy(context).map(|proxy| ("http_proxy", proxy)));
+            }
+        }
         if let Some(token) = &token {
             // The empty value drops the user's helpers, which would write the token to a file.
             // Ours answers only for this host, should the server redirect to another.
@@ -119,10 +156,11 @@ impl Runner {
 
         let owned = |(name, value): (&'static str, &str)| (name, value.to_owned());
         // A build must not stop at a prompt that cargo hides.
-        if !context.can_ask() || token.is_some() {
+        let is_plain = transport == Transport::Plain;
+        if is_plain || !context.can_ask() || token.is_some() {
             variables.extend(NO_PROMPTS.map(owned));
         }
-        if !context.can_ask() && purpose == Purpose::Build {
+        if is_plain || !context.can_ask() && matches!(purpose, Purpose::Build | Purpose::Backend) {
             variables.extend(NO_ASKPASS.map(owned));
         }
         variables.extend([
@@ -137,7 +175,7 @@ impl Runner {
         ]);
         Ok(Self {
             context: context.clone(),
-            dir: tempfile::Builder::new().prefix("gpu-kiln-git-").tempdir()?,
+            dir,
             secrets: token.into_iter().collect(),
             is_http: url.is_http(),
             network,
