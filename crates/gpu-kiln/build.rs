@@ -13,7 +13,7 @@ fn main() -> io::Result<()> {
     // and the version number identifies it.
     for dir in [
         "src",
-        "../gpu-kiln-grammar/src",
+        "../gpu-kiln-ir/src",
         "../gpu-kiln-interface/src",
         "../gpu-kiln-report/src",
         "../gpu-kiln-spirv/src",

@@ -136,8 +136,8 @@ fn test(all: bool, args: &[String]) -> Result<()> {
         "gpu-kiln-cli/test-backend"
     };
     let mut test = cargo_test(feature);
-    test.args(["--workspace", "--features=gpu-kiln-runtime/ash", "--"])
-        .args(args);
+    test.arg("--features=gpu-kiln-runtime/ash,gpu-kiln-spirv/test-tools");
+    test.args(["--workspace", "--"]).args(args);
     // The web example is built by this compiler, if ours cannot have the standard library for it.
     if let Some(bin) = cross::standard_library(cross::WASM)? {
         test.env("GPU_KILN_TEST_WASM_RUSTC", bin.join("rustc"));

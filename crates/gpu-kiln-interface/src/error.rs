@@ -38,6 +38,16 @@ pub enum Error {
     Generate(String),
 }
 
+#[doc(hidden)]
+impl From<gpu_kiln_ir::Error> for Error {
+    fn from(error: gpu_kiln_ir::Error) -> Self {
+        match error {
+            gpu_kiln_ir::Error::Malformed(reason) => Self::spirv(reason),
+            gpu_kiln_ir::Error::Unsupported(what) => Self::Unsupported(what.into()),
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn spirv(problem: impl Into<String>) -> Self {
         Self::InvalidSpirv(problem.into())

@@ -23,4 +23,4 @@ pub use error::Error;
 pub use generate::{GENERATED_MARK, ModuleCode};
 pub use model::*;
 pub use options::BindingOptions;
-pub use reflect::{entry_points, narrow_image_access};
+pub use reflect::entry_points;

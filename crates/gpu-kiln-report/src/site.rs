@@ -1,5 +1,6 @@
 //! The table of sites, as a module carries it: one line of text for each.
 
+use gpu_kiln_ir::words;
 use std::collections::HashMap;
 use std::fmt::Write;
 
@@ -85,17 +86,9 @@ pub struct Sites(pub(crate) HashMap<u32, Site>);
 impl Sites {
     /// Adds those of a SPIR-V module.
     pub fn add_spirv(&mut self, spirv: &[u32]) {
-        let mut rest = spirv.get(5..).unwrap_or_default();
-        while let Some(&head) = rest.first()
-            && head & 0xffff != OP_FUNCTION
-            && let Some(instruction) = rest.split_off(..(head as usize >> 16).max(1))
-        {
-            if head & 0xffff == OP_STRING {
-                let bytes = instruction.iter().skip(2).flat_map(|it| it.to_le_bytes());
-                let text: Vec<u8> = bytes.take_while(|byte| *byte != 0).collect();
-                self.add_line(&String::from_utf8_lossy(&text));
-            }
-        }
+        let declarations = words::of_module(spirv).take_while(|it| it.opcode() != OP_FUNCTION);
+        let strings = declarations.filter(|it| it.opcode() == OP_STRING);
+        strings.for_each(|it| self.add_line(&it.string(2)));
     }
 
     /// Adds those of a WGSL module.

@@ -1,70 +1,44 @@
-//! Finds, removes and edits the debug information of a linked module.
+//! Removes and edits the debug information of a linked module.
 
-use crate::module::{self, Instruction, Module};
-use crate::{Result, Strip};
+use crate::{Passes, Result, Strip};
+use gpu_kiln_ir::words::string_words;
+use gpu_kiln_ir::{Binary, Id, Inst, Module, Section};
 use gpu_kiln_report::Site;
 use spirv::Op;
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
-/// Whether the module holds the text of a source file.
-pub fn embeds_source(spirv: &[u8]) -> Result<bool> {
-    // The operands are the language, its version, the file and the text.
-    let has_text =
-        |instruction: Instruction<'_>| instruction.is(Op::Source) && instruction.word(4) != 0;
-    Ok(Module::parse(spirv)?.instructions().any(has_text))
-}
-
-/// The module without sources, names and line numbers. The format strings of `debug_printf!` stay,
-/// and so does the table of reporting sites.
-pub fn strip_debug_info(spirv: &[u8]) -> Result<Vec<u8>> {
-    strip(spirv, Strip::All)
-}
-
-pub(crate) fn strip(spirv: &[u8], strip: Strip) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    let extended = module
-        .instructions()
-        .filter(|instruction| instruction.is(Op::ExtInst));
-    let used: BTreeSet<u32> = extended
-        .flat_map(|instruction| instruction.from(5))
-        .copied()
-        .collect();
-    let mut words = module.header().to_vec();
-    for instruction in module.instructions() {
-        match instruction.op() {
-            Some(Op::String)
-                if !used.contains(&instruction.word(1))
-                    && !instruction.string(2).starts_with(Site::MARK) => {}
-            Some(
-                Op::Source
-                | Op::SourceContinued
-                | Op::SourceExtension
-                | Op::ModuleProcessed
-                | Op::Line
-                | Op::NoLine,
-            ) => {}
-            Some(Op::Name | Op::MemberName) if strip == Strip::All => {}
-            _ => words.extend(instruction.0),
-        }
+/// Removes sources and line numbers, and for [`Strip::All`] names. The format strings of
+/// `debug_printf!` stay, and so does the table of reporting sites.
+pub(crate) fn strip(module: &mut Module, options: &Passes) -> Result<()> {
+    module.read_functions(|_| true)?;
+    let extended = module.insts().filter(|inst| inst.op == Op::ExtInst);
+    let used: HashSet<Id> = extended.flat_map(|it| it.args_from(2)).copied().collect();
+    module.remove(Section::Sources, |it| {
+        it.op != Op::String || !used.contains(&it.id) && !it.string(0).starts_with(Site::MARK)
+    });
+    module.remove(Section::Names, |_| options.strip == Strip::All);
+    module.remove(Section::Processes, |_| true);
+    let is_line = |inst: &Inst| matches!(inst.op, Op::Line | Op::NoLine);
+    module.remove(Section::Globals, is_line);
+    for block in module.functions.iter_mut().flat_map(|it| &mut it.blocks) {
+        block.insts.retain(|inst| !is_line(inst));
     }
-    Ok(module::to_bytes(&words))
+    Ok(())
 }
 
-/// The module with every `OpString` passed through `change`.
-pub fn replace_strings(spirv: &[u8], change: impl Fn(&str) -> String) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    let mut words = module.header().to_vec();
-    for instruction in module.instructions() {
-        if instruction.is(Op::String) {
-            let text = module::string_words(&change(&instruction.string(2)));
-            module::push(
-                &mut words,
-                Op::String,
-                &[&[instruction.word(1)], &text[..]].concat(),
-            )?;
-        } else {
-            words.extend(instruction.0);
+pub(crate) fn has_paths(options: &Passes, binary: &Binary<'_>) -> bool {
+    let has_one = |text: String| (options.path_prefixes.iter()).any(|(old, _)| text.contains(old));
+    binary.strings().any(has_one)
+}
+
+/// Replaces the prefixes of paths in each `OpString`.
+pub(crate) fn replace_paths(module: &mut Module, options: &Passes) -> Result<()> {
+    module.edit(Section::Sources, |all| {
+        for string in all.iter_mut().filter(|it| it.op == Op::String) {
+            let prefixes = options.path_prefixes.iter();
+            let text = prefixes.fold(string.string(0), |text, (old, new)| text.replace(old, new));
+            string.args = string_words(&text);
         }
-    }
-    Ok(module::to_bytes(&words))
+    });
+    Ok(())
 }

@@ -1,104 +1,100 @@
-//! Gives each entry point its own variables for images and samplers.
-//!
-//! The linker merges the variables that have one type, set and binding. wgpu and WGSL fix a
-//! variable's access, and whether it compares depths, so entry points that differ there cannot
-//! share one.
+//! Fits the variables of images and samplers to wgpu and WGSL, which fix each one's access, and
+//! whether it compares depths.
 
-use crate::module::{Instruction, Module, Section, to_bytes};
-use crate::varyings::listed;
-use crate::{Error, Result};
-use spirv::{Op, StorageClass};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ops::Range;
+use crate::{Passes, Result};
+use gpu_kiln_ir::{HandleUses, Id, Inst, Module, Section};
+use spirv::{Decoration, Op, StorageClass};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-/// Copies each such variable that only entry functions name, for all of them but the first.
-pub fn separate_handles(spirv: &[u8]) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    let mut entries = HashSet::new();
+/// Gives each entry point its own variables. The linker merges those that have one type, set and
+/// binding, although entry points may use them in different ways. One that any other function names
+/// stays shared.
+pub(crate) fn separate(module: &mut Module, _: &Passes) -> Result<()> {
+    let entries = module.section(Section::EntryPoints).iter();
+    let entries: HashSet<Id> = entries.map(|entry| entry.arg(1)).collect();
     // The functions that name each variable.
-    let mut users = BTreeMap::<u32, BTreeSet<u32>>::new();
-    let mut function = 0;
-    for it in module.instructions() {
-        match it.op() {
-            Some(Op::EntryPoint) => entries.extend([it.word(2)]),
-            Some(Op::Variable) if it.word(3) == StorageClass::UniformConstant as u32 => {
-                users.insert(it.word(2), BTreeSet::new());
-            }
-            Some(Op::Function) => function = it.word(2),
-            _ => {
-                for index in pointers(it) {
-                    users
-                        .entry(it.word(index))
-                        .and_modify(|users| users.extend([function]));
+    let mut users: BTreeMap<Id, BTreeSet<Id>> = (module.variables())
+        .filter(|it| it.arg(0) == StorageClass::UniformConstant as u32)
+        .map(|it| (it.id, BTreeSet::new()))
+        .collect();
+    if entries.len() < 2 || users.is_empty() {
+        return Ok(());
+    }
+    for function in &module.functions {
+        for id in function.insts().flat_map(Inst::operands) {
+            users
+                .entry(id)
+                .and_modify(|it| it.extend([function.def.id]));
+        }
+    }
+    users.retain(|_, users| users.iter().all(|user| entries.contains(user)));
+    // For a variable and each of its users but the first, the copy.
+    let mut copies = BTreeMap::new();
+    for (variable, users) in users {
+        copies.extend((users.iter().skip(1)).map(|user| ((variable, *user), module.new_id())));
+    }
+
+    let redirect = |inst: &mut Inst, function: Id| {
+        inst.map_operands(|id| copies.get(&(id, function)).copied().unwrap_or(id));
+    };
+    module.edit(Section::EntryPoints, |all| {
+        all.iter_mut().for_each(|it| redirect(it, it.arg(1)));
+    });
+    for function in &mut module.functions {
+        let id = function.def.id;
+        function.insts_mut().for_each(|inst| redirect(inst, id));
+    }
+    for section in [Section::Names, Section::Decorations, Section::Globals] {
+        module.edit(section, |all| {
+            for mut inst in std::mem::take(all) {
+                all.push(inst.clone());
+                let is_global = section == Section::Globals;
+                let subject = if is_global { inst.id } else { inst.arg(0) };
+                for (_, copy) in copies.range((subject, 0)..=(subject, Id::MAX)) {
+                    *(if is_global {
+                        &mut inst.id
+                    } else {
+                        &mut inst.args[0]
+                    }) = *copy;
+                    all.push(inst.clone());
                 }
             }
-        }
+        });
     }
-
-    let mut words = module.header().to_vec();
-    // For each variable, its copy in each function.
-    let mut copies = HashMap::<u32, BTreeMap<u32, u32>>::new();
-    for (variable, users) in users {
-        if users.iter().all(|user| entries.contains(user)) {
-            for user in users.into_iter().skip(1) {
-                copies.entry(variable).or_default().insert(user, words[3]);
-                words[3] =
-                    (words[3].checked_add(1)).ok_or(Error::Malformed("it has too many ids"))?;
-            }
-        }
-    }
-
-    for it in module.instructions() {
-        let start = words.len();
-        words.extend(it.0);
-        // The words to replace, and the word that names what is to be declared again.
-        let (replaced, subject) = match Section::of(it) {
-            Section::EntryPoints | Section::Functions => {
-                function = it.word(2);
-                let count = if it.is(Op::EntryPoint) {
-                    listed(it).len()
-                } else {
-                    0
-                };
-                (it.0.len() - count..it.0.len(), None)
-            }
-            Section::Names | Section::Decorations => (0..0, Some(1)),
-            _ => (pointers(it), it.is(Op::Variable).then_some(2)),
-        };
-        for word in &mut words[start..][replaced] {
-            if let Some(copy) = copies.get(word).and_then(|copies| copies.get(&function)) {
-                *word = *copy;
-            }
-        }
-        if let Some(index) = subject {
-            for copy in copies
-                .get(&it.word(index))
-                .into_iter()
-                .flat_map(BTreeMap::values)
-            {
-                let start = words.len();
-                words.extend(it.0);
-                words[start + index] = *copy;
-            }
-        }
-    }
-    Ok(to_bytes(&words))
+    Ok(())
 }
 
-/// The indices of the words that can point to an image or sampler.
-fn pointers(it: Instruction<'_>) -> Range<usize> {
-    match (it.op(), it.0.len()) {
-        (
-            Some(
-                Op::Load
-                | Op::AccessChain
-                | Op::InBoundsAccessChain
-                | Op::CopyObject
-                | Op::ImageTexelPointer,
-            ),
-            4..,
-        ) => 3..4,
-        (Some(Op::FunctionCall), length @ 4..) => 4..length,
-        _ => 0..0,
+/// Declares each storage image write-only if the module never reads it, and else read-only if it
+/// never writes it. rust-gpu declares them all read-write, which WebGPU allows for three formats.
+pub(crate) fn narrow_images(module: &mut Module, _: &Passes) -> Result<()> {
+    use Decoration::{Binding, InputAttachmentIndex, NonReadable, NonWritable};
+    let uses = HandleUses::of(module);
+    let mut bound = BTreeSet::from_iter(module.decorated(Binding).into_keys());
+    for decoration in [InputAttachmentIndex, NonReadable, NonWritable] {
+        let decorated = module.decorated(decoration);
+        bound.retain(|id| !decorated.contains_key(id));
     }
+    bound.retain(|id| is_storage_image(module, *id));
+    let decorations = bound.into_iter().filter_map(|id| {
+        let decoration = match (uses.read.contains(&id), uses.written.contains(&id)) {
+            (false, _) => NonReadable,
+            (true, false) => NonWritable,
+            (true, true) => return None,
+        };
+        Some(Inst::new(Op::Decorate, &[id, decoration as u32]))
+    });
+    module.edit(Section::Decorations, |all| {
+        let first = all.iter().take_while(|it| it.op != Op::Decorate).count();
+        all.splice(first..first, decorations);
+    });
+    Ok(())
+}
+
+/// Whether `id` is the variable of a storage image, or of an array of them.
+fn is_storage_image(module: &Module, id: Id) -> bool {
+    let mut ty = module.global(id).and_then(|it| module.pointee(it.ty));
+    if let Some(array) = ty.filter(|it| matches!(it.op, Op::TypeArray | Op::TypeRuntimeArray)) {
+        ty = module.global(array.arg(0));
+    }
+    ty.is_some_and(|it| it.op == Op::TypeImage && it.arg(5) == 2)
 }

@@ -1,17 +1,63 @@
-//! Passes over modules that the backend has linked.
+//! Makes a linked module independent of what else was linked with it, and merges such modules.
 
-use crate::module::{self, HEADER_WORDS, Instruction, Module, Section};
+use crate::query::declared_capabilities;
 use crate::slice::Walk;
-use crate::{Error, Lines, Object, Program, Result, index, operands};
-use spirv::{Op, StorageClass};
-use std::collections::{BTreeSet, HashMap};
+use crate::{Error, Lines, Object, Passes, Program, Result, index};
+use gpu_kiln_ir::{Binary, Function, Inst, Module, Section};
+use spirv::Op;
+use std::collections::HashMap;
 
-/// The module with its ids and declarations in an order that follows from its code alone. Modules
-/// that differ only in those have the same canonical form. One with line information has none.
-pub fn canonical(spirv: &[u8]) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    refuse_lines(&module)?;
-    let indexed = index(&sort_local_variables(&module)?)?;
+/// Puts the ids and declarations in an order that follows from the code alone. Modules that differ
+/// only in those have the same canonical form.
+pub(crate) fn canonical(module: &mut Module, _: &Passes) -> Result<()> {
+    // A global's `OpLine` also covers the globals after it, so reordering would change its meaning.
+    let has_lines = |it: &Module| it.insts().any(|it| matches!(it.op, Op::Line | Op::Source));
+    if !has_lines(module) {
+        module.read_functions(|_| true)?;
+    }
+    if has_lines(module) {
+        return Ok(());
+    }
+    // With `name-variables`, the backend removes each `OpLine` but leaves its `OpNoLine`.
+    module.remove(Section::Globals, |it| it.op == Op::NoLine);
+    for function in &mut module.functions {
+        (function.blocks.iter_mut()).for_each(|it| it.insts.retain(|it| it.op != Op::NoLine));
+        sort_variables(function);
+    }
+    match renumber(&module.to_bytes()?) {
+        // What cannot be sliced, such as a recursive type, keeps the backend's order.
+        Err(Error::Unsupported(_)) => return Ok(()),
+        bytes => *module = Module::of_declarations(&Binary::head(&bytes?)?)?,
+    }
+    module.edit(Section::EntryPoints, |all| {
+        for entry in all {
+            let first = entry.args.len() - entry.interface().len();
+            entry.args[first..].sort_unstable();
+        }
+    });
+    Ok(())
+}
+
+/// Puts a function's variables in the order of their first use.
+fn sort_variables(function: &mut Function) {
+    let is_variable = |inst: &Inst| inst.op == Op::Variable;
+    let mut first_uses = HashMap::new();
+    if function.insts().filter(|it| is_variable(it)).count() > 1 {
+        let others = function.insts().filter(|it| !is_variable(it));
+        for (position, id) in others.flat_map(Inst::operands).enumerate() {
+            first_uses.entry(id).or_insert(position);
+        }
+    }
+    for block in function.blocks.iter_mut().take(1) {
+        for variables in (block.insts).chunk_by_mut(|a, b| is_variable(a) && is_variable(b)) {
+            variables.sort_by_key(|variable| first_uses.get(&variable.id));
+        }
+    }
+}
+
+/// The module as a slice of itself that leaves nothing out.
+fn renumber(spirv: &[u8]) -> Result<Vec<u8>> {
+    let indexed = index(spirv)?;
     let object = Object::from_bytes(&indexed)?;
     let mut program = Program::new(&[&object], Lines::Keep)?;
     program.keep_duplicates();
@@ -35,71 +81,7 @@ pub fn canonical(spirv: &[u8]) -> Result<Vec<u8>> {
     for node in rest.into_iter().chain(entries) {
         walk.add(&mut program, node)?;
     }
-    sort_interfaces(&program.assemble(&walk.finish(&program)))
-}
-
-/// A global's `OpLine` also covers the globals after it, so reordering would change its meaning.
-fn refuse_lines(module: &Module) -> Result<()> {
-    if module
-        .instructions()
-        .any(|it| it.is(Op::Line) || it.is(Op::Source))
-    {
-        return Err(Error::Unsupported("line information"));
-    }
-    Ok(())
-}
-
-/// Puts the variables of each function in the order of their first use.
-fn sort_local_variables(module: &Module) -> Result<Vec<u8>> {
-    // With `name-variables`, the backend removes each `OpLine` but leaves its `OpNoLine`.
-    let mut instructions: Vec<Instruction<'_>> = module
-        .instructions()
-        .filter(|it| !it.is(Op::NoLine))
-        .collect();
-    let (mut first_uses, mut ids) = (HashMap::new(), Vec::new());
-    // A switch uses no variable, and its operands cannot be read without their type.
-    for instruction in instructions
-        .iter()
-        .filter(|it| !it.is(Op::Variable) && !it.is(Op::Switch))
-    {
-        // Names and decorations are no uses.
-        if Section::of(*instruction) == Section::Globals {
-            ids.clear();
-            operands::find_ids(*instruction, 1, &mut ids)?;
-            for position in &ids {
-                let next = first_uses.len();
-                first_uses.entry(instruction.0[*position]).or_insert(next);
-            }
-        }
-    }
-    let is_local =
-        |it: &Instruction<'_>| it.is(Op::Variable) && it.word(3) == StorageClass::Function as u32;
-    for variables in instructions.chunk_by_mut(|a, b| is_local(a) && is_local(b)) {
-        variables.sort_by_key(|variable| first_uses.get(&variable.word(2)).copied());
-    }
-    let mut words = module.header().to_vec();
-    instructions
-        .iter()
-        .for_each(|instruction| words.extend_from_slice(instruction.0));
-    Ok(module::to_bytes(&words))
-}
-
-/// Sorts the variables that each `OpEntryPoint` lists.
-fn sort_interfaces(spirv: &[u8]) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    let mut words = module.header().to_vec();
-    for instruction in module.instructions() {
-        let start = words.len();
-        words.extend(instruction.0);
-        if instruction.is(Op::EntryPoint) {
-            let mut ids = Vec::new();
-            operands::find_ids(instruction, 1, &mut ids)?;
-            if let Some(first_variable) = ids.get(1) {
-                words[start + first_variable..].sort_unstable();
-            }
-        }
-    }
-    Ok(module::to_bytes(&words))
+    Ok(program.assemble(&walk.finish(&program)))
 }
 
 /// One module with the entry points of all `modules`, which have no debug information.
@@ -117,39 +99,16 @@ pub fn merge(modules: &[&[u8]]) -> Result<Vec<u8>> {
     Ok(program.assemble(&slice))
 }
 
-/// Gives each module the capabilities of all, in sorted order.
-///
+pub(crate) fn capabilities_differ(options: &Passes, binary: &Binary<'_>) -> bool {
+    let wanted = options.capabilities.iter().copied();
+    wanted.len() > 0 && !wanted.eq(declared_capabilities(binary))
+}
+
 /// The linker keeps a capability such as `Int64` only if something needs it, and decides that before
-/// it splits a program into modules. This gives the same result for modules that were linked apart.
-pub fn unite_capabilities(modules: &mut [Vec<u8>]) -> Result<()> {
-    const HEADER_BYTES: usize = HEADER_WORDS * 4;
-    let own = |spirv: &[u8]| -> Vec<u32> {
-        let pairs = spirv
-            .get(HEADER_BYTES..)
-            .unwrap_or_default()
-            .chunks_exact(8)
-            .map(module::to_words);
-        let is_capability =
-            |pair: &Vec<u32>| Instruction(pair).is(Op::Capability) && pair[0] >> 16 == 2;
-        pairs
-            .take_while(is_capability)
-            .map(|pair| pair[1])
-            .collect()
-    };
-    let mut united = Vec::new();
-    for capability in modules
-        .iter()
-        .flat_map(|spirv| own(spirv))
-        .collect::<BTreeSet<u32>>()
-    {
-        module::push(&mut united, Op::Capability, &[capability])?;
-    }
-    for spirv in modules {
-        let end = HEADER_BYTES + own(spirv).len() * 8;
-        if spirv.len() < end {
-            return Err(Error::Malformed("it has no valid header"));
-        }
-        spirv.splice(HEADER_BYTES..end, module::to_bytes(&united));
-    }
+/// it splits a program into modules. Declaring those of all modules in each gives the same result for
+/// modules that were linked apart.
+pub(crate) fn declare_capabilities(module: &mut Module, options: &Passes) -> Result<()> {
+    let wanted = (options.capabilities.iter()).map(|it| Inst::new(Op::Capability, &[*it]));
+    module.edit(Section::Capabilities, |all| *all = wanted.collect());
     Ok(())
 }

@@ -3,8 +3,9 @@
 //! A marker is a `DebugPrintf` whose text has a known prefix. That is the one instruction that the
 //! linker and spirv-opt neither move nor remove, and that does not end the invocation.
 
-use crate::edit::{Editor, Id, Inst};
-use crate::module::{Section, string_words};
+use crate::{Passes, Result};
+use gpu_kiln_ir::words::string_words;
+use gpu_kiln_ir::{Id, Inst, Module, Section};
 use spirv::Op;
 use std::collections::HashMap;
 
@@ -18,12 +19,9 @@ pub(crate) const PRINTF: u32 = 1;
 const EXTENSION: &str = "SPV_KHR_non_semantic_info";
 
 /// A new marker, whose text may format `values`.
-pub(crate) fn new(module: &mut Editor, prefix: &str, text: &str, values: &[Id]) -> Inst {
+pub(crate) fn new(module: &mut Module, prefix: &str, text: &str, values: &[Id]) -> Inst {
     let set = module.import(PRINTF_SET).unwrap_or_else(|| {
-        let extension = Inst::new(Op::Extension, &string_words(EXTENSION));
-        if !module.section(Section::Extensions).contains(&extension) {
-            module.push(Section::Extensions, extension);
-        }
+        module.add_extension(EXTENSION);
         let id = module.new_id();
         let import = Inst::with_result(Op::ExtInstImport, 0, id, &string_words(PRINTF_SET));
         module.push(Section::Imports, import);
@@ -42,7 +40,7 @@ pub(crate) struct Markers {
 }
 
 impl Markers {
-    pub(crate) fn of(module: &Editor) -> Self {
+    pub(crate) fn of(module: &Module) -> Self {
         Self {
             set: module.import(PRINTF_SET),
             strings: module.strings(),
@@ -70,26 +68,27 @@ impl Markers {
 }
 
 /// Turns each [`LINE`] marker into an `OpLine`, and removes what only markers needed.
-pub(crate) fn remove(module: &mut Editor) {
+pub(crate) fn remove(module: &mut Module, _: &Passes) -> Result<()> {
     let markers = Markers::of(module);
-    let mut prints = false;
     for inst in module.functions.iter_mut().flat_map(|it| it.insts_mut()) {
         if markers.is_print(inst) && markers.text(inst, LINE).is_some() {
             *inst = Inst::new(Op::Line, &[inst.arg(2), 1, 0]);
         }
-        prints |= markers.is_print(inst);
     }
-    module.edit(Section::Sources, |all| {
-        all.retain(|it| it.op != Op::String || !it.string(0).starts_with(PANIC));
+    module.remove(Section::Sources, |it| {
+        it.op == Op::String && it.string(0).starts_with(PANIC)
     });
-    if !prints {
-        module.edit(Section::Imports, |all| {
-            all.retain(|it| Some(it.id) != markers.set);
-        });
+    remove_unused_import(module);
+    Ok(())
+}
+
+/// Removes the instruction set of prints, and its extension, if nothing uses them.
+pub(crate) fn remove_unused_import(module: &mut Module) {
+    let set = module.import(PRINTF_SET);
+    if set.is_some() && !module.insts().any(|inst| inst.is_extended(set, PRINTF)) {
+        module.remove(Section::Imports, |it| Some(it.id) == set);
     }
     if module.import("NonSemantic.").is_none() {
-        module.edit(Section::Extensions, |all| {
-            all.retain(|it| it.string(0) != EXTENSION);
-        });
+        module.remove(Section::Extensions, |it| it.string(0) == EXTENSION);
     }
 }

@@ -1,8 +1,9 @@
 //! One definition, in a form that does not depend on the ids that its module gave it.
 
-use crate::module::{self, Instruction, Section};
 use crate::object::{Object, linkage};
-use crate::{Error, Lines, Result, operands};
+use crate::{Error, Lines, Result};
+use gpu_kiln_ir::words::{Instruction, instructions};
+use gpu_kiln_ir::{Section, ops, push};
 use spirv::{Decoration, Op};
 
 /// In an id operand of a [`Template`], this bit marks an index into `references`.
@@ -38,7 +39,7 @@ pub(crate) struct Template {
 
 /// The instruction that an item defines its id with.
 pub(crate) fn definition(item: &[u32]) -> Result<Instruction<'_>> {
-    let found = module::instructions(item).find(|it| !it.is(Op::Line) && !it.is(Op::NoLine));
+    let found = instructions(item).find(|it| !it.is(Op::Line) && !it.is(Op::NoLine));
     found.ok_or(Error::Malformed("an item has no definition"))
 }
 
@@ -63,8 +64,8 @@ impl<'a> Reader<'a> {
     pub(crate) fn item(&self, id: u32) -> Result<Vec<u32>> {
         let mut words = Vec::new();
         match id.checked_sub(self.object.header.bound) {
-            Some(0) => module::push(&mut words, Op::TypeInt, &[id, 32, 0])?,
-            Some(1) => module::push(&mut words, Op::Constant, &[id - 1, id, 1])?,
+            Some(0) => push(&mut words, Op::TypeInt, &[&[id, 32, 0]])?,
+            Some(1) => push(&mut words, Op::Constant, &[&[id - 1, id, 1]])?,
             _ => words = self.object.item(id)?,
         }
         Ok(words)
@@ -73,7 +74,7 @@ impl<'a> Reader<'a> {
     /// The item with every line and column set to 1, and without the locations that then repeat.
     fn with_files_only(&self, item: &[u32]) -> Vec<u32> {
         let (mut words, mut file) = (Vec::with_capacity(item.len()), None);
-        for instruction in module::instructions(item) {
+        for instruction in instructions(item) {
             let private = self.private_number(instruction);
             let (kept, one) = match private {
                 Some(SET_LOCATION) if file.replace(instruction.word(5)) == file => continue,
@@ -110,7 +111,7 @@ impl<'a> Reader<'a> {
         // Each id that the item defines, with its type.
         let mut defined = Vec::new();
         let mut kept = Vec::new();
-        for instruction in module::instructions(item) {
+        for instruction in instructions(item) {
             if !is_function && self.lines != Lines::Keep && is_location(instruction) {
                 template.location = Some(instruction.from(3).to_vec());
             }
@@ -120,7 +121,7 @@ impl<'a> Reader<'a> {
             if instruction.is(Op::TypeForwardPointer) {
                 return Err(Error::Unsupported("a recursive type"));
             }
-            let (id, type_id) = operands::result(instruction);
+            let (id, type_id) = instruction.result();
             if id != 0 {
                 defined.push((id, type_id));
                 *self.number(id)? = defined.len() as u32;
@@ -139,7 +140,7 @@ impl<'a> Reader<'a> {
                 1
             };
             positions.clear();
-            operands::find_ids(instruction, case_words, &mut positions)?;
+            instruction.find_ids(case_words, &mut positions)?;
             for position in &positions {
                 let id = instruction.0[*position];
                 let number = self.number(id)?;
@@ -151,7 +152,7 @@ impl<'a> Reader<'a> {
                 template.id_positions.push((start + position) as u32);
             }
             template.has_collective_operation |=
-                instruction.op().is_some_and(crate::flow::needs_all_threads);
+                instruction.op().is_some_and(ops::needs_all_threads);
             if instruction.is(Op::FunctionCall) {
                 let callee = template
                     .words
@@ -175,18 +176,12 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self, id: u32) -> Result<&mut u32> {
-        match self.numbers.get_mut(id as usize) {
-            Some(number) => Ok(number),
-            None => Err(Error::Malformed("an id is out of bounds")),
-        }
+        (self.numbers.get_mut(id as usize)).ok_or(Error::Malformed("an id is out of bounds"))
     }
 
     /// Symbols are dropped because a slice has its imports resolved.
     fn is_dropped(&self, instruction: Instruction<'_>) -> bool {
-        let (keeps_text, keeps_files) = (
-            matches!(self.lines, Lines::Keep),
-            !matches!(self.lines, Lines::Strip),
-        );
+        let (keeps_text, keeps_files) = (self.lines == Lines::Keep, self.lines != Lines::Strip);
         match instruction.op() {
             Some(Op::Decorate) => linkage(instruction).is_some(),
             Some(Op::Source | Op::SourceContinued) => !keeps_text,
@@ -210,7 +205,7 @@ impl<'a> Reader<'a> {
             .and_then(|index| defined.get(index as usize));
         let type_id = match local {
             Some((_, type_id)) => *type_id,
-            None => operands::result(definition(&self.object.item(selector)?)?).1,
+            None => definition(&self.object.item(selector)?)?.result().1,
         };
         let bits = definition(&self.object.item(type_id)?)?.word(2);
         Ok(bits.div_ceil(32).max(1) as usize)
@@ -238,7 +233,7 @@ impl Template {
         let (own, attachments) = words.split_at(self.definition_words);
         let section = definition(own).map_or(Section::Globals, Section::of);
         sections[section as usize].extend(own);
-        for instruction in module::instructions(attachments) {
+        for instruction in instructions(attachments) {
             sections[Section::of(instruction) as usize].extend(instruction.0);
         }
     }

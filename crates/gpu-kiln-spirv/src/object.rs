@@ -5,14 +5,15 @@
 //!
 //! | Part | Holds |
 //! |---|---|
-//! | header | the [`Header`] fields |
+//! | header | a checksum of all up to the items, and the [`Header`] fields |
 //! | preamble | the capabilities, extensions, memory model and entry points |
 //! | definitions | for each global or function, by id: the id, and its item's offset, length and checksum |
 //! | exports, imports | for each symbol, by hash: the two halves of its name's hash, and its id |
 //! | items | each definition, followed by the names and decorations of it and of its local ids |
 
-use crate::module::{self, HEADER_WORDS, Instruction, Module, Section};
-use crate::{Error, Result, operands};
+use crate::{Error, Result};
+use gpu_kiln_ir::words::{HEADER_WORDS, Instruction, instructions};
+use gpu_kiln_ir::{Binary, MAX_BOUND, Section};
 use spirv::{Decoration, LinkageType, Op};
 use std::ops::Range;
 
@@ -22,14 +23,9 @@ const PRIVATE_SET: &str = "Rust.rustc_codegen_spirv.";
 /// information and nothing else.
 const KNOWN_SCHEMA: &str = ".27bf7c44931bdc5f7dac04afcc1229f2";
 
-/// SPIR-V's limit on ids. An unlinked module may exceed it only by being larger.
-const MAX_BOUND: usize = 1 << 22;
-
 /// The start of an index.
 #[derive(Clone, Copy)]
 pub(crate) struct Header {
-    /// The checksum of all that follows it, up to the items.
-    checksum: u32,
     pub version: u32,
     pub generator: u32,
     pub bound: u32,
@@ -43,11 +39,8 @@ const INDEX_HEADER_WORDS: usize = 9;
 
 /// Makes the index of a module.
 pub fn index(spirv: &[u8]) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    let (words, bound) = (&module.words, module.words[3] as usize);
-    if bound > MAX_BOUND.max(words.len()) {
-        return Err(Error::Malformed("its bound on ids is too large"));
-    }
+    let module = Binary::parse(spirv)?;
+    let (words, bound) = (module.words(), module.bound()?);
     let mut parts = Parts {
         owners: vec![0; bound],
         ..Parts::default()
@@ -115,13 +108,13 @@ struct Parts {
 }
 
 impl Parts {
-    fn read(&mut self, module: &Module) -> Result<()> {
+    fn read(&mut self, module: &Binary<'_>) -> Result<()> {
         // `start` is where the next definition begins, with the `OpLine` before it if it has one.
         let (mut start, mut end, mut function) = (HEADER_WORDS, HEADER_WORDS, 0);
         for instruction in module.instructions() {
             let range = end..end + instruction.0.len();
             end = range.end;
-            let (id, _) = operands::result(instruction);
+            let (id, _) = instruction.result();
             if function != 0 || instruction.is(Op::Function) {
                 function = if function == 0 { id } else { function };
                 self.define(id, function)?;
@@ -139,13 +132,7 @@ impl Parts {
                     let file = self.attachments.last().map_or(0, |(file, _)| *file);
                     self.attachments.push((file, range));
                 }
-                (
-                    _,
-                    Section::Capabilities
-                    | Section::Extensions
-                    | Section::MemoryModel
-                    | Section::EntryPoints,
-                ) => {
+                (_, section) if section <= Section::EntryPoints && section != Section::Imports => {
                     self.preamble.extend(instruction.0);
                 }
                 (Some(Op::TypeForwardPointer), _)
@@ -253,7 +240,6 @@ impl<'a> Object<'a> {
     ) -> Result<Self> {
         let start = read_words(&read, size, 0, INDEX_HEADER_WORDS)?;
         let header = Header {
-            checksum: start[0],
             version: start[1],
             generator: start[2],
             bound: start[3],
@@ -267,7 +253,7 @@ impl<'a> Object<'a> {
                 sum.saturating_add(*length as usize)
             });
         let head = read_words(&read, size, 0, length)?;
-        if checksum(&head[1..]) != header.checksum || header.bound as usize > MAX_BOUND.max(size) {
+        if checksum(&head[1..]) != head[0] || header.bound as usize > MAX_BOUND.max(size) {
             return Err(Error::DamagedIndex);
         }
         Ok(Self {
@@ -299,7 +285,7 @@ impl<'a> Object<'a> {
     }
 
     pub(crate) fn preamble(&self) -> impl Iterator<Item = Instruction<'_>> {
-        module::instructions(self.part(0))
+        instructions(self.part(0))
     }
 
     /// The ids of its globals and functions.
@@ -349,7 +335,7 @@ impl<'a> Object<'a> {
     /// The id that it exports as `name`.
     pub(crate) fn export(&self, name: &[u32]) -> Result<Option<u32>> {
         for id in self.exports_by_hash(name_hash(name)) {
-            if module::instructions(&self.item(id)?).any(|it| linkage(it) == Some((name, false))) {
+            if instructions(&self.item(id)?).any(|it| linkage(it) == Some((name, false))) {
                 return Ok(Some(id));
             }
         }

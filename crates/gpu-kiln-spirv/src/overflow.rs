@@ -5,45 +5,42 @@
 //! A check ends its block with a branch on the flag, and nothing else branches on it directly, so
 //! `checked_mul` and its like stay as they are.
 
-use crate::Result;
-use crate::edit::{Block, Editor, Id, Inst};
-use crate::module::Module;
+use crate::{Passes, Result};
+use gpu_kiln_ir::{Binary, Block, Id, Inst, Module};
 use spirv::Op;
 
-/// The slice with correct checks, or `None` if it has no overflow check.
-pub fn complete_overflow_checks(slice: &[u8]) -> Result<Option<Vec<u8>>> {
+/// Whether the slice has the message of an overflow check.
+pub(crate) fn applies(_: &Passes, slice: &Binary<'_>) -> bool {
     let messages =
         ["add", "subtract", "multiply"].map(|verb| format!("attempt to {verb} with overflow"));
-    let module = Module::parse(slice)?;
-    let mut strings = module.instructions().filter(|it| it.is(Op::String));
-    if !strings.any(|string| messages.contains(&string.string(2))) {
-        return Ok(None);
-    }
-    let mut editor = Editor::parse(slice)?;
-    let mut functions = std::mem::take(&mut editor.functions);
-    for block in functions.iter_mut().flat_map(|it| &mut it.blocks) {
-        let mut added = Vec::new();
-        if let Some(flag) = correct_flag(&mut editor, block, &mut added)
-            && let Some(mut branch) = block.insts.pop()
-        {
-            branch.args[0] = flag;
-            block.insts.extend(added.into_iter().chain([branch]));
+    slice.strings().any(|text| messages.contains(&text))
+}
+
+pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
+    module.edit_functions(|module, function| {
+        for block in &mut function.blocks {
+            let mut added = Vec::new();
+            if let Some(flag) = correct_flag(module, block, &mut added)
+                && let Some(mut branch) = block.insts.pop()
+            {
+                branch.args[0] = flag;
+                block.insts.extend(added.into_iter().chain([branch]));
+            }
         }
-    }
-    editor.functions = functions;
-    editor.to_bytes().map(Some)
+    });
+    Ok(())
 }
 
 /// If the block ends in a faulty check, appends the right flag's computation to `out`.
-fn correct_flag(editor: &mut Editor, block: &Block, out: &mut Vec<Inst>) -> Option<Id> {
+fn correct_flag(module: &mut Module, block: &Block, out: &mut Vec<Inst>) -> Option<Id> {
     let flag = (block.condition()).filter(|_| block.ends_with(Op::BranchConditional))?;
-    if editor.global(flag).is_some_and(|it| it.op == Op::Undef) {
+    if module.global_of(Op::Undef, flag).is_some() {
         return match block.insts.iter().rfind(|it| it.op == Op::IMul) {
-            Some(product) => product_overflows(editor, product, out),
+            Some(product) => product_overflows(module, product, out),
             // The backend has removed a product that is unused, or folded one of two constants.
             None => {
-                let bool = editor.bool_type();
-                Some(editor.intern(Op::ConstantFalse, bool, &[]))
+                let bool = module.bool_type();
+                Some(module.intern(Op::ConstantFalse, bool, &[]))
             }
         };
     }
@@ -57,27 +54,27 @@ fn correct_flag(editor: &mut Editor, block: &Block, out: &mut Vec<Inst>) -> Opti
         (Some(sum), Op::SGreaterThan) => sum.op == Op::IAdd && sum.args == [left, right],
         (Some(rest), Op::SLessThan) => rest.op == Op::ISub && rest.args == [left, right],
         // Two constants have been folded, and the right one is 0.
-        (None, _) => has_moved.arg(0) == left && editor.global(left).is_some(),
+        (None, _) => has_moved.arg(0) == left && module.global(left).is_some(),
         _ => false,
     };
     is_check.then(|| {
-        let is_not_zero = editor.emit(out, Op::INotEqual, equal.ty, &is_negative.args);
-        editor.emit(out, Op::LogicalAnd, equal.ty, &[flag, is_not_zero])
+        let is_not_zero = module.emit(out, Op::INotEqual, equal.ty, &is_negative.args);
+        module.emit(out, Op::LogicalAnd, equal.ty, &[flag, is_not_zero])
     })
 }
 
 /// A product has overflowed if dividing it by one factor does not give the other.
-fn product_overflows(editor: &mut Editor, product: &Inst, out: &mut Vec<Inst>) -> Option<Id> {
-    let (ty, bool) = (product.ty, editor.bool_type());
-    let integer = editor.global(ty).filter(|it| it.op == Op::TypeInt)?;
+fn product_overflows(module: &mut Module, product: &Inst, out: &mut Vec<Inst>) -> Option<Id> {
+    let (ty, bool) = (product.ty, module.bool_type());
+    let integer = module.global_of(Op::TypeInt, ty)?;
     let (words, is_signed) = (1 + usize::from(integer.arg(0) > 32), integer.arg(1) == 1);
-    let [zero, one] = [0, 1].map(|value| editor.intern(Op::Constant, ty, &[value, 0][..words]));
+    let [zero, one] = [0, 1].map(|value| module.intern(Op::Constant, ty, &[value, 0][..words]));
     // Division by a constant is the cheaper.
-    let (divisor, other) = match editor.global(product.arg(1)) {
+    let (divisor, other) = match module.global(product.arg(1)) {
         Some(_) => (product.arg(1), product.arg(0)),
         None => (product.arg(0), product.arg(1)),
     };
-    let mut emit = |op, ty, args: &[Id]| editor.emit(out, op, ty, args);
+    let mut emit = |op, ty, args: &[Id]| module.emit(out, op, ty, args);
     let mut can_divide = emit(Op::INotEqual, bool, &[divisor, zero]);
     let mut negation_overflows = None;
     if is_signed {

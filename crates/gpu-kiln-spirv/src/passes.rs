@@ -1,13 +1,43 @@
 //! The list of all passes, in the order in which they run.
+//!
+//! To add one, write its function, give it a line in [`PASSES`] and a snapshot in `tests/passes`, and
+//! raise [`REVISION`].
 
-use crate::module::{self, Module, Section};
 use crate::{Error, PanicMessage, Result};
-use spirv::Op;
+use crate::{debug_info, defer, handles, linked, markers, overflow, repair, report, varyings};
+use Run::{Code, Declarations};
+use Stage::{AfterLink, BeforeLink, Finish, Report};
+use gpu_kiln_ir::{Binary, Inst, Module};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Raised whenever a pass changes what it makes. Bundles record it.
 pub const REVISION: u32 = 1;
+
+/// Each pass's name, stage, condition and function.
+#[rustfmt::skip]
+pub(crate) const PASSES: &[(&str, Stage, Condition, Run)] = &[
+    ("overflow-checks", BeforeLink, overflow::applies, Code(overflow::run)),
+    ("mark-lines", BeforeLink, |it, _| it.marked_files.is_some(), Code(defer::mark_lines)),
+    ("defer-panics", BeforeLink, |it, _| it.defer_panics.is_some(), Code(defer::run)),
+
+    ("strip", AfterLink, |it, _| it.strip != Strip::Nothing, Declarations(debug_info::strip)),
+    ("canonical", AfterLink, |it, _| it.canonical, Declarations(linked::canonical)),
+
+    ("declare-capabilities", Finish, linked::capabilities_differ, Declarations(linked::declare_capabilities)),
+    ("replace-paths", Finish, debug_info::has_paths, Declarations(debug_info::replace_paths)),
+    ("clamp-indices", Finish, |it, _| it.repair, Code(repair::indices::run)),
+    ("resolve-panics", Finish, |it, _| it.repair, Code(repair::panics::run)),
+    ("remove-markers", Finish, |it, _| it.repair, Code(markers::remove)),
+    ("hide-constants", Finish, |it, _| it.repair, Code(repair::constants::run)),
+    ("rewrite-operations", Finish, |it, _| it.repair, Code(repair::operations::run)),
+    ("drop-capabilities", Finish, |it, _| it.repair, Code(repair::capabilities::run)),
+    ("separate-handles", Finish, |it, _| it.repair, Code(handles::separate)),
+    ("split-varyings", Finish, |it, _| it.repair, Code(varyings::split)),
+    ("narrow-images", Finish, |it, _| it.narrow_images, Code(handles::narrow_images)),
+
+    ("report", Report, |it, _| it.report_slots.is_some(), Code(report::run)),
+];
 
 /// When a pass runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +76,8 @@ pub struct Passes {
     pub defer_panics: Option<PanicMessage>,
     /// Which debug information a linked module loses.
     pub strip: Strip,
-    /// Gives a linked module its [`canonical`](crate::canonical) form, if it has one.
+    /// Puts the ids and declarations of a linked module in an order that follows from its code alone.
+    /// A module with line information has no such order, and stays as it is.
     pub canonical: bool,
     /// If not empty, a module declares exactly these capabilities, in sorted order.
     pub capabilities: BTreeSet<u32>,
@@ -61,155 +92,49 @@ pub struct Passes {
     pub report_slots: Option<BTreeMap<(String, bool), (u32, u32)>>,
 }
 
-struct Pass {
-    name: &'static str,
-    stage: Stage,
-    applies: fn(&Passes) -> bool,
-    run: fn(&[u8], &Passes) -> Result<Vec<u8>>,
-}
+/// Whether a pass applies. It sees the module as the stage got it, and should read only its
+/// declarations: a stage in which no pass applies does not build a [`Module`].
+type Condition = fn(&Passes, &Binary<'_>) -> bool;
 
-const PASSES: &[Pass] = &[
-    Pass {
-        name: "overflow-checks",
-        stage: Stage::BeforeLink,
-        applies: |_| true,
-        run: |it, _| Ok(crate::complete_overflow_checks(it)?.unwrap_or_else(|| it.to_vec())),
-    },
-    Pass {
-        name: "mark-lines",
-        stage: Stage::BeforeLink,
-        applies: |options| options.marked_files.is_some(),
-        run: |it, options| {
-            crate::mark_lines(it, |file| {
-                (options.marked_files.as_ref()).is_some_and(|files| files.contains(file))
-            })
-        },
-    },
-    Pass {
-        name: "defer-panics",
-        stage: Stage::BeforeLink,
-        applies: |options| options.defer_panics.is_some(),
-        run: |it, options| {
-            crate::defer_panics(it, options.defer_panics.unwrap_or(PanicMessage::None))
-        },
-    },
-    Pass {
-        name: "strip",
-        stage: Stage::AfterLink,
-        applies: |options| options.strip != Strip::Nothing,
-        run: |it, options| crate::debug_info::strip(it, options.strip),
-    },
-    Pass {
-        name: "canonical",
-        stage: Stage::AfterLink,
-        applies: |options| options.canonical,
-        run: |it, _| match crate::canonical(it) {
-            Err(Error::Unsupported(_)) => Ok(it.to_vec()),
-            other => other,
-        },
-    },
-    Pass {
-        name: "declare-capabilities",
-        stage: Stage::Finish,
-        applies: |options| !options.capabilities.is_empty(),
-        run: |it, options| {
-            let module = Module::parse(it)?;
-            let mut words = module.header().to_vec();
-            for capability in &options.capabilities {
-                module::push(&mut words, Op::Capability, &[*capability])?;
-            }
-            let rest = module.instructions().filter(|it| !it.is(Op::Capability));
-            rest.for_each(|it| words.extend_from_slice(it.0));
-            Ok(module::to_bytes(&words))
-        },
-    },
-    Pass {
-        name: "replace-paths",
-        stage: Stage::Finish,
-        applies: |options| !options.path_prefixes.is_empty(),
-        run: |it, options| {
-            crate::replace_strings(it, |text| {
-                let prefixes = options.path_prefixes.iter();
-                prefixes.fold(text.to_owned(), |text, (old, new)| text.replace(old, new))
-            })
-        },
-    },
-    Pass {
-        name: "repair",
-        stage: Stage::Finish,
-        applies: |options| options.repair,
-        run: |it, _| crate::repair(it),
-    },
-    Pass {
-        name: "separate-handles",
-        stage: Stage::Finish,
-        applies: |options| options.repair,
-        run: |it, _| crate::separate_handles(it),
-    },
-    Pass {
-        name: "split-varyings",
-        stage: Stage::Finish,
-        applies: |options| options.repair,
-        run: |it, _| crate::split_varyings(it),
-    },
-    Pass {
-        name: "narrow-images",
-        stage: Stage::Finish,
-        applies: |options| options.narrow_images,
-        run: |it, _| {
-            let narrowed = gpu_kiln_interface::narrow_image_access(it);
-            narrowed.map_err(|_| Error::Malformed("its images cannot be read"))
-        },
-    },
-    Pass {
-        name: "report",
-        stage: Stage::Report,
-        applies: |options| options.report_slots.is_some(),
-        run: |it, options| {
-            let slot = |name: &str, is_fragment| {
-                let slots = options.report_slots.as_ref();
-                let slot = slots.and_then(|slots| slots.get(&(name.to_owned(), is_fragment)));
-                slot.copied().unwrap_or_default()
-            };
-            Ok(crate::add_reports(it, slot)?.spirv)
-        },
-    },
-];
+pub(crate) enum Run {
+    /// Gets a module whose functions may be unread, or have unknown instructions.
+    Declarations(fn(&mut Module, &Passes) -> Result<()>),
+    /// Gets a module whose functions are read, and whose instructions are all known.
+    Code(fn(&mut Module, &Passes) -> Result<()>),
+}
 
 impl Passes {
     /// Runs the stage's passes that apply. The result is borrowed if none changed anything.
     pub fn run<'a>(&self, stage: Stage, spirv: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-        let mut current = Cow::Borrowed(spirv);
-        for pass in PASSES.iter().filter(|it| it.stage == stage) {
-            if (pass.applies)(self) {
-                let made = (pass.run)(&current, self);
-                let made = made.map_err(|error| Error::Pass(pass.name, Box::new(error)))?;
-                if made != *current {
-                    current = Cow::Owned(made);
+        self.run_only(|_, own| own == stage, spirv)
+    }
+
+    pub(crate) fn run_only<'a>(
+        &self,
+        is_wanted: impl Fn(&str, Stage) -> bool,
+        spirv: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
+        let binary = Binary::head(spirv)?;
+        let mut passes = Vec::from_iter(PASSES.iter().filter(|it| is_wanted(it.0, it.1)));
+        passes.retain(|(_, _, applies, _)| applies(self, &binary));
+        if passes.is_empty() {
+            return Ok(Cow::Borrowed(spirv));
+        }
+        let (mut module, mut is_checked) = (Module::of_declarations(&binary)?, false);
+        for (name, _, _, run @ (Code(function) | Declarations(function))) in passes {
+            let failed = |error| Error::Pass(name, Box::new(error));
+            if matches!(run, Code(_)) {
+                (module.read_functions(|_| true)).map_err(|error| failed(error.into()))?;
+                if !std::mem::replace(&mut is_checked, true) && module.insts().any(Inst::is_unknown)
+                {
+                    return Err(failed(Error::Unsupported("an unknown instruction")));
                 }
             }
+            function(&mut module, self).map_err(failed)?;
         }
-        Ok(current)
+        Ok(match module.to_bytes()? {
+            bytes if bytes == spirv => Cow::Borrowed(spirv),
+            bytes => Cow::Owned(bytes),
+        })
     }
-}
-
-/// The capabilities that a module declares.
-pub fn capabilities(spirv: &[u8]) -> Result<BTreeSet<u32>> {
-    let module = Module::parse(spirv)?;
-    let own = module.instructions().take_while(|it| it.is(Op::Capability));
-    Ok(own.map(|it| it.word(1)).collect())
-}
-
-/// The text of each `OpString`.
-pub fn strings(spirv: &[u8]) -> Result<Vec<String>> {
-    let module = Module::parse(spirv)?;
-    let head = (module.instructions()).take_while(|it| Section::of(*it) != Section::Functions);
-    let strings = head.filter(|it| it.is(Op::String));
-    Ok(strings.map(|it| it.string(2)).collect())
-}
-
-/// The entry points that can panic or print, but whose stage cannot report. `spirv` has not been
-/// through [`Stage::Report`].
-pub fn silent_entry_points(spirv: &[u8]) -> Result<Vec<String>> {
-    Ok(crate::add_reports(spirv, |_, _| (0, 0))?.silent_entry_points)
 }

@@ -1,15 +1,16 @@
 //! The definitions of several objects as one graph, which is read only as far as it is reached.
 
-use crate::module::{self, Instruction};
 use crate::node::{self, Reader, Template};
 use crate::object::{Object, linkage};
 use crate::{Error, Result};
+use gpu_kiln_ir::words::{Instruction, instructions};
 use sha2::{Digest, Sha256};
 use spirv::Op;
 use std::collections::{BTreeSet, HashMap};
 
 /// How deeply types and constants may nest. A cycle exceeds this too.
 const MAX_DEPTH: usize = 200;
+const UNRESOLVED: Error = Error::Unsupported("a symbol that is not defined exactly once");
 
 /// Whether slices hold source text and line numbers. Without them, the linker's messages have no
 /// locations.
@@ -82,12 +83,8 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        if preamble
-            .iter()
-            .filter(|words| Instruction(words).is(Op::MemoryModel))
-            .count()
-            > 1
-        {
+        let is_model = |words: &&&[u32]| Instruction(words).is(Op::MemoryModel);
+        if preamble.iter().filter(is_model).count() > 1 {
             return Err(Error::Unsupported("objects with different memory models"));
         }
         Ok(Self {
@@ -131,9 +128,7 @@ impl<'a> Program<'a> {
             .flat_map(|reader| reader.object.symbols())
             .flatten();
         if symbols.any(|hash| definitions(hash) != 1) {
-            return Err(Error::Unsupported(
-                "a symbol that is not defined exactly once",
-            ));
+            return Err(UNRESOLVED);
         }
         Ok(())
     }
@@ -158,7 +153,7 @@ impl<'a> Program<'a> {
         }
         let item = self.readers[object].item(id)?;
         let definition = node::definition(&item)?;
-        let node = if let Some((name, true)) = module::instructions(&item).find_map(linkage) {
+        let node = if let Some((name, true)) = instructions(&item).find_map(linkage) {
             let (object, id) = self.export(name)?;
             self.node(object, id, depth + 1)?
         } else if definition.is(Op::Function) {
@@ -170,26 +165,16 @@ impl<'a> Program<'a> {
             })
         } else {
             let node = self.read(object, &item, depth)?;
-            match self
-                .distinct
-                .as_mut()
-                .filter(|_| !definition.is(Op::Variable))
-            {
-                None => self.add(node),
-                Some(distinct) => {
-                    let content = (
-                        node.digest,
-                        node.references.clone(),
-                        node.template.location.clone(),
-                    );
-                    let first = *distinct.entry(content).or_insert(self.nodes.len());
-                    if first == self.nodes.len() {
-                        self.add(node)
-                    } else {
-                        first
-                    }
+            let next = self.nodes.len();
+            let first = match &mut self.distinct {
+                Some(distinct) if !definition.is(Op::Variable) => {
+                    let location = node.template.location.clone();
+                    let content = (node.digest, node.references.clone(), location);
+                    *distinct.entry(content).or_insert(next)
                 }
-            }
+                _ => next,
+            };
+            if first == next { self.add(node) } else { first }
         };
         self.reached.insert((object, id), node);
         Ok(node)
@@ -238,9 +223,7 @@ impl<'a> Program<'a> {
         }
         match found[..] {
             [only] => Ok(only),
-            _ => Err(Error::Unsupported(
-                "a symbol that is not defined exactly once",
-            )),
+            _ => Err(UNRESOLVED),
         }
     }
 }

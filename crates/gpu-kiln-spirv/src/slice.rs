@@ -5,9 +5,10 @@
 //! same input to the linker, whatever else their programs held.
 
 use crate::Result;
-use crate::module::{self, Instruction, Section};
 use crate::node::REFERENCE;
 use crate::program::{NodeId, Program};
+use gpu_kiln_ir::words::{Instruction, string_words};
+use gpu_kiln_ir::{Section, push, to_bytes};
 use sha2::{Digest, Sha256};
 use spirv::{Decoration, MAGIC_NUMBER, Op};
 use std::collections::hash_map::Entry;
@@ -191,18 +192,13 @@ impl Program<'_> {
             });
             if let Some(location @ 1..) = own.last() {
                 // The file does not exist, so the linker leaves the location out of its messages.
-                let mut operands = vec![*first_id, Decoration::UserTypeGOOGLE as u32];
-                operands.extend(module::string_words(&format!(
-                    "L?:{location}:0-{location}:0"
-                )));
-                let _ = module::push(
-                    &mut sections[Section::Decorations as usize],
-                    Op::DecorateString,
-                    &operands,
-                );
+                let text = string_words(&format!("L?:{location}:0-{location}:0"));
+                let target = [*first_id, Decoration::UserTypeGOOGLE as u32];
+                let decorations = &mut sections[Section::Decorations as usize];
+                let _ = push(decorations, Op::DecorateString, &[&target, &text]);
             }
         }
         let header = [MAGIC_NUMBER, self.version[0], self.version[1], bound, 0];
-        module::to_bytes(&[&header[..], &sections.concat()].concat())
+        to_bytes(&[&header[..], &sections.concat()].concat())
     }
 }

@@ -4,286 +4,211 @@
 //! The original becomes a private variable. The entry function fills it from the new inputs when it
 //! starts, and copies it to the new outputs before it returns.
 
-use crate::module::{Instruction, Module, Section, push, to_bytes};
-use crate::{Error, Result, operands};
+use crate::{Error, Passes, Result};
+use gpu_kiln_ir::ops::is_access_chain;
+use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 const PRIVATE: u32 = StorageClass::Private as u32;
 const TOO_LARGE: Error =
     Error::Unsupported("an input or output that is larger than any device takes");
 /// More parts than any device has locations for.
 const MAX_PARTS: u32 = 512;
-/// From this version on, an entry point lists its private variables too.
-const SPIRV_1_4: u32 = 0x0001_0400;
 
 /// A variable that is split, or a part of it.
-enum Part {
-    Leaf {
-        ty: u32,
-        variable: u32,
-        locations: u32,
-    },
-    Aggregate {
-        ty: u32,
-        parts: Vec<Part>,
-    },
+struct Part {
+    ty: Id,
+    /// For a scalar or vector, its new variable and the number of its locations.
+    leaf: Option<(Id, u32)>,
+    parts: Vec<Part>,
+}
+
+/// Each variable that is split, with whether it is an input.
+type Split = HashMap<Id, (bool, Part)>;
+
+/// Splits the aggregate inputs and outputs of vertex and fragment shaders. Their locations stay.
+pub(crate) fn split(module: &mut Module, _: &Passes) -> Result<()> {
+    let located: HashSet<Id> = module.decorated(Decoration::Location).into_keys().collect();
+    let stages = [ExecutionModel::Vertex, ExecutionModel::Fragment].map(|it| it as u32);
+    let (mut split, mut pointers) = (Split::new(), Pointers::default());
+    // The split variables of each entry function.
+    let mut of_function = HashMap::<Id, Vec<Id>>::new();
+    let entries = module.section(Section::EntryPoints).to_vec();
+    for entry in entries.iter().filter(|it| stages.contains(&it.arg(0))) {
+        for &id in entry.interface().iter().filter(|id| located.contains(id)) {
+            if !split.contains_key(&id) {
+                split.extend(declare(module, &mut pointers, id)?.map(|found| (id, found)));
+            }
+            let own = of_function.entry(entry.arg(1)).or_default();
+            own.extend(split.contains_key(&id).then_some(id));
+        }
+    }
+    if !split.is_empty() {
+        module.edit_functions(|module, function| {
+            let own = of_function.remove(&function.def.id).unwrap_or_default();
+            rewrite(module, &mut pointers, &split, &own, function);
+        });
+        replace_declarations(module, &split);
+    }
+    Ok(())
+}
+
+/// The new pointer types, by storage class and pointee. They come after all that the module had, so
+/// the new variables can too.
+#[derive(Default)]
+struct Pointers(HashMap<[u32; 2], Id>);
+
+impl Pointers {
+    fn to(&mut self, module: &mut Module, class: u32, pointee: Id) -> Id {
+        let known = self.0.entry([class, pointee]);
+        *known.or_insert_with_key(|args| module.add_global(Op::TypePointer, 0, args))
+    }
+}
+
+fn global(module: &Module, id: Id) -> Result<Inst> {
+    (module.global(id).cloned()).ok_or(Error::Malformed("an id is not defined"))
+}
+
+/// Declares an aggregate variable's parts, and declares it again as private.
+fn declare(module: &mut Module, pointers: &mut Pointers, id: Id) -> Result<Option<(bool, Part)>> {
+    let mut variable = global(module, id)?;
+    let (class, ty) = (variable.get(0)?, global(module, variable.ty)?.arg(1));
+    if ![Op::TypeStruct, Op::TypeArray, Op::TypeMatrix].contains(&global(module, ty)?.op) {
+        return Ok(None);
+    }
+    let part = Part::declare(module, pointers, class, ty, &mut { MAX_PARTS })?;
+    (variable.ty, variable.args[0]) = (pointers.to(module, PRIVATE, ty), PRIVATE);
+    module.push(Section::Globals, variable);
+    Ok(Some((class == StorageClass::Input as u32, part)))
+}
+
+/// Adds the copying of a function's `own` variables, and makes private each pointer into any.
+fn rewrite(
+    module: &mut Module,
+    pointers: &mut Pointers,
+    split: &Split,
+    own: &[Id],
+    function: &mut Function,
+) {
+    let (mut derived, mut has_started) = (HashSet::new(), false);
+    for block in &mut function.blocks {
+        for mut inst in std::mem::take(&mut block.insts) {
+            let out = &mut block.insts;
+            let starts = !matches!(inst.op, Op::Variable | Op::Line | Op::NoLine)
+                && !std::mem::replace(&mut has_started, true);
+            for (id, (is_input, part)) in own.iter().map(|id| (*id, &split[id])) {
+                if *is_input && starts {
+                    let value = part.gather(module, out);
+                    out.push(Inst::new(Op::Store, &[id, value]));
+                } else if !is_input && inst.op == Op::Return {
+                    let value = module.emit(out, Op::Load, part.ty, &[id]);
+                    part.scatter(module, value, out);
+                }
+            }
+            if (is_access_chain(inst.op) || inst.op == Op::CopyObject)
+                && (split.contains_key(&inst.arg(0)) || derived.contains(&inst.arg(0)))
+                && let Some(pointee) = module.pointee(inst.ty).map(|it| it.id)
+            {
+                derived.insert(inst.id);
+                inst.ty = pointers.to(module, PRIVATE, pointee);
+            }
+            out.push(inst);
+        }
+    }
+}
+
+/// Puts the parts in place of the original variables, in entry points and decorations.
+fn replace_declarations(module: &mut Module, split: &Split) {
+    // From this version on, an entry point lists its private variables too.
+    let lists_private = module.version() >= (1, 4);
+    module.edit(Section::EntryPoints, |all| {
+        for entry in all {
+            for id in (entry.args).split_off(entry.args.len() - entry.interface().len()) {
+                let leaves = split.get(&id).map(|(_, part)| part.leaves());
+                entry.args.extend(leaves.iter().flatten().map(|it| it.0));
+                (entry.args).extend((leaves.is_none() || lists_private).then_some(id));
+            }
+        }
+    });
+    module.edit(Section::Decorations, |all| {
+        for mut inst in std::mem::take(all) {
+            let Some((_, part)) = split.get(&inst.arg(0)) else {
+                all.push(inst);
+                continue;
+            };
+            let is_location = inst.op == Op::Decorate && inst.arg(1) == Decoration::Location as u32;
+            for (variable, locations) in part.leaves() {
+                inst.args[0] = variable;
+                all.push(inst.clone());
+                if let Some(location) = inst.args.get_mut(2).filter(|_| is_location) {
+                    *location = location.saturating_add(locations);
+                }
+            }
+        }
+    });
+    module.remove(Section::Globals, |it| {
+        split.contains_key(&it.id) && it.arg(0) != PRIVATE
+    });
 }
 
 impl Part {
-    fn ty(&self) -> u32 {
-        let (Self::Leaf { ty, .. } | Self::Aggregate { ty, .. }) = self;
-        *ty
-    }
-
-    /// The variable of each leaf, and the number of its locations.
-    fn leaves(&self) -> Vec<(u32, u32)> {
-        match self {
-            Self::Leaf {
-                variable,
-                locations,
-                ..
-            } => vec![(*variable, *locations)],
-            Self::Aggregate { parts, .. } => parts.iter().flat_map(Self::leaves).collect(),
-        }
-    }
-}
-
-struct Splitter<'a> {
-    globals: HashMap<u32, Instruction<'a>>,
-    bound: u32,
-    /// New types and variables.
-    declarations: Vec<u32>,
-    pointers: HashMap<(u32, u32), u32>,
-}
-
-/// Splits the aggregate inputs and outputs of vertex and fragment shaders. Their locations stay.
-pub fn split_varyings(spirv: &[u8]) -> Result<Vec<u8>> {
-    let module = Module::parse(spirv)?;
-    let head = || module.instructions().take_while(|it| !it.is(Op::Function));
-    let mut splitter = Splitter {
-        globals: head().map(|it| (operands::result(it).0, it)).collect(),
-        bound: module.header()[3],
-        declarations: Vec::new(),
-        pointers: HashMap::new(),
-    };
-    let is_location =
-        |it: Instruction| it.is(Op::Decorate) && it.word(2) == Decoration::Location as u32;
-    let located: HashSet<u32> = head()
-        .filter(|it| is_location(*it))
-        .map(|it| it.word(1))
-        .collect();
-
-    // Each split variable, with whether it is an input, and those of each entry function.
-    let mut split = BTreeMap::<u32, (bool, Part)>::new();
-    let mut of_function = HashMap::<u32, Vec<u32>>::new();
-    let stages = [
-        ExecutionModel::Vertex as u32,
-        ExecutionModel::Fragment as u32,
-    ];
-    for entry in head().filter(|it| it.is(Op::EntryPoint) && stages.contains(&it.word(1))) {
-        for &id in listed(entry).iter().filter(|id| located.contains(id)) {
-            if !split.contains_key(&id) {
-                split.extend(splitter.variable(id)?.map(|found| (id, found)));
-            }
-            if split.contains_key(&id) {
-                of_function.entry(entry.word(2)).or_default().push(id);
-            }
-        }
-    }
-    if split.is_empty() {
-        return Ok(spirv.to_vec());
-    }
-
-    let mut functions = Vec::new();
-    let mut private: HashSet<u32> = split.keys().copied().collect();
-    let (mut own, mut has_started) = (&[][..], false);
-    for it in module.instructions().skip_while(|it| !it.is(Op::Function)) {
-        let variables = own.iter().map(|id| (*id, &split[id]));
-        match it.op() {
-            Some(Op::Function) => {
-                (own, has_started) = (
-                    of_function.get(&it.word(2)).map_or(&[][..], Vec::as_slice),
-                    false,
-                );
-            }
-            Some(Op::FunctionParameter | Op::Label | Op::Variable | Op::Line | Op::NoLine) => {}
-            op => {
-                for (id, (is_input, part)) in variables {
-                    if *is_input && !has_started {
-                        let value = splitter.gather(part, &mut functions)?;
-                        push(&mut functions, Op::Store, &[id, value])?;
-                    } else if !is_input && op == Some(Op::Return) {
-                        let value = splitter.id()?;
-                        push(&mut functions, Op::Load, &[part.ty(), value, id])?;
-                        splitter.scatter(part, value, &mut functions)?;
-                    }
-                }
-                has_started = true;
-            }
-        }
-        let start = functions.len();
-        functions.extend(it.0);
-        let is_chain = matches!(
-            it.op(),
-            Some(Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject)
-        );
-        if is_chain && private.contains(&it.word(3)) {
-            private.insert(it.word(2));
-            let pointee = splitter.global(it.word(1))?.word(3);
-            functions[start + 1] = splitter.pointer(PRIVATE, pointee)?;
-        }
-    }
-
-    let mut words = module.header().to_vec();
-    words[3] = splitter.bound;
-    let lists_private = words[1] >= SPIRV_1_4;
-    for it in head() {
-        match (Section::of(it), split.get(&it.word(1))) {
-            (Section::EntryPoints, _) => {
-                let mut all = it.from(1)[..it.0.len() - 1 - listed(it).len()].to_vec();
-                for id in listed(it) {
-                    let leaves = split.get(id).map(|(_, part)| part.leaves());
-                    all.extend(leaves.iter().flatten().map(|(variable, _)| variable));
-                    all.extend((leaves.is_none() || lists_private).then_some(id));
-                }
-                push(&mut words, Op::EntryPoint, &all)?;
-            }
-            (Section::Decorations, Some((_, part))) if it.0.len() > 2 => {
-                let mut decoration = it.0.to_vec();
-                for (variable, locations) in part.leaves() {
-                    decoration[1] = variable;
-                    words.extend(&decoration);
-                    if let (true, Some(location)) = (is_location(it), decoration.get_mut(3)) {
-                        *location = location.saturating_add(locations);
-                    }
-                }
-            }
-            _ if it.is(Op::Variable) && split.contains_key(&it.word(2)) => {}
-            _ => words.extend(it.0),
-        }
-    }
-    Ok(to_bytes(
-        &[words, splitter.declarations, functions].concat(),
-    ))
-}
-
-/// The variables that an `OpEntryPoint` lists after its name.
-pub(crate) fn listed(entry: Instruction<'_>) -> &[u32] {
-    let name_end = entry.from(3).iter().position(|word| word >> 24 == 0);
-    name_end.map_or(&[], |last| entry.from(4 + last))
-}
-
-impl<'a> Splitter<'a> {
-    fn global(&self, id: u32) -> Result<Instruction<'a>> {
-        let found = self.globals.get(&id).copied();
-        found.ok_or(Error::Malformed("an id is not defined"))
-    }
-
-    fn id(&mut self) -> Result<u32> {
-        self.bound = self
-            .bound
-            .checked_add(1)
-            .ok_or(Error::Malformed("it has too many ids"))?;
-        Ok(self.bound - 1)
-    }
-
-    fn pointer(&mut self, class: u32, pointee: u32) -> Result<u32> {
-        if let Some(id) = self.pointers.get(&(class, pointee)) {
-            return Ok(*id);
-        }
-        let id = self.id()?;
-        push(
-            &mut self.declarations,
-            Op::TypePointer,
-            &[id, class, pointee],
-        )?;
-        self.pointers.insert((class, pointee), id);
-        Ok(id)
-    }
-
-    /// Declares an aggregate variable's parts, and declares it again as private.
-    fn variable(&mut self, id: u32) -> Result<Option<(bool, Part)>> {
-        let variable = self.global(id)?;
-        let (class, ty) = (variable.word(3), self.global(variable.word(1))?.word(3));
-        if !matches!(
-            self.global(ty)?.op(),
-            Some(Op::TypeStruct | Op::TypeArray | Op::TypeMatrix)
-        ) {
-            return Ok(None);
-        }
-        let part = self.part(class, ty, &mut { MAX_PARTS })?;
-        let pointer = self.pointer(PRIVATE, ty)?;
-        let operands = [&[pointer, id, PRIVATE], variable.from(4)].concat();
-        push(&mut self.declarations, Op::Variable, &operands)?;
-        Ok(Some((class == StorageClass::Input as u32, part)))
-    }
-
-    fn part(&mut self, class: u32, ty: u32, budget: &mut u32) -> Result<Part> {
+    fn declare(
+        module: &mut Module,
+        pointers: &mut Pointers,
+        class: u32,
+        ty: Id,
+        budget: &mut u32,
+    ) -> Result<Self> {
         *budget = budget.checked_sub(1).ok_or(TOO_LARGE)?;
-        let it = self.global(ty)?;
-        let repeated = |count: u32| vec![it.word(2); count.min(MAX_PARTS) as usize];
-        let members = match it.op() {
-            Some(Op::TypeStruct) => it.from(2).to_vec(),
-            Some(Op::TypeArray) => repeated(self.global(it.word(3))?.word(3)),
-            Some(Op::TypeMatrix) => repeated(it.word(3)),
+        let (it, mut leaf) = (global(module, ty)?, None);
+        let repeated = |count: u32| vec![it.arg(0); count.min(MAX_PARTS) as usize];
+        let members = match it.op {
+            Op::TypeStruct => it.args.clone(),
+            Op::TypeArray => repeated(global(module, it.arg(1))?.arg(0)),
+            Op::TypeMatrix => repeated(it.arg(1)),
             op => {
                 // Three or four numbers of 64 bits take two locations.
-                let is_wide = op == Some(Op::TypeVector)
-                    && it.word(3) > 2
-                    && self.global(it.word(2))?.word(2) == 64;
-                let (pointer, variable) = (self.pointer(class, ty)?, self.id()?);
-                push(
-                    &mut self.declarations,
-                    Op::Variable,
-                    &[pointer, variable, class],
-                )?;
-                return Ok(Part::Leaf {
-                    ty,
-                    variable,
-                    locations: 1 + u32::from(is_wide),
-                });
+                let is_long = op == Op::TypeVector && it.arg(1) > 2;
+                let is_wide = is_long && global(module, it.arg(0))?.arg(0) == 64;
+                let pointer = pointers.to(module, class, ty);
+                let variable = module.add_global(Op::Variable, pointer, &[class]);
+                leaf = Some((variable, 1 + u32::from(is_wide)));
+                Vec::new()
             }
         };
-        let parts = members
-            .into_iter()
-            .map(|member| self.part(class, member, budget));
-        Ok(Part::Aggregate {
-            ty,
-            parts: parts.collect::<Result<_>>()?,
-        })
+        let declare = |member| Self::declare(module, pointers, class, member, budget);
+        let parts = members.into_iter().map(declare).collect::<Result<_>>()?;
+        Ok(Self { ty, leaf, parts })
+    }
+
+    fn leaves(&self) -> Vec<(Id, u32)> {
+        let inner = self.parts.iter().flat_map(Self::leaves);
+        self.leaf.into_iter().chain(inner).collect()
     }
 
     /// Loads the leaves, and returns the value that they make up.
-    fn gather(&mut self, part: &Part, code: &mut Vec<u32>) -> Result<u32> {
-        let mut operands = vec![part.ty(), self.id()?];
-        match part {
-            Part::Leaf { variable, .. } => {
-                push(code, Op::Load, &[operands[0], operands[1], *variable])?
-            }
-            Part::Aggregate { parts, .. } => {
-                for part in parts {
-                    operands.push(self.gather(part, code)?);
-                }
-                push(code, Op::CompositeConstruct, &operands)?;
-            }
+    fn gather(&self, module: &mut Module, out: &mut Vec<Inst>) -> Id {
+        if let Some((variable, _)) = self.leaf {
+            return module.emit(out, Op::Load, self.ty, &[variable]);
         }
-        Ok(operands[1])
+        let id = module.new_id();
+        let parts = Vec::from_iter(self.parts.iter().map(|part| part.gather(module, out)));
+        out.push(Inst::with_result(
+            Op::CompositeConstruct,
+            self.ty,
+            id,
+            &parts,
+        ));
+        id
     }
 
     /// Stores the pieces of `value` in the leaves.
-    fn scatter(&mut self, part: &Part, value: u32, code: &mut Vec<u32>) -> Result<()> {
-        match part {
-            Part::Leaf { variable, .. } => push(code, Op::Store, &[*variable, value]),
-            Part::Aggregate { parts, .. } => (0..).zip(parts).try_for_each(|(index, part)| {
-                let piece = self.id()?;
-                push(
-                    code,
-                    Op::CompositeExtract,
-                    &[part.ty(), piece, value, index],
-                )?;
-                self.scatter(part, piece, code)
-            }),
+    fn scatter(&self, module: &mut Module, value: Id, out: &mut Vec<Inst>) {
+        out.extend((self.leaf).map(|(variable, _)| Inst::new(Op::Store, &[variable, value])));
+        for (index, part) in (0..).zip(&self.parts) {
+            let piece = module.emit(out, Op::CompositeExtract, part.ty, &[value, index]);
+            part.scatter(module, piece, out);
         }
     }
 }

@@ -51,7 +51,7 @@ impl Interface {
     }
 
     /// Makes each unused storage image write-only, which every format allows. This completes
-    /// [`narrow_image_access`](crate::narrow_image_access), which sees only what is shipped.
+    /// the pass `narrow-images`, which sees only what is shipped.
     #[doc(hidden)]
     pub fn narrow_unused_images(&mut self) {
         for entry in &mut self.entry_points {

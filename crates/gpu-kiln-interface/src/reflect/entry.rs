@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use gpu_kiln_ir::Section;
 use spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 use super::module::{Entry, Target};
 use super::types::Reader;
-use super::words::Instruction;
 use crate::{
     Access, Binding, Block, Count, Dimension, EntryPoint, Error, Payload, PayloadKind, Resource,
     SpecConstant, Varying,
@@ -45,17 +45,17 @@ impl Reader<'_> {
 
     fn modes(&mut self, entry: &Entry, out: &mut EntryPoint) -> Result<(), Error> {
         let module = self.module;
-        for words in module.modes.get(&entry.function).into_iter().flatten() {
+        for it in module.modes.get(&entry.function).into_iter().flatten() {
             self.budget.spend("")?;
-            let size = || Ok::<_, Error>([words.get(1)?, words.get(2)?, words.get(3)?]);
-            match ExecutionMode::from_u32(words.get(0)?) {
+            let size = || Ok::<_, Error>([it.get(2)?, it.get(3)?, it.get(4)?]);
+            match ExecutionMode::from_u32(it.get(1)?) {
                 Some(ExecutionMode::LocalSize) => out.workgroup_size = Some(size()?),
                 Some(ExecutionMode::LocalSizeId) => {
                     let [x, y, z] = size()?.map(|id| module.constant(id));
                     out.workgroup_size = Some([x?, y?, z?]);
                 }
                 Some(mode) => {
-                    let operands = words.after(1).values().take(4);
+                    let operands = it.args_from(2).iter().take(4);
                     let text = operands.fold(format!("{mode:?}"), |text, n| format!("{text} {n}"));
                     out.modes.insert(text);
                 }
@@ -70,26 +70,25 @@ impl Reader<'_> {
         let module = self.module;
         let is_size =
             |id| module.number(id, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32);
-        let constants = module.globals.iter().filter(|(id, global)| {
-            matches!(global.op, Op::ConstantComposite | Op::SpecConstantComposite) && is_size(**id)
+        let constants = module.ir.section(Section::Globals).iter().filter(|it| {
+            matches!(it.op, Op::ConstantComposite | Op::SpecConstantComposite) && is_size(it.id)
         });
-        let Some((_, constant)) = constants.min_by_key(|(id, _)| **id) else {
+        let Some(constant) = constants.min_by_key(|it| it.id) else {
             return Ok(None);
         };
-        let [x, y, z] = [2, 3, 4].map(|index| module.constant(constant.operands.get(index)?));
+        let [x, y, z] = [0, 1, 2].map(|index| module.constant(constant.get(index)?));
         Ok(Some([x?, y?, z?]))
     }
 
     fn spec_constant(&self, id: u32, name: String) -> Result<SpecConstant, Error> {
-        let Instruction { op, operands } = self.module.global(id)?;
-        let word = |index| u64::from(operands.get(index).unwrap_or(0));
+        let it = self.module.global(id)?;
         Ok(SpecConstant {
             id: self.module.number(id, Decoration::SpecId).unwrap_or(0),
             name,
-            ty: self.scalar(operands.get(0)?)?,
-            default: match op {
+            ty: self.scalar(it.ty)?,
+            default: match it.op {
                 Op::SpecConstantTrue => 1,
-                _ => word(2) | word(3) << 32,
+                _ => u64::from(it.arg(0)) | u64::from(it.arg(1)) << 32,
             },
         })
     }
@@ -106,13 +105,13 @@ impl Reader<'_> {
             return Ok(());
         }
         let mut names = HashMap::new();
-        for Instruction { op, operands } in module.body(entry.function) {
+        for it in module.body(entry.function) {
             self.budget.spend("")?;
-            if op != Op::CompositeConstruct {
+            if it.op != Op::CompositeConstruct {
                 continue;
             }
-            let array = module.name(operands.get(1)?)?;
-            for (index, element) in operands.after(2).values().enumerate() {
+            let array = module.name(it.id)?;
+            for (index, &element) in it.args.iter().enumerate() {
                 self.budget.spend(&array)?;
                 let id = module.number(element, Decoration::SpecId);
                 if let Some(id) = id.filter(|_| !array.is_empty()) {
@@ -130,9 +129,9 @@ impl Reader<'_> {
 
     fn variable(&mut self, id: u32, name: String, out: &mut EntryPoint) -> Result<(), Error> {
         use StorageClass as Class;
-        let operands = self.module.global(id)?.operands;
-        let ty = self.module.global(operands.get(0)?)?.operands.get(2)?;
-        let Some(class) = Class::from_u32(operands.get(2)?) else {
+        let variable = self.module.global(id)?;
+        let ty = self.module.global(variable.ty)?.get(1)?;
+        let Some(class) = Class::from_u32(variable.get(0)?) else {
             return Ok(());
         };
         let kind = match class {
@@ -202,13 +201,13 @@ impl Reader<'_> {
 
     /// Splits an array of descriptors into the type of each and their number.
     fn descriptors(&self, ty: u32) -> Result<(u32, Count), Error> {
-        let Instruction { op, operands } = self.module.global(ty)?;
-        Ok(match op {
+        let it = self.module.global(ty)?;
+        Ok(match it.op {
             Op::TypeArray => {
-                let length = self.module.constant(operands.get(2)?)?;
-                (operands.get(1)?, Count::Array(length))
+                let length = self.module.constant(it.get(1)?)?;
+                (it.get(0)?, Count::Array(length))
             }
-            Op::TypeRuntimeArray => (operands.get(1)?, Count::Unbounded),
+            Op::TypeRuntimeArray => (it.get(0)?, Count::Unbounded),
             _ => (ty, Count::Single),
         })
     }
@@ -222,13 +221,9 @@ impl Reader<'_> {
     ) -> Result<Binding, Error> {
         let module = self.module;
         let (ty, count) = self.descriptors(ty)?;
-        let Instruction { op, operands } = module.global(ty)?;
+        let it = module.global(ty)?;
         // GLSL compilers put a buffer's access on each of its members.
-        let members = if op == Op::TypeStruct {
-            operands.len() as u32 - 1
-        } else {
-            0
-        };
+        let members = it.args.len() as u32 * u32::from(it.op == Op::TypeStruct);
         let has = |decoration| {
             let on_member = |index| module.has(Target(ty, Some(index)), decoration);
             module.has(id, decoration) || (members > 0 && (0..members).all(on_member))
@@ -238,7 +233,7 @@ impl Reader<'_> {
             (false, true) => Access::Write,
             (false, false) => Access::ReadWrite,
         };
-        let resource = match op {
+        let resource = match it.op {
             Op::TypeStruct => {
                 let storage =
                     class == StorageClass::StorageBuffer || module.has(ty, Decoration::BufferBlock);
@@ -254,18 +249,18 @@ impl Reader<'_> {
                     let index = module.number(id, Decoration::InputAttachmentIndex);
                     let index = index.unwrap_or(0);
                     Resource::InputAttachment { index, image }
-                } else if operands.get(6)? == 2 {
+                } else if it.get(5)? == 2 {
                     Resource::StorageImage { access, image }
                 } else {
                     Resource::SampledImage { image }
                 }
             }
             Op::TypeSampledImage => Resource::CombinedImageSampler {
-                image: self.image(operands.get(1)?)?,
+                image: self.image(it.get(0)?)?,
             },
             Op::TypeSampler => Resource::Sampler,
             Op::TypeAccelerationStructureKHR => Resource::AccelerationStructure,
-            _ => {
+            op => {
                 let what = format!("the descriptor {name:?}, whose type is an Op{op:?}");
                 return Err(Error::Unsupported(what));
             }

@@ -1,21 +1,18 @@
 //! SPIR-V to [`Interface`].
 
 mod entry;
-mod handles;
 mod module;
 mod types;
 mod usage;
-mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spirv::Op;
+use gpu_kiln_ir::{Inst, Section};
+use spirv::Capability;
 
-pub use self::handles::narrow_image_access;
-use self::module::{Entry, Module};
+use self::module::Indexed;
 use self::types::Reader;
 use self::usage::Code;
-use self::words::Words;
 use crate::limits::{self, Budget};
 use crate::{Access, EntryPoint, Error, Interface, Resource, Stage};
 
@@ -114,21 +111,8 @@ impl Interface {
 /// The stage and name of each entry point, in the module's order. Only the head of the module is
 /// read, so this is cheap.
 pub fn entry_points(spirv: &[u8]) -> Result<Vec<(Stage, String)>, Error> {
-    let mut words = Words::of_module(spirv)?;
-    let mut found = Vec::new();
-    while let Some(instruction) = words.next_instruction()? {
-        match instruction.op {
-            Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel => {}
-            Op::EntryPoint => {
-                let entry = Entry::parse(instruction.operands)?;
-                found.push((entry.stage, entry.name));
-                let what = "the number of entry points";
-                limits::check(what, found.len(), limits::ENTRY_POINTS)?;
-            }
-            _ => break,
-        }
-    }
-    Ok(found)
+    let entries = module::open(spirv)?.1.into_iter();
+    Ok(entries.map(|entry| (entry.stage, entry.name)).collect())
 }
 
 /// Where a module comes from, which decides whose each variable is.
@@ -143,10 +127,19 @@ enum Form {
 }
 
 fn read(spirv: &[u8], form: Form, budget: &mut Budget) -> Result<Interface, Error> {
-    let module = Module::parse(spirv)?;
-    let mut reached = module.reach(form != Form::Unlinked)?;
+    let (ir, entries) = module::parse(spirv, form != Form::Unlinked)?;
+    let module = Indexed::new(&ir)?;
+    let capability = |it: &Inst| match Capability::from_u32(it.arg(0)) {
+        Some(known) => format!("{known:?}"),
+        None => it.arg(0).to_string(),
+    };
+    let capabilities =
+        BTreeSet::from_iter(ir.section(Section::Capabilities).iter().map(capability));
+    let extensions =
+        (ir.section(Section::Extensions).iter()).map(|it| module::checked(it.string(0)));
+    let mut reached = module.reach(&entries, form != Form::Unlinked)?;
     if let (Form::Foreign, [only]) = (form, &mut reached[..]) {
-        let ids = module.globals.keys().copied();
+        let ids = ir.section(Section::Globals).iter().map(|it| it.id);
         only.extend(ids.filter(|id| module.is_interface(*id)));
     }
     let mut reader = Reader {
@@ -154,9 +147,9 @@ fn read(spirv: &[u8], form: Form, budget: &mut Budget) -> Result<Interface, Erro
         budget,
     };
     let workgroup_size = reader.workgroup_size_constant()?;
-    let code = (form != Form::Unlinked).then(|| Code::read(&reader));
+    let code = (form != Form::Unlinked).then(|| Code::read(&reader, &capabilities));
     let mut entry_points = Vec::new();
-    for (entry, ids) in module.entries.iter().zip(&reached) {
+    for (entry, ids) in entries.iter().zip(&reached) {
         let mut entry_point = reader.entry_point(entry, ids)?;
         match &code {
             Some(code) => entry_point.usage = reader.usage(code, entry, ids)?,
@@ -168,9 +161,9 @@ fn read(spirv: &[u8], form: Form, budget: &mut Budget) -> Result<Interface, Erro
         entry_points.push(entry_point);
     }
     Ok(Interface {
-        capabilities: module.capabilities,
+        capabilities,
         configured_capabilities: BTreeSet::new(),
-        extensions: module.extensions,
+        extensions: extensions.collect::<Result<_, _>>()?,
         entry_points,
     })
 }

@@ -1,35 +1,75 @@
-//! An index of a module's global section.
+//! A module, with what reflection looks up in it indexed by id.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use spirv::{Capability, Decoration, ExecutionModel, Op};
+use gpu_kiln_ir::words::Instruction;
+use gpu_kiln_ir::{Binary, Function, Id, Inst, Module, Section};
+use spirv::{Decoration, ExecutionModel, Op};
 
-use super::words::{Instruction, Words};
 use crate::{Error, Stage, limits};
 
 /// An id, or one member of the struct that has the id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Target(pub u32, pub Option<u32>);
+pub(super) struct Target(pub Id, pub Option<u32>);
 
-impl From<u32> for Target {
-    fn from(id: u32) -> Self {
+impl From<Id> for Target {
+    fn from(id: Id) -> Self {
         Self(id, None)
     }
 }
 
 /// An `OpEntryPoint`.
-pub(super) struct Entry<'a> {
+pub(super) struct Entry {
     pub stage: Stage,
     pub name: String,
-    pub function: u32,
-    pub listed: Words<'a>,
+    pub function: Id,
+    listed: Vec<Id>,
 }
 
-impl<'a> Entry<'a> {
-    pub fn parse(operands: Words<'a>) -> Result<Self, Error> {
+/// Checks a module's size and its declarations, and reads its entry points.
+pub(super) fn open(spirv: &[u8]) -> Result<(Binary<'_>, Vec<Entry>), Error> {
+    let what = "the module's size in bytes";
+    limits::check(what, spirv.len(), limits::MODULE_BYTES)?;
+    let binary = Binary::head(spirv)?;
+    let head = (binary.declarations()).take_while(|it| Section::of(*it) <= Section::EntryPoints);
+    let entries = head.filter(|it| it.is(Op::EntryPoint)).map(Entry::read);
+    let entries: Vec<_> = (entries.take(limits::ENTRY_POINTS + 1)).collect::<Result<_, _>>()?;
+    let what = "the number of entry points";
+    limits::check(what, entries.len(), limits::ENTRY_POINTS)?;
+    Ok((binary, entries))
+}
+
+/// Reads a module, with the bodies of all its functions or only of its entry points'.
+pub(super) fn parse(spirv: &[u8], reads_callees: bool) -> Result<(Module, Vec<Entry>), Error> {
+    let (binary, entries) = open(spirv)?;
+    if binary.words().len() > limits::DECLARATIONS {
+        let functions = binary.instructions().filter(|it| it.is(Op::Function));
+        let count = binary.declarations().chain(functions).count();
+        limits::check("the number of declarations", count, limits::DECLARATIONS)?;
+    }
+    let mut module = Module::of_declarations(&binary)?;
+    let wanted: BTreeSet<Id> = entries.iter().map(|entry| entry.function).collect();
+    module.read_functions(|id| reads_callees || wanted.contains(&id))?;
+    let defined = module.functions.iter().map(|function| function.def.id);
+    if BTreeSet::from_iter(defined.filter(|id| wanted.contains(id))) != wanted {
+        return Err(Error::spirv("it is cut short"));
+    }
+    if module.section(Section::EntryPoints).len() != entries.len() {
+        return Err(Error::spirv("an entry point is declared out of order"));
+    }
+    Ok((module, entries))
+}
+
+/// `name`, if it is within the limit.
+pub(super) fn checked(name: String) -> Result<String, Error> {
+    limits::check("the length of a name", name.len(), limits::NAME_BYTES).map(|()| name)
+}
+
+impl Entry {
+    fn read(instruction: Instruction<'_>) -> Result<Self, Error> {
         use ExecutionModel as Model;
-        let (name, listed) = operands.after(2).string()?;
-        let stage = match Model::from_u32(operands.get(0)?) {
+        let name = checked(instruction.string(3))?;
+        let stage = match Model::from_u32(instruction.word(1)) {
             Some(Model::Vertex) => Stage::Vertex,
             Some(Model::TessellationControl) => Stage::TessellationControl,
             Some(Model::TessellationEvaluation) => Stage::TessellationEvaluation,
@@ -52,123 +92,70 @@ impl<'a> Entry<'a> {
         Ok(Self {
             stage,
             name,
-            function: operands.get(1)?,
-            listed,
+            function: instruction.word(2),
+            listed: instruction.after_string(3).to_vec(),
         })
     }
 }
 
-/// A module, with its function bodies left undecoded.
-#[derive(Default)]
-pub(super) struct Module<'a> {
-    pub capabilities: BTreeSet<String>,
-    pub extensions: BTreeSet<String>,
-    /// The id of the instruction set `NonSemantic.DebugPrintf`.
-    pub debug_printf: Option<u32>,
-    pub entries: Vec<Entry<'a>>,
-    /// The operands of each function's execution modes, from the mode on.
-    pub modes: HashMap<u32, Vec<Words<'a>>>,
-    /// Types, constants and variables.
-    pub globals: HashMap<u32, Instruction<'a>>,
-    /// The words from the start of each function's body to the end of the module.
-    bodies: HashMap<u32, Words<'a>>,
-    names: HashMap<Target, Words<'a>>,
-    decorations: HashMap<(Target, u32), Words<'a>>,
+pub(super) struct Indexed<'a> {
+    pub ir: &'a Module,
+    /// The execution modes of each function.
+    pub modes: HashMap<Id, Vec<&'a Inst>>,
+    pub functions: HashMap<Id, &'a Function>,
+    names: HashMap<Target, &'a [u32]>,
+    decorations: HashMap<(Target, u32), &'a [u32]>,
 }
 
-impl<'a> Module<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
-        let mut words = Words::of_module(bytes)?;
-        let mut module = Self::default();
-        let mut in_function = false;
-        let mut globals = 0;
-        while let Some(instruction) = words.next_instruction()? {
-            match instruction.op {
-                Op::Function if in_function => return Err(Error::spirv("a function has no end")),
-                Op::Function => {
-                    in_function = true;
-                    module.bodies.insert(instruction.operands.get(1)?, words);
+impl<'a> Indexed<'a> {
+    pub fn new(ir: &'a Module) -> Result<Self, Error> {
+        let mut it = Self {
+            ir,
+            modes: HashMap::new(),
+            functions: ir.functions_by_id(),
+            names: HashMap::new(),
+            decorations: HashMap::new(),
+        };
+        use Section::{Decorations, ExecutionModes, Globals, Names};
+        for inst in [ExecutionModes, Names, Decorations, Globals]
+            .into_iter()
+            .flat_map(|it| ir.section(it))
+        {
+            match (inst.op, &inst.args[..]) {
+                (Op::ExecutionMode | Op::ExecutionModeId, [function, ..]) => {
+                    it.modes.entry(*function).or_default().push(inst);
                 }
-                Op::FunctionEnd => in_function = false,
-                _ if in_function => continue,
-                _ => module.add(instruction)?,
+                // A transparent wrapper adds its name to the type that it wraps: keep the first.
+                (Op::Name, [id, name @ ..]) => {
+                    _ = it.names.entry(Target(*id, None)).or_insert(name)
+                }
+                (Op::MemberName, [id, member, name @ ..]) => {
+                    it.names.insert(Target(*id, Some(*member)), name);
+                }
+                (Op::Decorate, [id, kind, args @ ..]) => {
+                    it.decorations.insert((Target(*id, None), *kind), args);
+                }
+                (Op::MemberDecorate, [id, member, kind, args @ ..]) => {
+                    (it.decorations).insert((Target(*id, Some(*member)), *kind), args);
+                }
+                (Op::GroupDecorate | Op::GroupMemberDecorate, _) => {
+                    let what = "decoration groups; `spirv-opt --flatten-decorations` removes them";
+                    return Err(Error::Unsupported(what.into()));
+                }
+                _ => {}
             }
-            globals += 1;
-            limits::check("the number of declarations", globals, limits::DECLARATIONS)?;
         }
-        let defined = |entry: &Entry| module.bodies.contains_key(&entry.function);
-        if in_function || !module.entries.iter().all(defined) {
-            return Err(Error::spirv("it is cut short"));
-        }
-        Ok(module)
+        Ok(it)
     }
 
-    fn add(&mut self, instruction: Instruction<'a>) -> Result<(), Error> {
-        let operands = instruction.operands;
-        let member = || Ok::<_, Error>(Target(operands.get(0)?, Some(operands.get(1)?)));
-        match instruction.op {
-            Op::Capability => {
-                let number = operands.get(0)?;
-                self.capabilities.insert(
-                    Capability::from_u32(number)
-                        .map_or_else(|| number.to_string(), |known| format!("{known:?}")),
-                );
-            }
-            Op::Extension => {
-                self.extensions.insert(operands.string()?.0);
-            }
-            Op::ExtInstImport if operands.after(1).string()?.0 == "NonSemantic.DebugPrintf" => {
-                self.debug_printf = Some(operands.get(0)?);
-            }
-            Op::EntryPoint => {
-                self.entries.push(Entry::parse(operands)?);
-                let what = "the number of entry points";
-                limits::check(what, self.entries.len(), limits::ENTRY_POINTS)?;
-            }
-            Op::ExecutionMode | Op::ExecutionModeId => {
-                let modes = self.modes.entry(operands.get(0)?).or_default();
-                modes.push(operands.after(1));
-            }
-            // A transparent wrapper adds its name to the type that it wraps: keep the first.
-            Op::Name => {
-                let name = self.names.entry(operands.get(0)?.into());
-                name.or_insert(operands.after(1));
-            }
-            Op::MemberName => {
-                self.names.insert(member()?, operands.after(2));
-            }
-            Op::Decorate => {
-                let key = (operands.get(0)?.into(), operands.get(1)?);
-                self.decorations.insert(key, operands.after(2));
-            }
-            Op::MemberDecorate => {
-                let key = (member()?, operands.get(2)?);
-                self.decorations.insert(key, operands.after(3));
-            }
-            Op::GroupDecorate | Op::GroupMemberDecorate => {
-                let what = "decoration groups; `spirv-opt --flatten-decorations` removes them";
-                return Err(Error::Unsupported(what.into()));
-            }
-            Op::String | Op::Line | Op::ExtInst => {}
-            _ => {
-                if let Some(id) = instruction.result_id()? {
-                    self.globals.insert(id, instruction);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub fn global(&self, id: u32) -> Result<Instruction<'a>, Error> {
+    pub fn global(&self, id: Id) -> Result<&'a Inst, Error> {
         let missing = || Error::spirv(format!("%{id} is used but not defined"));
-        self.globals.get(&id).copied().ok_or_else(missing)
+        self.ir.global(id).ok_or_else(missing)
     }
 
     pub fn name(&self, target: impl Into<Target>) -> Result<String, Error> {
-        match self.names.get(&target.into()) {
-            Some(words) => Ok(words.string()?.0),
-            None => Ok(String::new()),
-        }
+        let words = self.names.get(&target.into()).copied();
+        checked(Instruction(words.unwrap_or_default()).string(0))
     }
 
     pub fn has(&self, target: impl Into<Target>, decoration: Decoration) -> bool {
@@ -179,46 +166,39 @@ impl<'a> Module<'a> {
     /// The operand of a decoration.
     pub fn number(&self, target: impl Into<Target>, decoration: Decoration) -> Option<u32> {
         let key = (target.into(), decoration as u32);
-        self.decorations.get(&key)?.get(0).ok()
+        self.decorations.get(&key)?.first().copied()
     }
 
     /// The value of an integer constant, or the default of a specialisation constant.
-    pub fn constant(&self, id: u32) -> Result<u32, Error> {
+    pub fn constant(&self, id: Id) -> Result<u32, Error> {
         let constant = self.global(id)?;
         match constant.op {
-            Op::Constant | Op::SpecConstant => constant.operands.get(2),
+            Op::Constant | Op::SpecConstant => Ok(constant.get(0)?),
             _ => Err(Error::Unsupported(
                 "a length that is computed from specialisation constants".into(),
             )),
         }
     }
 
-    /// The ids of its functions.
-    pub fn functions(&self) -> impl Iterator<Item = u32> {
-        self.bodies.keys().copied()
-    }
-
     /// The instructions of a function.
-    pub fn body(&self, function: u32) -> impl Iterator<Item = Instruction<'a>> {
-        let mut words = self.bodies.get(&function).copied();
-        std::iter::from_fn(move || words.as_mut()?.next_instruction().ok()?)
-            .take_while(|instruction| instruction.op != Op::FunctionEnd)
+    pub fn body(&self, function: Id) -> impl Iterator<Item = &'a Inst> + use<'a> {
+        let function = self.functions.get(&function).copied();
+        function.into_iter().flat_map(Function::insts)
     }
 
     /// For each entry point, the globals that it lists or uses.
-    pub fn reach(&self, follow_calls: bool) -> Result<Vec<BTreeSet<u32>>, Error> {
+    pub fn reach(&self, entries: &[Entry], follow_calls: bool) -> Result<Vec<BTreeSet<Id>>, Error> {
         let mut direct = HashMap::new();
         let mut steps = 0;
         let mut all = Vec::new();
-        for entry in &self.entries {
-            let mut pending: Vec<u32> = entry.listed.values().collect();
-            pending.push(entry.function);
+        for entry in entries {
+            let mut pending = [&entry.listed[..], &[entry.function]].concat();
             let mut seen = HashSet::new();
             let mut found = BTreeSet::new();
             while let Some(id) = pending.pop() {
                 steps += 1;
                 limits::check("the number of references", steps, limits::REFERENCES)?;
-                let is_callee = id != entry.function && self.bodies.contains_key(&id);
+                let is_callee = id != entry.function && self.functions.contains_key(&id);
                 if !seen.insert(id) || (is_callee && !follow_calls) {
                     continue;
                 }
@@ -233,21 +213,19 @@ impl<'a> Module<'a> {
     }
 
     /// Whether this is a global variable or a specialisation constant.
-    pub fn is_interface(&self, id: u32) -> bool {
-        self.globals
-            .get(&id)
-            .is_some_and(|global| global.op == Op::Variable || self.has(id, Decoration::SpecId))
+    pub fn is_interface(&self, id: Id) -> bool {
+        (self.ir.global(id))
+            .is_some_and(|it| it.op == Op::Variable || self.has(id, Decoration::SpecId))
     }
 
     /// The functions, variables and specialisation constants that a function or global names.
-    fn uses(&self, id: u32) -> Vec<u32> {
-        let mut ids = Vec::new();
-        for instruction in self.body(id).chain(self.globals.get(&id).copied()) {
-            instruction.uses(&mut ids);
-        }
-        ids.retain(|id| match self.globals.get(id) {
-            Some(global) => !matches!(global.op, Op::Constant | Op::Undef),
-            None => self.bodies.contains_key(id),
+    fn uses(&self, id: Id) -> Vec<Id> {
+        let insts = self.body(id).chain(self.ir.global(id));
+        let mut ids = Vec::from_iter(insts.flat_map(Inst::operands));
+        ids.retain(|id| match self.ir.global(*id) {
+            // An `OpExtInst` outside functions is debug information, which may name any variable.
+            Some(global) => !matches!(global.op, Op::Constant | Op::Undef | Op::ExtInst),
+            None => self.functions.contains_key(id),
         });
         ids.sort_unstable();
         ids.dedup();

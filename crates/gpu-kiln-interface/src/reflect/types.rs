@@ -2,14 +2,13 @@
 
 use spirv::{Decoration, Dim, ImageFormat, Op};
 
-use super::module::{Module, Target};
-use super::words::Instruction;
+use super::module::{Indexed, Target};
 use crate::limits::{self, Budget};
 use crate::{Dimension, Error, Field, Image, Scalar, Type};
 
 /// Reads the interface out of one module.
 pub(super) struct Reader<'a> {
-    pub module: &'a Module<'a>,
+    pub module: &'a Indexed<'a>,
     pub budget: &'a mut Budget,
 }
 
@@ -37,20 +36,20 @@ impl Reader<'_> {
         let what = "the nesting of types";
         limits::check(what, depth.saturating_sub(1), limits::TYPE_DEPTH)?;
         let module = self.module;
-        let Instruction { op, operands } = module.global(id)?;
-        Ok(match op {
+        let it = module.global(id)?;
+        Ok(match it.op {
             Op::TypeVector => Type::Vector {
-                scalar: self.scalar(operands.get(1)?)?,
-                length: operands.get(2)?,
+                scalar: self.scalar(it.get(0)?)?,
+                length: it.get(1)?,
             },
             Op::TypeMatrix => {
-                let column = module.global(operands.get(1)?)?.operands;
-                let scalar = self.scalar(column.get(1)?)?;
-                let rows = column.get(2)?;
+                let column = module.global(it.get(0)?)?;
+                let scalar = self.scalar(column.get(0)?)?;
+                let rows = column.get(1)?;
                 let stride = module.number(member, Decoration::MatrixStride);
                 Type::Matrix {
                     scalar,
-                    columns: operands.get(2)?,
+                    columns: it.get(1)?,
                     rows,
                     stride: stride.unwrap_or(scalar.size().saturating_mul(rows)),
                     row_major: module.has(member, Decoration::RowMajor),
@@ -58,11 +57,11 @@ impl Reader<'_> {
             }
             Op::TypeArray | Op::TypeRuntimeArray => {
                 self.budget.spend("")?;
-                let element = self.nested(operands.get(1)?, member, depth + 1)?;
+                let element = self.nested(it.get(0)?, member, depth + 1)?;
                 let stride = module.number(id, Decoration::ArrayStride);
                 Type::Array {
-                    length: match op {
-                        Op::TypeArray => Some(module.constant(operands.get(2)?)?),
+                    length: match it.op {
+                        Op::TypeArray => Some(module.constant(it.get(1)?)?),
                         _ => None,
                     },
                     stride: stride.unwrap_or_else(|| element.size()),
@@ -75,7 +74,7 @@ impl Reader<'_> {
                 let mut fields = Vec::new();
                 // The inputs and outputs of a stage have no offsets of their own.
                 let mut end = 0;
-                for (index, ty) in (0..).zip(operands.after(1).values()) {
+                for (index, &ty) in (0..).zip(&it.args) {
                     let member = Target(id, Some(index));
                     let name = module.name(member)?;
                     self.budget.spend(&name)?;
@@ -93,8 +92,8 @@ impl Reader<'_> {
     }
 
     pub fn scalar(&self, id: u32) -> Result<Scalar, Error> {
-        let Instruction { op, operands } = self.module.global(id)?;
-        Ok(match (op, operands.get(1).ok(), operands.get(2).ok()) {
+        let it = self.module.global(id)?;
+        Ok(match (it.op, it.get(0).ok(), it.get(1).ok()) {
             (Op::TypeBool, ..) => Scalar::Bool,
             (Op::TypeInt, Some(8), Some(0)) => Scalar::U8,
             (Op::TypeInt, Some(16), Some(0)) => Scalar::U16,
@@ -107,13 +106,18 @@ impl Reader<'_> {
             (Op::TypeFloat, Some(16), None) => Scalar::F16,
             (Op::TypeFloat, Some(32), None) => Scalar::F32,
             (Op::TypeFloat, Some(64), None) => Scalar::F64,
-            _ => return Err(Error::Unsupported(format!("the type %{id} (Op{op:?})"))),
+            _ => {
+                return Err(Error::Unsupported(format!(
+                    "the type %{id} (Op{:?})",
+                    it.op
+                )));
+            }
         })
     }
 
     pub fn image(&self, id: u32) -> Result<Image, Error> {
-        let operands = self.module.global(id)?.operands;
-        let dimension = match Dim::from_u32(operands.get(2)?) {
+        let it = self.module.global(id)?;
+        let dimension = match Dim::from_u32(it.get(1)?) {
             Some(Dim::Dim1D) => Dimension::D1,
             Some(Dim::Dim2D) => Dimension::D2,
             Some(Dim::Dim3D) => Dimension::D3,
@@ -125,11 +129,11 @@ impl Reader<'_> {
         };
         Ok(Image {
             dimension,
-            scalar: self.scalar(operands.get(1)?)?,
-            depth: operands.get(3)? == 1,
-            arrayed: operands.get(4)? == 1,
-            multisampled: operands.get(5)? == 1,
-            format: ImageFormat::from_u32(operands.get(7)?)
+            scalar: self.scalar(it.get(0)?)?,
+            depth: it.get(2)? == 1,
+            arrayed: it.get(3)? == 1,
+            multisampled: it.get(4)? == 1,
+            format: ImageFormat::from_u32(it.get(6)?)
                 .filter(|format| *format != ImageFormat::Unknown)
                 .map(|format| format!("{format:?}")),
         })

@@ -2,37 +2,30 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use gpu_kiln_ir::ops::{is_access_chain, is_atomic, is_subgroup_operation};
+use gpu_kiln_ir::{Function, HandleUses, Id, reachable};
 use spirv::{BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass};
 
-use super::handles::HandleUses;
-use super::module::{Entry, Module, Target};
+use super::module::{Entry, Target};
 use super::types::Reader;
-use super::words::Instruction;
 use crate::{Error, Scalar, Stage, Usage, limits};
-
-/// What the instructions of one function do, without those of its callees.
-#[derive(Default)]
-struct Function {
-    usage: Usage,
-    callees: BTreeSet<u32>,
-}
 
 /// What a module's function bodies do.
 pub(super) struct Code {
-    functions: HashMap<u32, Function>,
+    /// For each function, what its own instructions do, and its callees.
+    functions: HashMap<Id, (Usage, BTreeSet<Id>)>,
     handles: HandleUses,
 }
 
 impl Code {
-    pub fn read(reader: &Reader) -> Self {
-        let module = reader.module;
-        let has_atomics = module
-            .capabilities
-            .iter()
-            .any(|name| name.contains("Atomic"));
-        let functions = module
-            .functions()
-            .map(|id| (id, reader.function(id, has_atomics)));
+    pub fn read(reader: &Reader, capabilities: &BTreeSet<String>) -> Self {
+        let module = reader.module.ir;
+        let has_atomics = capabilities.iter().any(|name| name.contains("Atomic"));
+        let printf = module.import("NonSemantic.DebugPrintf");
+        let functions = module.functions.iter().map(|function| {
+            let usage = reader.function(function, printf, has_atomics);
+            (function.def.id, (usage, function.callees().collect()))
+        });
         Self {
             functions: functions.collect(),
             handles: HandleUses::of(module),
@@ -50,34 +43,21 @@ impl Reader<'_> {
     ) -> Result<Usage, Error> {
         let module = self.module;
         let mut usage = Usage::default();
-        let (mut pending, mut seen) = (vec![entry.function], HashSet::new());
-        while let Some(id) = pending.pop() {
-            let Some(function) = code.functions.get(&id) else {
-                continue;
-            };
-            usage.debug_printf |= function.usage.debug_printf;
-            usage.subgroups |= function.usage.subgroups;
-            usage.subgroup_barriers |= function.usage.subgroup_barriers;
-            usage.subgroup_extended_types |= function.usage.subgroup_extended_types;
-            usage.extended_workgroup_atomics |= function.usage.extended_workgroup_atomics;
-            pending.extend(
-                function
-                    .callees
-                    .iter()
-                    .filter(|callee| seen.insert(**callee)),
-            );
+        let callees =
+            |id| (code.functions.get(&id).into_iter()).flat_map(|it| it.1.iter().copied());
+        for (own, _) in
+            reachable([entry.function], callees).filter_map(|id| code.functions.get(&id))
+        {
+            usage.debug_printf |= own.debug_printf;
+            usage.subgroups |= own.subgroups;
+            usage.subgroup_barriers |= own.subgroup_barriers;
+            usage.subgroup_extended_types |= own.subgroup_extended_types;
+            usage.extended_workgroup_atomics |= own.extended_workgroup_atomics;
         }
 
-        for &id in ids {
-            let Instruction {
-                op: Op::Variable,
-                operands,
-            } = module.global(id)?
-            else {
-                continue;
-            };
-            let ty = module.global(operands.get(0)?)?.operands.get(2)?;
-            let class = StorageClass::from_u32(operands.get(2)?);
+        for variable in (ids.iter()).filter_map(|id| module.ir.global_of(Op::Variable, *id)) {
+            let (id, ty) = (variable.id, module.global(variable.ty)?.get(1)?);
+            let class = StorageClass::from_u32(variable.get(0)?);
             if class == Some(StorageClass::Workgroup) {
                 let size = self
                     .wgsl_layout(ty, 0, &mut HashMap::new())?
@@ -116,64 +96,55 @@ impl Reader<'_> {
         Ok(usage)
     }
 
-    /// `has_atomics` says whether the module has a capability for float or 64-bit atomics.
-    fn function(&self, id: u32, has_atomics: bool) -> Function {
-        const SUBGROUP_OPERATIONS: std::ops::RangeInclusive<u32> =
-            Op::GroupNonUniformElect as u32..=Op::GroupNonUniformQuadSwap as u32;
+    /// `printf` is the instruction set of prints. `has_atomics` says whether the module has a
+    /// capability for float or 64-bit atomics.
+    fn function(&self, function: &Function, printf: Option<Id>, has_atomics: bool) -> Usage {
         let module = self.module;
-        let mut function = Function::default();
-        let usage = &mut function.usage;
-        let mut workgroup_pointers = HashSet::new();
-        for Instruction { op, operands } in module.body(id) {
-            let operand = |index| operands.get(index).unwrap_or(0);
-            match op {
-                Op::FunctionCall => function.callees.extend([operand(2)]),
-                Op::ExtInst => usage.debug_printf |= module.debug_printf == Some(operand(2)),
+        let is_workgroup_pointer = |ty: Id| {
+            let pointer = module.ir.global_of(Op::TypePointer, ty);
+            pointer.is_some_and(|it| it.arg(0) == StorageClass::Workgroup as u32)
+        };
+        let (mut usage, mut workgroup_pointers) = (Usage::default(), HashSet::new());
+        for it in function.params.iter().chain(function.insts()) {
+            match it.op {
+                Op::ExtInst => usage.debug_printf |= printf == Some(it.arg(0)),
                 Op::ControlBarrier | Op::MemoryBarrier => {
-                    let semantics = module.constant(operand(operands.len().saturating_sub(1)));
+                    let semantics = module.constant(it.args.last().copied().unwrap_or(0));
                     let subgroup = MemorySemantics::SUBGROUP_MEMORY.bits();
                     usage.subgroup_barriers |= semantics.is_ok_and(|bits| bits & subgroup != 0);
                     // naga ignores the scopes of a control barrier.
-                    usage.subgroup_barriers |= op == Op::MemoryBarrier
-                        && module.constant(operand(0)) == Ok(Scope::Subgroup as u32);
+                    usage.subgroup_barriers |= it.op == Op::MemoryBarrier
+                        && module.constant(it.arg(0)) == Ok(Scope::Subgroup as u32);
                 }
-                _ if SUBGROUP_OPERATIONS.contains(&(op as u32)) => {
+                op if is_subgroup_operation(op) => {
                     use Scalar as S;
                     usage.subgroups = true;
                     usage.subgroup_extended_types |= !matches!(
-                        self.component(operand(0)),
+                        self.component(it.ty),
                         None | Some(S::Bool | S::U32 | S::I32 | S::F32 | S::F64)
                     );
                 }
                 _ if !has_atomics => {}
-                Op::AccessChain | Op::InBoundsAccessChain | Op::FunctionParameter
-                    if is_workgroup_pointer(module, operand(0)) =>
-                {
-                    workgroup_pointers.insert(operand(1));
+                op if is_access_chain(op) || op == Op::FunctionParameter => {
+                    workgroup_pointers.extend(is_workgroup_pointer(it.ty).then_some(it.id));
                 }
-                _ if is_atomic(op) => {
-                    let variable = module.globals.get(&operand(2));
-                    let ty = variable.and_then(|variable| variable.operands.get(0).ok());
-                    let in_workgroup = workgroup_pointers.contains(&operand(2))
-                        || ty.is_some_and(|ty| is_workgroup_pointer(module, ty));
+                op if is_atomic(op) && op != Op::AtomicStore => {
+                    let in_workgroup = workgroup_pointers.contains(&it.arg(0))
+                        || (module.ir.global(it.arg(0)))
+                            .is_some_and(|it| is_workgroup_pointer(it.ty));
                     usage.extended_workgroup_atomics |= in_workgroup
-                        && !matches!(self.component(operand(0)), Some(Scalar::U32 | Scalar::I32));
+                        && !matches!(self.component(it.ty), Some(Scalar::U32 | Scalar::I32));
                 }
                 _ => {}
             }
         }
-        function
+        usage
     }
 
     /// The number type of a scalar or vector type.
-    fn component(&self, ty: u32) -> Option<Scalar> {
-        let Instruction { op, operands } = self.module.global(ty).ok()?;
-        let scalar = if op == Op::TypeVector {
-            operands.get(1).ok()?
-        } else {
-            ty
-        };
-        self.scalar(scalar).ok()
+    fn component(&self, ty: Id) -> Option<Scalar> {
+        let vector = self.module.ir.global_of(Op::TypeVector, ty);
+        self.scalar(vector.map_or(ty, |it| it.arg(0))).ok()
     }
 
     /// A type's size and alignment in WGSL, or the larger size that its decorations give it.
@@ -188,30 +159,30 @@ impl Reader<'_> {
         }
         limits::check("the nesting of types", depth, limits::TYPE_DEPTH)?;
         let module = self.module;
-        let Instruction { op, operands } = module.global(id)?;
+        let it = module.global(id)?;
         let mut inner = |id| self.wgsl_layout(id, depth + 1, known);
-        let (size, align) = match op {
+        let (size, align) = match it.op {
             Op::TypeVector => {
-                let (size, length) = (inner(operands.get(1)?)?.0, operands.get(2)?.clamp(1, 16));
+                let (size, length) = (inner(it.get(0)?)?.0, it.get(1)?.clamp(1, 16));
                 (
                     size * u64::from(length),
                     size * u64::from(length.next_power_of_two()),
                 )
             }
             Op::TypeMatrix | Op::TypeArray => {
-                let (size, align) = inner(operands.get(1)?)?;
+                let (size, align) = inner(it.get(0)?)?;
                 let stride = module.number(id, Decoration::ArrayStride).unwrap_or(0);
                 let stride = size.next_multiple_of(align).max(stride.into());
-                let length = match op {
-                    Op::TypeMatrix => operands.get(2)?,
+                let length = match it.op {
+                    Op::TypeMatrix => it.get(1)?,
                     // A length that specialisation constants compute is not known.
-                    _ => module.constant(operands.get(2)?).unwrap_or(1),
+                    _ => module.constant(it.get(1)?).unwrap_or(1),
                 };
                 (stride.saturating_mul(length.into()), align)
             }
             Op::TypeStruct => {
                 let (mut end, mut most) = (0_u64, 1);
-                for (index, member) in (0..).zip(operands.after(1).values()) {
+                for (index, &member) in (0..).zip(&it.args) {
                     let (size, align) = inner(member)?;
                     let offset = module.number(Target(id, Some(index)), Decoration::Offset);
                     end = end.next_multiple_of(align).max(offset.unwrap_or(0).into()) + size;
@@ -228,19 +199,4 @@ impl Reader<'_> {
         known.insert(id, layout);
         Ok(layout)
     }
-}
-
-fn is_workgroup_pointer(module: &Module, ty: u32) -> bool {
-    module.globals.get(&ty).is_some_and(|ty| {
-        ty.op == Op::TypePointer && ty.operands.get(1) == Ok(StorageClass::Workgroup as u32)
-    })
-}
-
-/// Whether this is an atomic that has a result.
-fn is_atomic(op: Op) -> bool {
-    (Op::AtomicExchange as u32..=Op::AtomicXor as u32).contains(&(op as u32))
-        || matches!(
-            op,
-            Op::AtomicLoad | Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
-        )
 }

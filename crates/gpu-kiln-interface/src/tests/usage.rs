@@ -21,6 +21,8 @@ fn module() -> Vec<u8> {
         b.decorate(id, Decoration::Binding, [Operand::LiteralBit32(binding)]);
         id
     });
+    b.decorate(images[0], Decoration::NonReadable, []);
+    b.decorate(images[1], Decoration::NonWritable, []);
     let (twenty, zero) = (b.constant_bit32(int, 20), b.constant_bit32(float, 0));
     let floats = b.type_array(float, twenty);
     let pointer = b.type_pointer(None, StorageClass::Workgroup, floats);
@@ -59,23 +61,13 @@ fn module() -> Vec<u8> {
 }
 
 #[test]
-fn a_storage_image_gets_the_access_that_it_is_used_with() {
-    let access = |spirv: &[u8]| {
-        let entry = Interface::reflect(spirv).unwrap().entry_points.remove(0);
-        Vec::from_iter(
-            entry
-                .bindings
-                .iter()
-                .map(|binding| binding.resource.access()),
-        )
-    };
-    assert_eq!(access(&module()), [Access::ReadWrite; 3]);
-    let narrowed = narrow_image_access(&module()).unwrap();
-    assert_eq!(
-        access(&narrowed),
-        [Access::Write, Access::Read, Access::ReadWrite]
-    );
-    assert_eq!(narrow_image_access(&narrowed), Ok(narrowed));
+fn a_storage_image_has_the_access_that_it_is_declared_with() {
+    let entry = Interface::reflect(&module())
+        .unwrap()
+        .entry_points
+        .remove(0);
+    let access = Vec::from_iter(entry.bindings.iter().map(|it| it.resource.access()));
+    assert_eq!(access, [Access::Write, Access::Read, Access::ReadWrite]);
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Module<'_> {
 
     pub(crate) fn has_constant(&self, id: u32) -> bool {
         match self.wgsl {
-            Some(text) => text.contains(&format!("@id({id})")),
+            Some(text) => wgsl::has_constant(text, id),
             None => spirv::has_constant(self.spirv.unwrap_or_default(), id),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::ReadWrite;
 use crate::{EntryPoint, Stage};
+use gpu_kiln_ir::words::{HEADER_WORDS, Instruction, of_module};
 
 const OP_ENTRY_POINT: u32 = 15;
 const OP_EXECUTION_MODE: u32 = 16;
@@ -13,7 +14,6 @@ const NON_READABLE: u32 = 25;
 const BINDING: u32 = 33;
 const DESCRIPTOR_SET: u32 = 34;
 const NUM_WORKGROUPS: u32 = 24;
-const HEADER_WORDS: usize = 5;
 
 /// Makes the variables in these slots readable and writable.
 pub(super) fn widen(spirv: &[u32], slots: &[ReadWrite]) -> Vec<u32> {
@@ -22,15 +22,11 @@ pub(super) fn widen(spirv: &[u32], slots: &[ReadWrite]) -> Vec<u32> {
         let in_set: Vec<_> = decorated(spirv, DESCRIPTOR_SET, slot.set).collect();
         variables.extend(decorated(spirv, BINDING, slot.binding).filter(|id| in_set.contains(id)));
     }
-    let mut widened: Vec<_> = spirv.iter().copied().take(HEADER_WORDS).collect();
-    for instruction in instructions(spirv) {
-        match *instruction {
-            [head, id, NON_WRITABLE | NON_READABLE]
-                if head & 0xffff == OP_DECORATE && variables.contains(&id) => {}
-            _ => widened.extend_from_slice(instruction),
-        }
-    }
-    widened
+    without(spirv, |it| {
+        it.opcode() == OP_DECORATE
+            && matches!(it.word(2), NON_WRITABLE | NON_READABLE)
+            && variables.contains(&it.word(1))
+    })
 }
 
 pub(super) fn has_constant(spirv: &[u32], id: u32) -> bool {
@@ -38,17 +34,13 @@ pub(super) fn has_constant(spirv: &[u32], id: u32) -> bool {
 }
 
 pub(super) fn reads_num_workgroups(spirv: &[u32], entry_point: &str) -> bool {
-    let name = literal(entry_point);
     let built_ins: Vec<_> = decorated(spirv, BUILT_IN, NUM_WORKGROUPS).collect();
-    instructions(spirv)
-        .filter(|instruction| instruction[0] & 0xffff == OP_ENTRY_POINT)
-        .filter_map(|instruction| instruction.get(3..)?.strip_prefix(&name[..]))
-        .any(|variables| variables.iter().any(|id| built_ins.contains(id)))
+    let mut variables = entry_points(spirv, entry_point).flat_map(|it| it.after_string(3));
+    variables.any(|id| built_ins.contains(id))
 }
 
 /// Removes the declarations of all other entry points. Their functions stay, and are never called.
 pub(super) fn with_only(spirv: &[u32], entry: &EntryPoint) -> Vec<u32> {
-    let name = literal(entry.name);
     // Entry points of different stages may share a name. These are the stages that wgpu takes as SPIR-V.
     let model = match entry.stage {
         Stage::Vertex => Some(0),
@@ -56,50 +48,28 @@ pub(super) fn with_only(spirv: &[u32], entry: &EntryPoint) -> Vec<u32> {
         Stage::Compute => Some(5),
         _ => None,
     };
-    let function = instructions(spirv).find_map(|instruction| match instruction {
-        [head, own_model, function, rest @ ..] if head & 0xffff == OP_ENTRY_POINT => {
-            let is_wanted =
-                rest.starts_with(&name) && model.is_none_or(|model| model == *own_model);
-            is_wanted.then_some(function)
-        }
-        _ => None,
-    });
-    let kept = instructions(spirv).filter(|instruction| match instruction[0] & 0xffff {
-        OP_ENTRY_POINT => instruction.get(2) == function,
-        OP_EXECUTION_MODE => instruction.get(1) == function,
-        _ => true,
-    });
-    let header = spirv.iter().take(HEADER_WORDS);
-    header.chain(kept.flatten()).copied().collect()
+    let own = entry_points(spirv, entry.name).find(|it| model.is_none_or(|own| own == it.word(1)));
+    let function = own.map(|it| it.word(2));
+    without(spirv, |it| match it.opcode() {
+        OP_ENTRY_POINT => Some(it.word(2)) != function,
+        OP_EXECUTION_MODE => Some(it.word(1)) != function,
+        _ => false,
+    })
 }
 
-/// The words of a string operand.
-fn literal(text: &str) -> Vec<u32> {
-    let mut bytes = text.as_bytes().to_vec();
-    bytes.resize(bytes.len() / 4 * 4 + 4, 0);
-    Vec::from_iter(
-        bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|word| u32::from_le_bytes(*word)),
-    )
+fn entry_points<'a>(spirv: &'a [u32], name: &str) -> impl Iterator<Item = Instruction<'a>> {
+    of_module(spirv).filter(move |it| it.opcode() == OP_ENTRY_POINT && it.string(3) == name)
 }
 
 /// The ids that have a decoration with this operand.
 fn decorated(spirv: &[u32], decoration: u32, operand: u32) -> impl Iterator<Item = u32> {
-    instructions(spirv).filter_map(move |instruction| match *instruction {
-        [head, id, kind, value] => {
-            ((head & 0xffff, kind, value) == (OP_DECORATE, decoration, operand)).then_some(id)
-        }
-        _ => None,
-    })
+    of_module(spirv)
+        .filter(move |it| it.opcode() == OP_DECORATE && it.from(2) == [decoration, operand])
+        .map(|it| it.word(1))
 }
 
-fn instructions(spirv: &[u32]) -> impl Iterator<Item = &[u32]> {
-    let mut rest = spirv.get(HEADER_WORDS..).unwrap_or_default();
-    std::iter::from_fn(move || {
-        let length = (*rest.first()? as usize >> 16).max(1);
-        rest.split_off(..length)
-    })
+fn without(spirv: &[u32], is_unwanted: impl Fn(Instruction<'_>) -> bool) -> Vec<u32> {
+    let kept = of_module(spirv).filter(|it| !is_unwanted(*it));
+    let header = spirv.iter().take(HEADER_WORDS);
+    header.chain(kept.flat_map(|it| it.0)).copied().collect()
 }

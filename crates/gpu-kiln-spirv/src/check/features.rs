@@ -1,9 +1,8 @@
 //! The stages, operations and built-ins that wgpu's SPIR-V front end and WebGPU have.
 
 use super::{Platform, Problem, types};
-use crate::edit::{Editor, Id, Inst};
 use crate::markers::Markers;
-use crate::module::Section;
+use gpu_kiln_ir::{Binary, Id, Inst, Module};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, Scope};
 use std::collections::HashMap;
 
@@ -98,22 +97,23 @@ fn built_in(built_in: BuiltIn) -> Support {
     }
 }
 
+/// Instructions that only OpenCL has are not told apart: no valid shader has them.
 fn operation(op: Op) -> Support {
+    use Op::*;
+    let is_among = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
     match op {
-        Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => Some((31, false)),
-        Op::GroupNonUniformElect
-        | Op::GroupNonUniformInverseBallot
-        | Op::GroupNonUniformBallotBitExtract
-        | Op::GroupNonUniformBallotBitCount
-        | Op::ImageQueryLod
-        | Op::EmitVertex
-        | Op::EndPrimitive => None,
-        Op::IsNan | Op::IsInf => Some((ALWAYS, false)),
-        // Any one of an instruction's capabilities enables it.
-        _ => match gpu_kiln_grammar::capabilities(op) {
-            [] => Some((ALWAYS, true)),
-            any => any.iter().find_map(|it| capability(*it)),
-        },
+        GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => Some((31, false)),
+        IsNan | IsInf | AtomicFAddEXT => Some((ALWAYS, false)),
+        GroupNonUniformElect | ImageQueryLod => None,
+        GroupNonUniformQuadBroadcast | GroupNonUniformQuadSwap => None,
+        _ if is_among(GroupNonUniformInverseBallot, GroupNonUniformBallotBitCount) => None,
+        _ if is_among(EmitVertex, EndStreamPrimitive) => None,
+        TypeForwardPointer | CopyMemorySized | PtrAccessChain | PtrDiff => None,
+        ConvertPtrToU | ConvertUToPtr | ImageSparseRead => None,
+        _ if is_among(GroupAll, ImageSparseTexelsResident) => None,
+        TerminateInvocation | ExtInstWithForwardRefsKHR => Some((ALWAYS, true)),
+        // The instructions of extensions have higher numbers.
+        _ => is_among(Nop, PtrDiff).then_some((ALWAYS, true)),
     }
 }
 
@@ -139,7 +139,7 @@ pub(super) fn lacks(
 
 /// Judges the instructions of one module for one platform.
 pub(super) struct Rules<'a> {
-    module: &'a Editor,
+    module: &'a Module,
     platform: Platform,
     markers: Markers,
     built_ins: HashMap<Id, &'a [u32]>,
@@ -152,7 +152,7 @@ const ELSEWHERE: &str =
     "put the code that uses it behind a cargo feature, or in a crate of its own";
 
 impl<'a> Rules<'a> {
-    pub(super) fn new(module: &'a Editor, platform: Platform) -> Self {
+    pub(super) fn new(module: &'a Module, platform: Platform) -> Self {
         Self {
             module,
             platform,
@@ -219,27 +219,59 @@ impl<'a> Rules<'a> {
     }
 }
 
-pub(super) fn of_declarations(module: &Editor, wgpu: u32) -> Vec<Problem> {
+pub(super) fn of_declarations(module: &Binary<'_>, wgpu: u32) -> Vec<Problem> {
     let problem = |kind: &str, setting: &str, name: &str, support: Support| {
         let help = format!("remove `{name}` from the setting `{setting}`");
         let what = format!("the {kind} `{name}`");
         lacks(Platform::Wgpu(wgpu), &what, support, &help)
     };
-    let capabilities = module
-        .section(Section::Capabilities)
-        .iter()
-        .filter_map(|it| {
-            let it = Capability::from_u32(it.arg(0))?;
-            problem(
-                "capability",
-                "capabilities",
-                &format!("{it:?}"),
-                capability(it),
-            )
-        });
-    let extensions = module.section(Section::Extensions).iter().filter_map(|it| {
-        let name = it.string(0);
-        problem("extension", "extensions", &name, extension(&name))
+    let problems = module.declarations().filter_map(|it| match it.op()? {
+        Op::Capability => {
+            let it = Capability::from_u32(it.word(1))?;
+            let name = format!("{it:?}");
+            problem("capability", "capabilities", &name, capability(it))
+        }
+        Op::Extension => {
+            let name = it.string(1);
+            problem("extension", "extensions", &name, extension(&name))
+        }
+        _ => None,
     });
-    capabilities.chain(extensions).collect()
+    problems.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operation_has_the_support_of_its_capability_unless_naga_lacks_it() {
+        use Capability::*;
+        let opencl = [
+            Kernel,
+            Addresses,
+            Pipes,
+            PipeStorage,
+            DeviceEnqueue,
+            LiteralSampler,
+            NamedBarrier,
+            SubgroupDispatch,
+        ];
+        let mut differing = Vec::new();
+        for it in rspirv::grammar::INSTRUCTION_TABLE.iter() {
+            let expected = match it.capabilities {
+                [] => Some((ALWAYS, true)),
+                all if all.iter().all(|it| opencl.contains(it)) => continue,
+                any => any.iter().find_map(|it| capability(*it)),
+            };
+            differing.extend((operation(it.opcode) != expected).then_some(it.opname));
+        }
+        // The last two are no code, so no check sees them.
+        assert_eq!(
+            differing.join(" "),
+            "ImageQueryLod IsNan IsInf EmitVertex EndPrimitive GroupNonUniformElect \
+             GroupNonUniformInverseBallot GroupNonUniformBallotBitExtract GroupNonUniformBallotBitCount \
+             GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB DecorateString MemberDecorateString"
+        );
+    }
 }

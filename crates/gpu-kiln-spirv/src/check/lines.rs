@@ -1,13 +1,14 @@
-//! Reads the user's lines back from a module with [marked lines](crate::mark_lines).
+//! Reads the user's lines back from a module with [marked lines](crate::Passes::marked_files).
 
 use crate::markers::LINE;
-use crate::module::{HEADER_WORDS, Instruction, Module};
+use gpu_kiln_ir::Binary;
+use gpu_kiln_ir::words::{HEADER_WORDS, Instruction};
 use spirv::Op;
 use std::collections::HashMap;
 
 /// The `file:line:column` of the code at a byte offset.
 pub fn line_at(spirv: &[u8], offset: usize) -> Option<String> {
-    let module = Module::parse(spirv).ok()?;
+    let module = Binary::parse(spirv).ok()?;
     let mut start = HEADER_WORDS * 4;
     let before = lines(&module).take_while(|(instruction, _)| {
         start += instruction.0.len() * 4;
@@ -18,7 +19,7 @@ pub fn line_at(spirv: &[u8], offset: usize) -> Option<String> {
 
 /// The `file:line:column` at which an entry point starts.
 pub fn line_of_entry_point(spirv: &[u8], name: &str) -> Option<String> {
-    let module = Module::parse(spirv).ok()?;
+    let module = Binary::parse(spirv).ok()?;
     let is_wanted = |it: &Instruction<'_>| it.is(Op::EntryPoint) && it.string(3) == name;
     let function = module.instructions().find(is_wanted)?.word(2);
     let own = lines(&module).skip_while(|(it, _)| !it.is(Op::Function) || it.word(2) != function);
@@ -26,7 +27,7 @@ pub fn line_of_entry_point(spirv: &[u8], name: &str) -> Option<String> {
 }
 
 /// Each instruction, with the last line that was marked in its function.
-fn lines(module: &Module) -> impl Iterator<Item = (Instruction<'_>, Option<String>)> {
+fn lines<'a>(module: &'a Binary<'_>) -> impl Iterator<Item = (Instruction<'a>, Option<String>)> {
     let (mut strings, mut line) = (HashMap::new(), None);
     module.instructions().map(move |instruction| {
         match instruction.op() {

@@ -7,10 +7,10 @@ mod types;
 pub use lines::{line_at, line_of_entry_point};
 
 use crate::Result;
-use crate::edit::{Editor, Function, Inst};
-use crate::flow::{Cause, Causes, Structure, Uniformity, is_barrier, takes_derivative};
+use crate::flow::{Cause, Causes, Structure, Uniformity};
 use crate::markers::{LINE, Markers};
-use crate::module::Section;
+use gpu_kiln_ir::ops::{is_barrier, takes_derivative};
+use gpu_kiln_ir::{Binary, Function, Inst, Module, Section};
 use std::collections::HashSet;
 
 /// What takes a module, other than Vulkan.
@@ -27,7 +27,7 @@ pub enum Platform {
 pub struct Refusal {
     /// The entry point that has it, unless it is a declaration of the whole module.
     pub entry_point: Option<String>,
-    /// The `file:line:column` of the code, if the module has [marked lines](crate::mark_lines).
+    /// The `file:line:column` of the code, if the module has [marked lines](crate::Passes::marked_files).
     pub line: Option<String>,
     /// What is refused, and why.
     pub reason: String,
@@ -40,7 +40,7 @@ type Problem = (String, String);
 
 /// What `platform` refuses in the code of a module. Each entry point has each reason once.
 pub fn check(spirv: &[u8], platform: Platform) -> Result<Vec<Refusal>> {
-    let module = Editor::parse(spirv)?;
+    let module = Module::parse(spirv)?;
     let (markers, causes) = (Markers::of(&module), Causes::of(&module));
     let mut rules = features::Rules::new(&module, platform);
     let mut refusals = Vec::new();
@@ -81,7 +81,7 @@ pub fn check(spirv: &[u8], platform: Platform) -> Result<Vec<Refusal>> {
 /// The capabilities and extensions that make wgpu of this version refuse a SPIR-V module. They matter
 /// once [`check`] finds no code that needs them.
 pub fn check_declarations(spirv: &[u8], wgpu: u32) -> Result<Vec<Refusal>> {
-    let problems = features::of_declarations(&Editor::parse(spirv)?, wgpu);
+    let problems = features::of_declarations(&Binary::head(spirv)?, wgpu);
     let refusal = |(reason, help)| Refusal {
         entry_point: None,
         line: None,
@@ -93,7 +93,7 @@ pub fn check_declarations(spirv: &[u8], wgpu: u32) -> Result<Vec<Refusal>> {
 
 /// Whether some threads of a quad may take a derivative, or a sample that needs one, without the others.
 pub fn has_non_uniform_derivative(spirv: &[u8]) -> Result<bool> {
-    let module = Editor::parse(spirv)?;
+    let module = Module::parse(spirv)?;
     let causes = Causes::of(&module);
     let mut functions = module.functions.iter();
     Ok(functions.any(|it| first_non_uniform(it, &causes, takes_derivative).is_some()))

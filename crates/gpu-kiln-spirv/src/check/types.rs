@@ -2,11 +2,11 @@
 
 use super::features::{ALWAYS, lacks};
 use super::{Platform, Problem};
-use crate::edit::{Editor, Inst};
+use gpu_kiln_ir::{Inst, Module};
 use spirv::{Dim, ImageFormat, Op, StorageClass};
 
 /// The problem with a global itself, whatever its parts are.
-pub(super) fn of(module: &Editor, global: &Inst, platform: Platform) -> Option<Problem> {
+pub(super) fn of(module: &Module, global: &Inst, platform: Platform) -> Option<Problem> {
     let native = |version| Some((version, false));
     let (what, support, help) = match (global.op, global.arg(0)) {
         (Op::TypeInt, 8) => (

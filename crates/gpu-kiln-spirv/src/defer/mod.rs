@@ -3,19 +3,19 @@
 //! The backend makes a panic return from the entry point. A barrier after that is no longer reached
 //! by every thread, which Vulkan leaves undefined and WGSL refuses. So where an entry point has such
 //! an operation, this pass replaces each panic with a marker, and branches back to the path that the
-//! failed check guarded. [`repair`](crate::repair) gives the markers their effect after the link, when
+//! failed check guarded. The pass `resolve-panics` gives the markers their effect after the link, when
 //! all is inlined.
 
 mod lines;
 mod private;
 mod rejoin;
 
-pub use lines::mark_lines;
+pub(crate) use lines::mark_lines;
 
-use crate::edit::{Block, Editor, Function, Id, Inst};
-use crate::flow::needs_all_threads;
-use crate::module::{Module, Section};
-use crate::{Error, Result, markers};
+use crate::copy::Attachments;
+use crate::{Error, Passes, Result, markers};
+use gpu_kiln_ir::ops::needs_all_threads;
+use gpu_kiln_ir::{Block, Function, Id, Inst, Module, Section};
 use private::Private;
 use spirv::{FunctionControl, Op};
 use std::collections::{HashMap, HashSet};
@@ -34,16 +34,8 @@ pub enum PanicMessage {
     WithBacktrace,
 }
 
-/// Whether a module has a barrier, a derivative, or a sample that takes one.
-pub fn has_collective_operation(spirv: &[u8]) -> Result<bool> {
-    let module = Module::parse(spirv)?;
-    let mut ops = module.instructions().filter_map(|it| it.op());
-    Ok(ops.any(needs_all_threads))
-}
-
 /// Defers the panics of each entry point that has a collective operation, and has all its calls inlined.
-pub fn defer_panics(slice: &[u8], message: PanicMessage) -> Result<Vec<u8>> {
-    let mut module = Editor::parse(slice)?;
+pub(crate) fn run(module: &mut Module, options: &Passes) -> Result<()> {
     let entries = module.section(Section::EntryPoints).to_vec();
     let collective: Vec<&Inst> = (entries.iter())
         .filter(|entry| {
@@ -53,26 +45,24 @@ pub fn defer_panics(slice: &[u8], message: PanicMessage) -> Result<Vec<u8>> {
         .collect();
     let functions = std::mem::take(&mut module.functions);
     let mut pass = Deferral {
-        private: Private::of(&module),
-        attachments: Attachments::of(&module),
+        private: Private::of(module),
+        attachments: Attachments::of(module),
         originals: functions.iter().map(|it| (it.def.id, it)).collect(),
         module,
-        message,
+        message: options.defer_panics.unwrap_or(PanicMessage::None),
         calls: Vec::new(),
         shared: HashMap::new(),
     };
     for entry in collective {
         pass.calls = vec![(format!("{}()", entry.string(2)), None)];
-        let (old, new) = (entry.arg(1), pass.copy(entry.arg(1))?.id);
+        let new_ids = HashMap::from([(entry.arg(1), pass.copy(entry.arg(1))?.id)]);
         for section in [Section::EntryPoints, Section::ExecutionModes] {
-            pass.module.edit(section, |all| {
-                let renamed = |id| if id == old { new } else { id };
-                all.iter_mut().for_each(|inst| inst.map_operands(renamed));
+            (pass.module).edit(section, |all| {
+                all.iter_mut().for_each(|it| it.rename(&new_ids))
             });
         }
     }
 
-    let mut module = pass.module;
     module.functions.extend(functions);
     let used: HashSet<Id> = (module.section(Section::EntryPoints).iter())
         .flat_map(|entry| module.call_tree(entry.arg(1)))
@@ -80,12 +70,12 @@ pub fn defer_panics(slice: &[u8], message: PanicMessage) -> Result<Vec<u8>> {
         .collect();
     module.functions.retain(|it| used.contains(&it.def.id));
     module.remove_dangling_attachments();
-    module.to_bytes()
+    Ok(())
 }
 
 struct Deferral<'a> {
     /// It has only the copies, since other entry points may call the originals.
-    module: Editor,
+    module: &'a mut Module,
     originals: HashMap<Id, &'a Function>,
     private: Private,
     attachments: Attachments,
@@ -111,8 +101,8 @@ impl Deferral<'_> {
         }
         let original = (self.originals.get(&id)).filter(|_| self.calls.len() < MAX_DEPTH);
         let mut function = (*original.ok_or(Error::Unsupported("recursion"))?).clone();
-        let head = [&mut function.def].into_iter().chain(&mut function.params);
-        (self.attachments).renumber(&mut self.module, head.collect(), &mut function.blocks);
+        let new_ids = (self.attachments).renumber(self.module, function.results_mut());
+        function.insts_mut().for_each(|inst| inst.rename(&new_ids));
         if let Some(control) = function.def.args.first_mut() {
             *control &= !FunctionControl::DONT_INLINE.bits();
             *control |= FunctionControl::INLINE.bits() * u32::from(self.calls.len() > 1);
@@ -128,7 +118,7 @@ impl Deferral<'_> {
             id: function.def.id,
             may_panic: !panicking.is_empty(),
             always_panics: rejoin::run(
-                &mut self.module,
+                self.module,
                 &mut self.attachments,
                 &mut function,
                 &panicking,
@@ -157,10 +147,10 @@ impl Deferral<'_> {
                 callee.always_panics
             } else if self.private.is_abort(inst) {
                 let (text, values) = self.text_of(inst, location.as_deref());
-                *inst = markers::new(&mut self.module, markers::PANIC, &text, &values);
+                *inst = markers::new(self.module, markers::PANIC, &text, &values);
                 true
             } else {
-                let set = self.private.location(&self.module, inst);
+                let set = self.private.location(self.module, inst);
                 location = set.map(|it| it.to_string()).or(location);
                 false
             };
@@ -193,52 +183,5 @@ impl Deferral<'_> {
             });
         }
         (text + "\n", values.to_vec())
-    }
-}
-
-/// The names and decorations of each id. The backend notes unsupported code in decorations.
-struct Attachments(HashMap<Id, Vec<(Section, Inst)>>);
-
-impl Attachments {
-    fn of(module: &Editor) -> Self {
-        let mut by_target: HashMap<Id, Vec<_>> = HashMap::new();
-        for section in [Section::Names, Section::Decorations] {
-            for inst in module.section(section).iter().filter(|it| it.arg(0) != 0) {
-                let own = by_target.entry(inst.arg(0)).or_default();
-                own.push((section, inst.clone()));
-            }
-        }
-        Self(by_target)
-    }
-
-    fn name(&self, id: Id) -> String {
-        let mut own = self.0.get(&id).into_iter().flatten();
-        let name = own.find(|(_, inst)| inst.op == Op::Name);
-        name.map_or_else(String::new, |(_, inst)| inst.string(1))
-    }
-
-    /// Gives copied code ids of its own, with the attachments of the old ones.
-    fn renumber(&mut self, module: &mut Editor, head: Vec<&mut Inst>, blocks: &mut [Block]) {
-        let mut new_ids = HashMap::new();
-        let mut renew = |id: &mut Id| {
-            let new = module.new_id();
-            if let Some(mut own) = self.0.get(id).cloned() {
-                for (section, inst) in &mut own {
-                    inst.args[0] = new;
-                    module.push(*section, inst.clone());
-                }
-                self.0.insert(new, own);
-            }
-            new_ids.insert(std::mem::replace(id, new), new);
-        };
-        head.into_iter().for_each(|inst| renew(&mut inst.id));
-        for block in blocks.iter_mut() {
-            renew(&mut block.label);
-            let defining = block.insts.iter_mut().filter(|inst| inst.id != 0);
-            defining.for_each(|inst| renew(&mut inst.id));
-        }
-        for inst in blocks.iter_mut().flat_map(|block| &mut block.insts) {
-            inst.map_operands(|id| new_ids.get(&id).copied().unwrap_or(id));
-        }
     }
 }

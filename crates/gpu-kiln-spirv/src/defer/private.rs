@@ -1,7 +1,7 @@
 //! Reads the backend's private instructions in an unlinked module.
 
-use crate::edit::{Editor, Id, Inst};
 use crate::node::SET_LOCATION;
+use gpu_kiln_ir::{Id, Inst, Module};
 use std::collections::HashMap;
 
 /// A panic. Its operands are its kind, and the format and values of its message.
@@ -26,7 +26,7 @@ impl std::fmt::Display for Location<'_> {
 }
 
 impl Private {
-    pub(super) fn of(module: &Editor) -> Self {
+    pub(super) fn of(module: &Module) -> Self {
         Self {
             set: module.import("Rust.rustc_codegen_spirv."),
             strings: module.strings(),
@@ -44,7 +44,7 @@ impl Private {
     }
 
     /// The location that `inst` sets for the instructions after it.
-    pub(super) fn location(&self, module: &Editor, inst: &Inst) -> Option<Location<'_>> {
+    pub(super) fn location(&self, module: &Module, inst: &Inst) -> Option<Location<'_>> {
         let number = |index| Some(module.global(inst.arg(index))?.arg(0));
         inst.is_extended(self.set, SET_LOCATION).then_some(())?;
         Some(Location {

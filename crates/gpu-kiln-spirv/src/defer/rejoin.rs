@@ -1,14 +1,14 @@
 //! Leads each path that ends in a panic back to the path beside it.
 
-use super::Attachments;
-use crate::edit::{Block, Editor, Function, Id, Inst};
+use crate::copy::Attachments;
+use gpu_kiln_ir::{Block, Function, Id, Inst, Module, reachable};
 use spirv::Op;
 use std::collections::{HashMap, HashSet};
 
 /// Rewrites a function whose `panicking` blocks may panic. Returns whether it always does: it then
 /// returns an undefined value, and its caller is treated as a panic in turn.
 pub(super) fn run(
-    module: &mut Editor,
+    module: &mut Module,
     attachments: &mut Attachments,
     function: &mut Function,
     panicking: &HashSet<Id>,
@@ -51,14 +51,16 @@ pub(super) fn run(
             let mut arm = reached_from(&ends, successor);
             let start = arm.iter().position(|block| block.label == successor);
             if let Some(start) = start.filter(|_| panics(&arm)) {
-                attachments.renumber(module, Vec::new(), &mut arm);
+                let results = arm.iter_mut().flat_map(Block::results_mut);
+                let new_ids = attachments.renumber(module, results);
+                (arm.iter_mut().flat_map(|it| &mut it.insts)).for_each(|it| it.rename(&new_ids));
                 end_with(&mut arm, &Inst::new(Op::Branch, &[join]));
                 targets.extend([(successor, arm[start].label), (onward, join)]);
                 added.extend(arm);
             }
         }
         if let Some(last) = block.insts.last_mut().filter(|_| !added.is_empty()) {
-            last.map_operands(|id| targets.get(&id).copied().unwrap_or(id));
+            last.rename(&targets);
             joins.insert((block.label, onward), join);
             added.push(Block {
                 label: join,
@@ -101,11 +103,12 @@ fn dead_ends(blocks: &[Block]) -> HashSet<Id> {
 /// The blocks that can be reached from `start`, in their order.
 fn reached_from(blocks: &[Block], start: Id) -> Vec<Block> {
     let by_label: HashMap<Id, &Block> = blocks.iter().map(|it| (it.label, it)).collect();
-    let (mut seen, mut stack) = (HashSet::from([start]), vec![start]);
-    while let Some(label) = stack.pop() {
-        let next = by_label.get(&label).into_iter();
-        stack.extend((next.flat_map(|it| it.successors())).filter(|it| seen.insert(*it)));
-    }
+    let next = |label| {
+        by_label
+            .get(&label)
+            .map_or(Vec::new(), |it| it.successors())
+    };
+    let seen: HashSet<Id> = reachable([start], next).collect();
     let reached = blocks.iter().filter(|block| seen.contains(&block.label));
     reached.cloned().collect()
 }

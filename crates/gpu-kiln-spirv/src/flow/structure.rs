@@ -1,8 +1,8 @@
 //! How the selections and loops of a function nest. A block is known by its index.
 
-use crate::edit::{Function, Id};
+use gpu_kiln_ir::{Function, Id, reachable};
 use spirv::Op;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Structure {
     pub successors: Vec<Vec<usize>>,
@@ -88,16 +88,9 @@ impl Structure {
         around.any(|header| header == to)
     }
 
-    /// For each block, whether at least one of `edges` leads to it from one of `starts`.
-    pub(crate) fn spread(edges: &[Vec<usize>], starts: impl Iterator<Item = usize>) -> Vec<bool> {
-        let (mut is_reached, mut stack) = (vec![false; edges.len()], Vec::from_iter(starts));
-        while let Some(block) = stack.pop() {
-            for next in &edges[block] {
-                if !std::mem::replace(&mut is_reached[*next], true) {
-                    stack.push(*next);
-                }
-            }
-        }
-        is_reached
+    /// The blocks to which at least one of `edges` leads from one of `starts`.
+    pub(crate) fn spread(edges: &[Vec<usize>], starts: &[usize]) -> HashSet<usize> {
+        let next = |block: usize| edges[block].iter().copied();
+        reachable(starts.iter().copied().flat_map(next), next).collect()
     }
 }

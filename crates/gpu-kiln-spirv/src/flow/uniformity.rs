@@ -1,11 +1,11 @@
 //! Finds the values and blocks that may differ between threads, by the rules of WGSL's uniformity
 //! analysis. A block is *uniform* if either all threads run it or none does.
 
-use super::{Structure, is_access_chain, is_atomic, is_subgroup_operation, takes_derivative};
-use crate::edit::{Editor, Function, Id};
-use crate::module::Section;
+use super::Structure;
+use gpu_kiln_ir::ops::{is_access_chain, is_atomic, is_subgroup_operation, takes_derivative};
+use gpu_kiln_ir::{Function, Id, Module, reachable};
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 
 /// Why a value may differ between threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(crate) enum Cause {
 pub(crate) struct Causes(HashMap<Id, Cause>);
 
 impl Causes {
-    pub(crate) fn of(module: &Editor) -> Self {
+    pub(crate) fn of(module: &Module) -> Self {
         const SHARED_INPUTS: [BuiltIn; 4] = [
             BuiltIn::WorkgroupId,
             BuiltIn::NumWorkgroups,
@@ -37,9 +37,7 @@ impl Causes {
         let is_storage_image = |ty: Id| {
             (module.pointee(ty)).is_some_and(|it| it.op == Op::TypeImage && it.arg(5) == 2)
         };
-        let variables =
-            (module.section(Section::Globals).iter()).filter(|it| it.op == Op::Variable);
-        let causes = variables.filter_map(|it| {
+        let causes = module.variables().filter_map(|it| {
             let cause = match StorageClass::from_u32(it.arg(0))? {
                 _ if read_only.contains_key(&it.id) || is_shared(it.id) => return None,
                 StorageClass::Input => Cause::Input,
@@ -143,14 +141,6 @@ impl Uniformity {
     }
 }
 
-/// A breadth-first walk.
 fn reach(edges: &HashMap<Id, Vec<Id>>, from: impl Iterator<Item = Id>) -> impl Iterator<Item = Id> {
-    let mut queue: VecDeque<Id> = from.collect();
-    let mut seen: HashSet<Id> = queue.iter().copied().collect();
-    std::iter::from_fn(move || {
-        let id = queue.pop_front()?;
-        let next = edges.get(&id).into_iter().flatten();
-        queue.extend(next.filter(|next| seen.insert(**next)));
-        Some(id)
-    })
+    reachable(from, |id| edges.get(&id).into_iter().flatten().copied())
 }

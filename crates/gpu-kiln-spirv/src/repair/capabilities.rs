@@ -1,9 +1,9 @@
 //! Removes capabilities that a module can do without. wgpu refuses one that it does not know or that
 //! the device lacks, whether or not any code uses it.
 
-use crate::edit::Editor;
-use crate::flow::is_atomic;
-use crate::module::Section;
+use crate::{Passes, Result};
+use gpu_kiln_ir::ops::is_atomic;
+use gpu_kiln_ir::{Module, Section};
 use spirv::{Capability, Op, Scope};
 
 /// The capabilities that only a type needs, with that type's width.
@@ -16,7 +16,7 @@ const OF_TYPES: [(Capability, Op, u32); 6] = [
     (Capability::Float64, Op::TypeFloat, 64),
 ];
 
-pub(super) fn run(module: &mut Editor) {
+pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
     let globals = module.section(Section::Globals);
     let mut unused: Vec<u32> = (OF_TYPES.iter())
         .filter(|(_, op, bits)| !globals.iter().any(|it| it.op == *op && it.arg(0) == *bits))
@@ -27,24 +27,21 @@ pub(super) fn run(module: &mut Editor) {
         narrow_device_scope(module);
         unused.push(device_scope);
     }
-    module.edit(Section::Capabilities, |all| {
-        all.retain(|it| !unused.contains(&it.arg(0)));
-    });
+    module.remove(Section::Capabilities, |it| unused.contains(&it.arg(0)));
+    Ok(())
 }
 
 /// A dispatch runs on one queue, so the queue family holds every thread that it can meet.
-fn narrow_device_scope(module: &mut Editor) {
-    let mut functions = std::mem::take(&mut module.functions);
-    for inst in functions.iter_mut().flat_map(|it| it.insts_mut()) {
+fn narrow_device_scope(module: &mut Module) {
+    module.edit_insts(|module, inst, _| {
         let position = match inst.op {
             Op::MemoryBarrier => 0,
             op if op == Op::ControlBarrier || is_atomic(op) => 1,
-            _ => continue,
+            _ => return,
         };
         let scope = module.global(inst.arg(position));
         if scope.is_some_and(|scope| scope.args == [Scope::Device as u32]) {
             inst.args[position] = module.u32_constant(Scope::QueueFamily as u32);
         }
-    }
-    module.functions = functions;
+    });
 }

@@ -5,12 +5,12 @@
 //! never evaluates a call of a user's function, so each goes through one that returns its argument.
 //! Drivers inline that again.
 
-use crate::edit::{Block, Editor, Function, Id, Inst};
-use crate::module::Section;
+use crate::{Passes, Result};
+use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use spirv::{Op, StorageClass};
 use std::collections::HashMap;
 
-pub(super) fn run(module: &mut Editor) {
+pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
     let mut pass = Pass {
         refused: HashMap::new(),
         identities: HashMap::new(),
@@ -31,10 +31,14 @@ pub(super) fn run(module: &mut Editor) {
         (variables.filter(|it| pass.refused.contains_key(&it.arg(1))))
             .for_each(|variable| variable.args.truncate(1));
     });
+    if !pass.refused.is_empty() {
+        module.remove_dangling_attachments();
+    }
+    Ok(())
 }
 
 struct Pass<'a> {
-    module: &'a mut Editor,
+    module: &'a mut Module,
     /// The constants that cannot stay.
     refused: HashMap<Id, Inst>,
     /// The function that returns its argument, for each type.
@@ -157,10 +161,7 @@ impl Pass<'_> {
                 other => Vec::from_iter(other.map(scalar)),
             }
         };
-        let integer = self
-            .module
-            .global(inst.ty)
-            .filter(|it| it.op == Op::TypeInt);
+        let integer = self.module.global_of(Op::TypeInt, inst.ty);
         let bits = integer.map_or(32, |it| it.arg(0));
         let first = match inst.op {
             Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::SMod
@@ -187,15 +188,10 @@ impl Pass<'_> {
         let module = &mut *self.module;
         let ty = module.global(constant).map_or(0, |it| it.ty);
         let identity = *self.identities.entry(ty).or_insert_with(|| {
-            let signature = module.intern(Op::TypeFunction, 0, &[ty, ty]);
-            let [id, parameter, label] = [(); 3].map(|()| module.new_id());
-            let insts = vec![Inst::new(Op::ReturnValue, &[parameter])];
-            module.functions.push(Function {
-                def: Inst::with_result(Op::Function, ty, id, &[0, signature]),
-                params: vec![Inst::with_result(Op::FunctionParameter, ty, parameter, &[])],
-                blocks: vec![Block { label, insts }],
-            });
-            id
+            module.add_function(ty, &[ty], |mut code, parameters| {
+                code.push(Op::ReturnValue, parameters);
+                code.blocks
+            })
         });
         module.emit(insts, Op::FunctionCall, ty, &[identity, constant])
     }

@@ -4,14 +4,14 @@
 //! for each index and 1 for each divisor, and leaves each loop that has no collective operation.
 
 use super::panics::Decisions;
-use crate::edit::{Block, Editor, Function, Id, Inst};
-use crate::flow::{is_access_chain, is_atomic, is_subgroup_operation};
 use crate::markers::{Markers, PANIC};
+use gpu_kiln_ir::ops::{is_access_chain, is_atomic, is_subgroup_operation};
+use gpu_kiln_ir::{Block, Builder, Function, Id, Inst, Module};
 use spirv::{Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Guards<'a> {
-    module: &'a mut Editor,
+    code: Builder<'a>,
     markers: &'a Markers,
     types: &'a HashMap<Id, Id>,
     decisions: Decisions,
@@ -20,13 +20,11 @@ pub(super) struct Guards<'a> {
     alive: Id,
     /// Its value, if that has been read in the current block.
     loaded: Option<Id>,
-    /// The new blocks. The last is being written.
-    blocks: Vec<Block>,
 }
 
 impl<'a> Guards<'a> {
     pub(super) fn new(
-        module: &'a mut Editor,
+        module: &'a mut Module,
         markers: &'a Markers,
         types: &'a HashMap<Id, Id>,
         decisions: Decisions,
@@ -35,8 +33,10 @@ impl<'a> Guards<'a> {
             boolean: module.bool_type(),
             alive: module.new_id(),
             loaded: None,
-            blocks: Vec::new(),
-            module,
+            code: Builder {
+                module,
+                blocks: Vec::new(),
+            },
             markers,
             types,
             decisions,
@@ -68,17 +68,15 @@ impl<'a> Guards<'a> {
                 (Some(true), _) => left_loops.extend(self.leave_loop(function, index)),
                 _ => {}
             }
-            tails.insert(block.label, self.current().label);
+            tails.insert(block.label, self.code.block().label);
         }
 
         let labels = function.blocks.iter().map(|block| block.label);
         let old: HashSet<Id> = labels.collect();
-        function.blocks = std::mem::take(&mut self.blocks);
+        function.blocks = std::mem::take(&mut self.code.blocks);
         for block in (function.blocks.iter_mut()).filter(|it| old.contains(&it.label)) {
             block.retain_phi_sources(|from| !returning.contains(&from));
-            for phi in block.phis_mut() {
-                phi.map_operands(|id| tails.get(&id).copied().unwrap_or(id));
-            }
+            block.phis_mut().for_each(|phi| phi.rename(&tails));
             if left_loops.contains(&block.label) {
                 block.insts = vec![Inst::new(Op::Return, &[])];
             }
@@ -88,6 +86,7 @@ impl<'a> Guards<'a> {
         {
             let class = StorageClass::Function as u32;
             let pointer = self
+                .code
                 .module
                 .intern(Op::TypePointer, 0, &[class, self.boolean]);
             let args = [class, self.constant(true)];
@@ -106,18 +105,17 @@ impl<'a> Guards<'a> {
         block: &Block,
         may_drop_branch: bool,
     ) -> Option<bool> {
-        let mut may_have_panicked = self.decisions.may_have_panicked[index];
-        self.start(block.label);
+        let mut may_have_panicked = self.decisions.may_have_panicked.contains(&index);
+        self.code.start(block.label);
         self.loaded = None;
         let mut insts = block.insts.clone();
         if block.is_loop_header() && insts.iter().any(|inst| self.may_split_at(inst)) {
             // The back edge leads to this block, so the loop's declaration must stay in it.
-            let (body, mut merge) = (self.module.new_id(), insts.remove(insts.len() - 2));
+            let (body, mut merge) = (self.code.module.new_id(), insts.remove(insts.len() - 2));
             merge.map_operands(|id| if id == block.label { body } else { id });
             let phis: Vec<Inst> = insts.extract_if(.., |inst| inst.op == Op::Phi).collect();
-            self.current().insts.extend(phis);
-            (self.current().insts).extend([merge, Inst::new(Op::Branch, &[body])]);
-            self.start(body);
+            (self.code.block().insts).extend(phis.into_iter().chain([merge]));
+            self.code.end(Op::Branch, &[body], body);
         }
         for mut inst in insts {
             let Some(message) = self.markers.text(&inst, PANIC) else {
@@ -130,15 +128,15 @@ impl<'a> Guards<'a> {
             };
             let sets_flag = self.decisions.flagging.contains(&inst.id);
             if !message.is_empty() {
-                inst.args[2] = self.module.add_string(message);
+                inst.args[2] = self.code.module.add_string(message);
                 self.push_unless_panicked(inst, may_have_panicked);
             }
             if sets_flag {
                 let args = [self.alive, self.constant(false)];
-                self.current().insts.push(Inst::new(Op::Store, &args));
+                self.code.push(Op::Store, &args);
                 (self.loaded, may_have_panicked) = (Some(args[1]), true);
             } else if may_drop_branch {
-                self.current().insts.push(Inst::new(Op::Return, &[]));
+                self.code.push(Op::Return, &[]);
                 return None;
             } else {
                 // The rest of the block may define values that later blocks use, so it stays.
@@ -165,19 +163,21 @@ impl<'a> Guards<'a> {
             return None;
         }
         // A loop of one block still has its declaration before the branch.
-        let ending = 1 + usize::from(self.current().merge().is_some());
-        let kept = self.current().insts.len() - ending;
-        let mut tail = self.current().insts.split_off(kept);
+        let ending = 1 + usize::from(self.code.block().merge().is_some());
+        let kept = self.code.block().insts.len() - ending;
+        let mut tail = self.code.block().insts.split_off(kept);
         let mut repeats = self.is_alive();
         if last.op == Op::BranchConditional {
             let mut condition = last.arg(0);
             if last.arg(1) != header.label {
-                condition = self.emit(Op::LogicalNot, self.boolean, &[condition]);
+                condition = self.code.emit(Op::LogicalNot, self.boolean, &[condition]);
             }
-            repeats = self.emit(Op::LogicalAnd, self.boolean, &[condition, repeats]);
+            repeats = self
+                .code
+                .emit(Op::LogicalAnd, self.boolean, &[condition, repeats]);
         }
         tail[ending - 1] = Inst::new(Op::BranchConditional, &[repeats, header.label, after]);
-        self.current().insts.extend(tail);
+        self.code.block().insts.extend(tail);
         was_endless.then_some(after)
     }
 
@@ -189,7 +189,7 @@ impl<'a> Guards<'a> {
         match inst.op {
             Op::Store | Op::CopyMemory => {
                 let pointer = self.types.get(&inst.arg(0));
-                let class = pointer.and_then(|ty| self.module.global(*ty));
+                let class = pointer.and_then(|ty| self.code.module.global(*ty));
                 class.is_some_and(|it| it.arg(0) != StorageClass::Function as u32)
             }
             Op::ExtInst => self.markers.is_user_print(inst),
@@ -208,72 +208,51 @@ impl<'a> Guards<'a> {
         };
         for operand in inst.args.get_mut(positions).into_iter().flatten() {
             let ty = self.types.get(operand).copied().unwrap_or_default();
-            let integer = self.module.global(ty).filter(|it| it.op == Op::TypeInt);
-            if let (Some(integer), None) = (integer, self.module.global(*operand)) {
+            let integer = self.code.module.global_of(Op::TypeInt, ty);
+            if let (Some(integer), None) = (integer, self.code.module.global(*operand)) {
                 let words = &[harmless, 0][..1 + usize::from(integer.arg(0) > 32)];
-                let harmless = self.module.intern(Op::Constant, ty, words);
+                let harmless = self.code.module.intern(Op::Constant, ty, words);
                 let alive = self.is_alive();
-                *operand = self.emit(Op::Select, ty, &[alive, *operand, harmless]);
+                *operand = self.code.emit(Op::Select, ty, &[alive, *operand, harmless]);
             }
         }
     }
 
     fn push_unless_panicked(&mut self, mut inst: Inst, may_have_panicked: bool) {
         if !may_have_panicked {
-            return self.current().insts.push(inst);
+            return self.code.block().insts.push(inst);
         }
-        let (alive, before) = (self.is_alive(), self.current().label);
+        let (alive, before) = (self.is_alive(), self.code.block().label);
         if inst.id == 0 || inst.op == Op::ExtInst {
             self.push_if(alive, inst);
             return;
         }
-        let (ty, result, inner) = (inst.ty, inst.id, self.module.new_id());
+        let (ty, result, inner) = (inst.ty, inst.id, self.code.module.new_id());
         inst.id = inner;
-        let skipped = self.module.intern(Op::ConstantNull, ty, &[]);
+        let skipped = self.code.module.intern(Op::ConstantNull, ty, &[]);
         let args = [inner, self.push_if(alive, inst), skipped, before];
-        (self.current().insts).push(Inst::with_result(Op::Phi, ty, result, &args));
+        (self.code.block().insts).push(Inst::with_result(Op::Phi, ty, result, &args));
     }
 
     /// Adds `if condition { inst }`, and returns the label of the block that has `inst`.
     fn push_if(&mut self, condition: Id, inst: Inst) -> Id {
-        let (then, after) = (self.module.new_id(), self.module.new_id());
-        self.current().insts.extend([
-            Inst::new(Op::SelectionMerge, &[after, 0]),
-            Inst::new(Op::BranchConditional, &[condition, then, after]),
-        ]);
-        self.start(then);
+        let (then, after) = (self.code.module.new_id(), self.code.module.new_id());
+        self.code.push(Op::SelectionMerge, &[after, 0]);
+        (self.code).end(Op::BranchConditional, &[condition, then, after], then);
         let onward = (inst.op != Op::Return).then(|| Inst::new(Op::Branch, &[after]));
-        self.current()
-            .insts
-            .extend([inst].into_iter().chain(onward));
-        self.start(after);
+        (self.code.block().insts).extend([inst].into_iter().chain(onward));
+        self.code.start(after);
         then
     }
 
     fn is_alive(&mut self) -> Id {
         let loaded =
-            (self.loaded).unwrap_or_else(|| self.emit(Op::Load, self.boolean, &[self.alive]));
+            (self.loaded).unwrap_or_else(|| self.code.emit(Op::Load, self.boolean, &[self.alive]));
         *self.loaded.insert(loaded)
     }
 
     fn constant(&mut self, value: bool) -> Id {
         let op = [Op::ConstantFalse, Op::ConstantTrue][usize::from(value)];
-        self.module.intern(op, self.boolean, &[])
-    }
-
-    fn emit(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        let id = self.module.new_id();
-        (self.current().insts).push(Inst::with_result(op, ty, id, args));
-        id
-    }
-
-    fn start(&mut self, label: Id) {
-        let insts = Vec::new();
-        self.blocks.push(Block { label, insts });
-    }
-
-    fn current(&mut self) -> &mut Block {
-        let last = self.blocks.len() - 1;
-        &mut self.blocks[last]
+        self.code.module.intern(op, self.boolean, &[])
     }
 }

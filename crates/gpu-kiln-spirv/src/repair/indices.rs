@@ -1,22 +1,21 @@
 //! Replaces a constant index that is out of bounds with 0. WGSL refuses one even where only a thread
 //! that has panicked can reach it.
 
-use crate::edit::{Editor, Id};
-use crate::flow::is_access_chain;
+use crate::{Passes, Result};
+use gpu_kiln_ir::ops::is_access_chain;
+use gpu_kiln_ir::{Id, Module};
 use spirv::Op;
 
-pub(super) fn run(module: &mut Editor) {
+pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
     let types = module.value_types();
-    let mut functions = std::mem::take(&mut module.functions);
-    let insts = functions.iter_mut().flat_map(|it| it.insts_mut());
-    for chain in insts.filter(|inst| is_access_chain(inst.op)) {
+    module.edit_insts(|module, chain, _| {
+        if !is_access_chain(chain.op) {
+            return;
+        }
         let pointer = types.get(&chain.arg(0));
         let mut current = pointer.and_then(|ty| Some(module.pointee(*ty)?.id));
         for index in chain.args.iter_mut().skip(1) {
-            let value_of = |id: Id| {
-                let constant = module.global(id).filter(|it| it.op == Op::Constant);
-                constant.map(|it| it.arg(0))
-            };
+            let value_of = |id: Id| module.global_of(Op::Constant, id).map(|it| it.arg(0));
             let (Some(ty), value) = (current.and_then(|ty| module.global(ty)), value_of(*index))
             else {
                 break;
@@ -32,6 +31,6 @@ pub(super) fn run(module: &mut Editor) {
             }
             current = Some(element);
         }
-    }
-    module.functions = functions;
+    });
+    Ok(())
 }

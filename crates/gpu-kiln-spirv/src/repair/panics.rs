@@ -4,34 +4,39 @@
 //! operation follows. Otherwise it sets a flag, and [`Guards`] keeps the thread from having any effect.
 
 use super::guards::Guards;
-use crate::edit::{Editor, Function, Id, Inst};
-use crate::flow::{Causes, Structure, Uniformity, needs_all_threads};
+use crate::flow::{Causes, Structure, Uniformity};
 use crate::markers::{Markers, PANIC};
+use crate::{Passes, Result};
+use gpu_kiln_ir::ops::needs_all_threads;
+use gpu_kiln_ir::{Function, Id, Inst, Module};
 use std::collections::HashSet;
 
 pub(super) struct Decisions {
     pub structure: Structure,
     /// The markers that set the flag.
     pub flagging: HashSet<Id>,
-    /// For each block, whether the flag may be set when it starts.
-    pub may_have_panicked: Vec<bool>,
+    /// The blocks at whose start the flag may be set.
+    pub may_have_panicked: HashSet<usize>,
     /// The values and blocks that must not depend on the flag, because they decide whether a
     /// collective operation runs.
     pub stays_uniform: HashSet<Id>,
 }
 
-pub(super) fn run(module: &mut Editor) {
+pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
     let markers = Markers::of(module);
     let is_panic = |inst: &Inst| markers.text(inst, PANIC).is_some();
+    if !module.insts().any(is_panic) {
+        return Ok(());
+    }
     let (causes, types) = (Causes::of(module), module.value_types());
-    let mut functions = std::mem::take(&mut module.functions);
-    for function in &mut functions {
+    module.edit_functions(|module, function| {
         if function.insts().any(is_panic) {
             let decisions = decide(function, &causes, is_panic);
             Guards::new(module, &markers, &types, decisions).rewrite(function);
         }
-    }
-    module.functions = functions;
+    });
+    module.remove_dangling_attachments();
+    Ok(())
 }
 
 fn decide(function: &Function, causes: &Causes, is_panic: impl Fn(&Inst) -> bool) -> Decisions {
@@ -45,13 +50,13 @@ fn decide(function: &Function, causes: &Causes, is_panic: impl Fn(&Inst) -> bool
     // An operation that is not uniform even without panics gains nothing from deferring them.
     let is_kept = |(block, inst): &(usize, &Inst)| needs_all_threads(inst.op) && is_uniform(*block);
     let mut roots: Vec<usize> = placed().filter(is_kept).map(|(block, _)| block).collect();
-    let leads_to_kept = Structure::spread(&structure.predecessors, roots.iter().copied());
+    let leads_to_kept = Structure::spread(&structure.predecessors, &roots);
 
     // WGSL's analysis follows the text, so an operation in a later branch counts as following too.
     let (mut kept_after, mut flagging, mut flagged) = (roots.len(), HashSet::new(), Vec::new());
     for (block, inst) in placed() {
         kept_after -= usize::from(is_kept(&(block, inst)));
-        let is_followed = kept_after > 0 || leads_to_kept[block];
+        let is_followed = kept_after > 0 || leads_to_kept.contains(&block);
         if !is_panic(inst) {
             continue;
         }
@@ -64,7 +69,7 @@ fn decide(function: &Function, causes: &Causes, is_panic: impl Fn(&Inst) -> bool
     }
     let roots = roots.into_iter().map(|block| blocks[block].label);
     Decisions {
-        may_have_panicked: Structure::spread(&structure.successors, flagged.into_iter()),
+        may_have_panicked: Structure::spread(&structure.successors, &flagged),
         stays_uniform: uniformity.closure(roots).collect(),
         flagging,
         structure,

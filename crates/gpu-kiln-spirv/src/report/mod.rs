@@ -8,70 +8,74 @@ mod separate;
 mod values;
 mod writers;
 
-use crate::Result;
-use crate::edit::{Editor, Id, Inst};
-use crate::module::{self, Module, Section};
+use crate::markers::{self, PRINTF, PRINTF_SET};
+use crate::{Passes, Result};
+use gpu_kiln_ir::{Binary, Id, Inst, Module, Section};
 use gpu_kiln_report::Site;
-use spirv::{ExecutionModel, Op};
+use spirv::ExecutionModel;
 use std::collections::{BTreeSet, HashMap};
 use writers::Writers;
 
-/// The only instruction of `NonSemantic.DebugPrintf`.
-const PRINTF: u32 = 1;
-
-/// The result of [`add_reports`].
-pub struct Reporting {
-    /// The module, with no `DebugPrintf` left.
-    pub spirv: Vec<u8>,
-    /// The entry points that can panic or print, but whose stage cannot report.
-    pub silent_entry_points: Vec<String>,
-}
-
-/// Makes the compute and fragment shaders of a module report to a buffer. `slot` gives that buffer's
-/// set and binding, from an entry point's name and whether it is a fragment shader.
-pub fn add_reports(spirv: &[u8], slot: impl Fn(&str, bool) -> (u32, u32)) -> Result<Reporting> {
-    let mut editor = Editor::parse(spirv)?;
-    let import = editor.import("NonSemantic.DebugPrintf");
-    let owned = separate::by_entry_point(&mut editor, import);
+/// Makes the compute and fragment shaders of a module report to a buffer. The others lose their prints.
+pub(crate) fn run(module: &mut Module, options: &Passes) -> Result<()> {
+    let import = module.import(PRINTF_SET);
+    let owned = separate::by_entry_point(module, import);
     let mut pass = Pass {
         import,
-        strings: editor.strings(),
-        types: editor.value_types(),
+        strings: module.strings(),
+        types: module.value_types(),
         writers: Writers::default(),
         formats: BTreeSet::new(),
         lines: BTreeSet::new(),
-        editor,
+        module,
     };
-    let mut silent_entry_points = Vec::new();
-    for (index, functions) in owned.iter().enumerate() {
-        let entry = &pass.editor.section(Section::EntryPoints)[index];
-        let (model, name) = (ExecutionModel::from_u32(entry.arg(0)), entry.string(2));
-        let is_fragment = model == Some(ExecutionModel::Fragment);
-        if functions.is_empty() {
-            continue;
-        } else if is_fragment || model == Some(ExecutionModel::GLCompute) {
-            pass.report(index, functions, is_fragment, slot(&name, is_fragment));
+    for (index, functions) in owned.iter().enumerate().filter(|it| !it.1.is_empty()) {
+        let entry = &pass.module.section(Section::EntryPoints)[index];
+        if can_report(entry) {
+            let key = (
+                entry.string(2),
+                entry.arg(0) == ExecutionModel::Fragment as u32,
+            );
+            let slot = options.report_slots.as_ref().and_then(|it| it.get(&key));
+            pass.report(index, functions, key.1, slot.copied().unwrap_or_default());
         } else {
             pass.replace_prints(functions, |_, _, _| {});
-            silent_entry_points.push(name);
         }
     }
-    Ok(Reporting {
-        spirv: pass.finish().to_bytes()?,
-        silent_entry_points,
-    })
+    let Pass { formats, lines, .. } = pass;
+    module.remove(Section::Sources, |inst| formats.contains(&inst.id));
+    for line in &lines {
+        module.add_string(line);
+    }
+    markers::remove_unused_import(module);
+    module.remove_dangling_attachments();
+    Ok(())
 }
 
-/// The module's table of sites as WGSL comments, which keep it through a translation.
-pub fn sites_as_comments(spirv: &[u8]) -> Result<String> {
-    let module = Module::parse(spirv)?;
-    let strings = module.instructions().filter(|it| it.is(Op::String));
-    let lines = (strings.map(|it| it.string(2))).filter(|text| text.starts_with(Site::MARK));
-    Ok(lines.map(|line| format!("// {line}\n")).collect())
+fn can_report(entry: &Inst) -> bool {
+    let model = ExecutionModel::from_u32(entry.arg(0));
+    matches!(
+        model,
+        Some(ExecutionModel::Fragment | ExecutionModel::GLCompute)
+    )
 }
 
-struct Pass {
-    editor: Editor,
+/// The entry points that can panic or print, but whose stage cannot report. `spirv` has not been
+/// through [`Stage::Report`](crate::Stage::Report).
+pub fn silent_entry_points(spirv: &[u8]) -> Result<Vec<String>> {
+    let mut module = Module::of_declarations(&Binary::head(spirv)?)?;
+    let mut entries = module.section(Section::EntryPoints).to_vec();
+    entries.retain(|entry| !can_report(entry));
+    if !entries.is_empty() {
+        module.read_functions(|_| true)?;
+    }
+    let printing = separate::printing(&module, module.import(PRINTF_SET));
+    entries.retain(|entry| printing.contains(&entry.arg(1)));
+    Ok(entries.iter().map(|entry| entry.string(2)).collect())
+}
+
+struct Pass<'a> {
+    module: &'a mut Module,
     import: Option<Id>,
     strings: HashMap<Id, String>,
     types: HashMap<Id, Id>,
@@ -81,14 +85,14 @@ struct Pass {
     lines: BTreeSet<String>,
 }
 
-impl Pass {
+impl Pass<'_> {
     /// Replaces the prints in `functions`, which belong to the entry point at `index`.
     fn report(&mut self, index: usize, functions: &[Id], is_fragment: bool, slot: (u32, u32)) {
-        let entry_point = self.editor.section(Section::EntryPoints)[index].string(2);
-        let invocation = values::invocation_variable(&mut self.editor, index, is_fragment);
-        let buffer = self.writers.buffer(&mut self.editor, slot);
-        if self.editor.version() >= (1, 4) {
-            (self.editor).edit(Section::EntryPoints, |all| all[index].args.push(buffer));
+        let entry_point = self.module.section(Section::EntryPoints)[index].string(2);
+        let invocation = values::invocation_variable(self.module, index, is_fragment);
+        let buffer = self.writers.buffer(self.module, slot);
+        if self.module.version() >= (1, 4) {
+            (self.module).edit(Section::EntryPoints, |all| all[index].args.push(buffer));
         }
         self.replace_prints(functions, |pass, print, out| {
             let site = Site {
@@ -96,14 +100,14 @@ impl Pass {
                 is_fragment,
                 format: pass.strings.get(&print.arg(2)).cloned().unwrap_or_default(),
             };
-            let editor = &mut pass.editor;
-            let mut words = vec![editor.u32_constant(site.id())];
-            words.extend(values::invocation(editor, out, invocation));
+            let module = &mut *pass.module;
+            let mut words = vec![module.u32_constant(site.id())];
+            words.extend(values::invocation(module, out, invocation));
             for value in print.args_from(3) {
                 let ty = pass.types.get(value).copied().unwrap_or_default();
-                words.extend(values::words(editor, out, *value, ty));
+                words.extend(values::words(module, out, *value, ty));
             }
-            (pass.writers).call(editor, out, buffer, site.is_panic(), words);
+            (pass.writers).call(module, out, buffer, site.is_panic(), words);
             pass.lines.insert(site.to_line());
         });
     }
@@ -114,11 +118,11 @@ impl Pass {
         functions: &[Id],
         mut emit: impl FnMut(&mut Self, &Inst, &mut Vec<Inst>),
     ) {
-        for index in 0..self.editor.functions.len() {
-            if !functions.contains(&self.editor.functions[index].def.id) {
+        for index in 0..self.module.functions.len() {
+            if !functions.contains(&self.module.functions[index].def.id) {
                 continue;
             }
-            let mut blocks = std::mem::take(&mut self.editor.functions[index].blocks);
+            let mut blocks = std::mem::take(&mut self.module.functions[index].blocks);
             for block in &mut blocks {
                 for inst in std::mem::take(&mut block.insts) {
                     if inst.is_extended(self.import, PRINTF) {
@@ -129,27 +133,7 @@ impl Pass {
                     }
                 }
             }
-            self.editor.functions[index].blocks = blocks;
+            self.module.functions[index].blocks = blocks;
         }
-    }
-
-    /// Writes the table, and removes what only the prints needed.
-    fn finish(self) -> Editor {
-        let mut editor = self.editor;
-        editor.edit(Section::Sources, |all| {
-            all.retain(|inst| !self.formats.contains(&inst.id));
-        });
-        for line in &self.lines {
-            editor.add_string(line);
-        }
-        editor.edit(Section::Imports, |all| {
-            all.retain(|inst| Some(inst.id) != self.import);
-        });
-        if editor.import("NonSemantic.").is_none() {
-            let name = module::string_words("SPV_KHR_non_semantic_info");
-            editor.edit(Section::Extensions, |all| all.retain(|it| it.args != name));
-        }
-        editor.remove_dangling_attachments();
-        editor
     }
 }

@@ -1,5 +1,5 @@
 use super::{assemble, assert_is};
-use crate::{embeds_source, replace_strings, strip_debug_info};
+use crate::{Passes, Stage, Strip, embeds_source, strings};
 
 const MODULE: &str = r#"
     String %1 "/home/a/lib.rs"
@@ -11,16 +11,19 @@ const MODULE: &str = r#"
 "#;
 
 #[test]
-fn stripping_keeps_only_format_strings() {
-    let stripped = strip_debug_info(&assemble(MODULE)).unwrap();
-    assert_is(&stripped, "String %2 \"value:%f\"\nExtInst %4 %5 %6 1 %2");
-    assert_eq!(embeds_source(&assemble(MODULE)), Ok(true));
+fn stripping_sources_keeps_names_and_format_strings() {
+    let passes = Passes {
+        strip: Strip::Sources,
+        ..Passes::default()
+    };
+    let module = assemble(MODULE);
+    let stripped = passes.run(Stage::AfterLink, &module).unwrap();
+    assert_is(
+        &stripped,
+        "String %2 \"value:%f\"\nName %3 \"main\"\nExtInst %4 %5 %6 1 %2",
+    );
+    assert_eq!(strings(&stripped).unwrap(), ["value:%f"]);
+    assert_eq!(embeds_source(&module), Ok(true));
     assert_eq!(embeds_source(&stripped), Ok(false));
     assert_eq!(embeds_source(&assemble("Source 0 0 %1")), Ok(false));
-}
-
-#[test]
-fn a_string_can_change_its_length() {
-    let replaced = replace_strings(&assemble(MODULE), |text| text.replace("/home/a", "a")).unwrap();
-    assert_is(&replaced, &MODULE.replace("/home/a", "a"));
 }

@@ -1,5 +1,6 @@
-use super::{assemble, assert_is};
-use crate::{canonical, merge, unite_capabilities};
+use super::{assemble, canonical};
+use crate::merge;
+use gpu_kiln_ir::Binary;
 
 /// `%8` and `%9` are bindings that no code uses.
 pub(super) const MODULE: &str = r#"
@@ -56,9 +57,8 @@ fn the_canonical_form_forgets_ids_and_order_and_nothing_else() {
 #[test]
 fn merged_modules_share_types_and_keep_their_variables() {
     let other = MODULE.replace("\"main\"", "\"other\"");
-    let merged =
-        crate::module::Module::parse(&merge(&[&assemble(MODULE), &assemble(&other)]).unwrap())
-            .unwrap();
+    let merged = merge(&[&assemble(MODULE), &assemble(&other)]).unwrap();
+    let merged = Binary::parse(&merged).unwrap();
     let count = |op| {
         merged
             .instructions()
@@ -81,17 +81,7 @@ fn merged_modules_share_types_and_keep_their_variables() {
 }
 
 #[test]
-fn every_module_gets_every_capability() {
-    let mut modules = [
-        "Capability 11\nCapability 1\nMemoryModel 0 1",
-        "Capability 39\nMemoryModel 0 1",
-    ]
-    .map(assemble);
-    unite_capabilities(&mut modules).unwrap();
-    for module in modules {
-        assert_is(
-            &module,
-            "Capability 1\nCapability 11\nCapability 39\nMemoryModel 0 1",
-        );
-    }
+fn a_module_with_lines_has_no_canonical_form() {
+    let with_line = assemble(&MODULE.replace("Return", "Line %6 1 1\nReturn"));
+    assert_eq!(canonical(&with_line), Ok(with_line));
 }

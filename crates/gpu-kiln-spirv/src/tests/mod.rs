@@ -1,13 +1,35 @@
 mod debug_info;
-mod handles;
 mod linked;
+mod passes;
 mod random;
 mod repairs;
 mod slices;
+mod snapshots;
 mod varyings;
 
-use crate::module::{self, Module};
+use crate::{Passes, Result, Stage};
+use gpu_kiln_ir::words::string_words;
+use gpu_kiln_ir::{Binary, push, to_bytes};
 use spirv::MAGIC_NUMBER;
+
+fn repairing() -> Passes {
+    Passes {
+        repair: true,
+        ..Passes::default()
+    }
+}
+
+fn repair(spirv: &[u8]) -> Result<Vec<u8>> {
+    repairing().run(Stage::Finish, spirv).map(Vec::from)
+}
+
+fn canonical(spirv: &[u8]) -> Result<Vec<u8>> {
+    let passes = Passes {
+        canonical: true,
+        ..Passes::default()
+    };
+    passes.run(Stage::AfterLink, spirv).map(Vec::from)
+}
 
 /// Assembles one instruction a line: an opcode, then numbers, `%` ids and `"` strings without spaces.
 fn assemble(text: &str) -> Vec<u8> {
@@ -24,23 +46,23 @@ fn assemble(text: &str) -> Vec<u8> {
             .find(|op| op.opname == name)
             .map(|op| op.opcode);
         let operand = |part: &str| match part.strip_prefix('"') {
-            Some(text) => module::string_words(text.trim_end_matches('"')),
+            Some(text) => string_words(text.trim_end_matches('"')),
             None => vec![part.trim_start_matches('%').parse().unwrap()],
         };
-        module::push(
+        push(
             &mut words,
             op.expect(name),
-            &parts.flat_map(operand).collect::<Vec<_>>(),
+            &[&Vec::from_iter(parts.flat_map(operand))],
         )
         .unwrap();
     }
-    module::to_bytes(&words)
+    to_bytes(&words)
 }
 
 #[track_caller]
 fn assert_is(spirv: &[u8], expected: &str) {
     let list = |spirv: &[u8]| -> Vec<String> {
-        let module = Module::parse(spirv).unwrap();
+        let module = Binary::parse(spirv).unwrap();
         module
             .instructions()
             .map(|it| format!("{:?} {:?}", it.op().unwrap(), it.from(1)))

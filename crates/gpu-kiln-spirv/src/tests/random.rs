@@ -1,10 +1,10 @@
 //! The passes on damaged modules. Every run tries the same cases.
 
-use super::assemble;
 use super::linked::MODULE;
 use super::repairs::{kernel, repeat, when};
 use super::slices::{CRATE, LIBRARY};
-use crate::module::{to_bytes, to_words};
+use super::{assemble, canonical};
+use gpu_kiln_ir::to_bytes;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -25,7 +25,7 @@ proptest! {
     #[test]
     fn no_repair_panics(changes in prop::collection::vec((any::<Index>(), any_word()), 1..4)) {
         let body = repeat(&format!("{} | Store %14 %8", when(3, "%21", "PANIC")), "%23") + " | BARRIER";
-        let mut words = to_words(&assemble(&kernel(&body)));
+        let mut words = bytemuck::pod_collect_to_vec::<u8, u32>(&assemble(&kernel(&body)));
         for (place, word) in changes {
             *place.get_mut(&mut words) = word;
         }
@@ -37,14 +37,14 @@ proptest! {
         text in prop::sample::select(vec![MODULE, CRATE, LIBRARY]),
         changes in prop::collection::vec((any::<Index>(), any_word()), 0..4),
     ) {
-        let mut words = to_words(&assemble(&text.replace("\"helper\" 1", "\"helper\" 0")));
+        let mut words = bytemuck::pod_collect_to_vec::<u8, u32>(&assemble(&text.replace("\"helper\" 1", "\"helper\" 0")));
         for (place, word) in changes {
             *place.get_mut(&mut words) = word;
         }
         let bytes = to_bytes(&words);
         crate::fuzz(&bytes);
-        if let Ok(Ok(twice)) = crate::canonical(&bytes).map(|once| crate::canonical(&once)) {
-            prop_assert_eq!(crate::canonical(&twice), Ok(twice));
+        if let Ok(Ok(twice)) = canonical(&bytes).map(|once| canonical(&once)) {
+            prop_assert_eq!(canonical(&twice), Ok(twice));
         }
     }
 }

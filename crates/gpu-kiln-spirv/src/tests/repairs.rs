@@ -1,8 +1,8 @@
 //! The repairs and the uniformity analysis, on kernels of a few blocks.
 
-use super::assemble;
-use crate::edit::Editor;
-use crate::{Platform, check, repair};
+use super::{assemble, repair};
+use crate::{Platform, check};
+use gpu_kiln_ir::Module;
 use spirv::Op;
 
 /// A kernel with `body` after its first instructions. `%21` is true in some threads and `%23` in some
@@ -71,7 +71,7 @@ fn assert_uniform(body: &str, expected: bool) {
 
 /// The repaired kernel's instructions after its first, but for labels and branches.
 fn repaired(body: &str) -> Vec<Op> {
-    let module = Editor::parse(&repair(&assemble(&kernel(body))).unwrap()).unwrap();
+    let module = Module::parse(&repair(&assemble(&kernel(body))).unwrap()).unwrap();
     let ops = module.functions[0].insts().map(|inst| inst.op);
     let is_shown = |op: &Op| !matches!(op, Op::Branch | Op::BranchConditional | Op::ULessThan);
     ops.filter(is_shown)

@@ -5,6 +5,7 @@ use super::is_error;
 use super::project::Project;
 use super::raw::RawError;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use gpu_kiln_ir::{Function, Id, Inst, Module};
 use spirv::Op;
 
 /// The path of the module that a diagnostic of spirv-val or spirv-opt is about.
@@ -55,17 +56,16 @@ pub(super) fn locate(error: &RawError<'_>, project: &Project) -> Option<Diagnost
         [opcode, ref operands @ ..] => (opcode, operands.to_vec()),
         [] => return None,
     };
-    let words: Vec<u32> = (project.modules.get(module)?.as_chunks().0.iter())
-        .map(|word| u32::from_le_bytes(*word))
-        .collect();
-    let module = Module::parse(&words);
-    let index = module.instructions.iter().position(|(op, words)| {
-        let mut pairs = operands.iter().zip(*words);
-        opcode.strip_prefix("Op") == Some(&format!("{op:?}"))
-            && pairs.all(|(printed, word)| module.may_print_as(*word, printed))
-            && (!operands.is_empty() || *op != Op::ExtInst || module.is_printf(words))
-    })?;
-    let span = module.own_line(index, project)?;
+    let module = Module::parse(project.modules.get(module)?).ok()?;
+    let printf = module.import("NonSemantic.DebugPrintf");
+    let is_printed = |inst: &Inst| {
+        let head = [&inst.ty, &inst.id].into_iter().filter(|id| **id != 0);
+        let mut pairs = operands.iter().zip(head.chain(&inst.args));
+        opcode.strip_prefix("Op") == Some(&format!("{:?}", inst.op))
+            && pairs.all(|(printed, word)| may_print_as(&module, *word, printed))
+            && (!operands.is_empty() || inst.op != Op::ExtInst || Some(inst.arg(0)) == printf)
+    };
+    let span = own_line(&module, find(&module, is_printed)?, project)?;
     // An inlined call with no arguments to compute leaves no line of its own.
     let names: &[&str] = match opcode {
         "OpControlBarrier" | "OpMemoryBarrier" if error.message.contains("device scope") => {
@@ -85,90 +85,57 @@ pub(super) fn locate(error: &RawError<'_>, project: &Project) -> Option<Diagnost
     )
 }
 
-struct Module<'a> {
-    instructions: Vec<(Op, &'a [u32])>,
+/// An instruction, as its function and its index there.
+type Place<'a> = (&'a Function, usize);
+
+fn find(module: &Module, is_wanted: impl Fn(&Inst) -> bool) -> Option<Place<'_>> {
+    let mut functions = module.functions.iter();
+    functions.find_map(|function| Some((function, function.insts().position(&is_wanted)?)))
 }
 
-impl<'a> Module<'a> {
-    /// Reads as far as the module is well-formed.
-    fn parse(words: &'a [u32]) -> Self {
-        let (mut instructions, mut rest) = (Vec::new(), words.get(5..).unwrap_or_default());
-        while let Some(first) = rest.first()
-            && let Some(([_, operands @ ..], after)) = rest.split_at_checked(*first as usize >> 16)
-        {
-            instructions.extend(Op::from_u32(first & 0xffff).map(|op| (op, operands)));
-            rest = after;
+/// Whether the disassembler may print `id` so. Of its names, only those of constants are checked.
+fn may_print_as(module: &Module, id: Id, printed: &str) -> bool {
+    let number = |prefix| printed.strip_prefix(prefix)?.parse::<u32>().ok();
+    match (number("%"), number("%uint_")) {
+        (Some(number), _) => number == id,
+        (_, Some(value)) => {
+            (module.global_of(Op::Constant, id)).is_some_and(|it| it.args == [value])
         }
-        Self { instructions }
+        _ => true,
     }
+}
 
-    fn has(&self, wanted: Op, is_wanted: impl Fn(&[u32]) -> bool) -> bool {
-        (self.instructions.iter()).any(|(op, words)| *op == wanted && is_wanted(words))
-    }
-
-    /// Whether the disassembler may print `id` so. Of its names, only those of constants are checked.
-    fn may_print_as(&self, id: u32, printed: &str) -> bool {
-        let number = |prefix| printed.strip_prefix(prefix)?.parse::<u32>().ok();
-        match (number("%"), number("%uint_")) {
-            (Some(number), _) => number == id,
-            (_, Some(value)) => {
-                self.has(Op::Constant, |words| words.get(1..) == Some(&[id, value]))
-            }
-            _ => true,
+/// The user's last line before an instruction. Inlined code has the library's lines, and a function
+/// with none of the user's is looked for in its caller.
+fn own_line<'a>(
+    module: &'a Module,
+    mut place: Place<'a>,
+    project: &Project,
+) -> Option<DiagnosticSpan> {
+    let strings = module.strings();
+    let own = |inst: &&Inst| match (inst.op, &inst.args[..]) {
+        // A slice without lines has 1:1 everywhere. Here columns start at 0.
+        (Op::Line, [file, line, column]) if (*line, *column) != (1, 1) => {
+            (project.file(strings.get(file)?)?).span_from(*line as usize, *column as usize + 1)
         }
-    }
-
-    fn is_printf(&self, ext_inst: &[u32]) -> bool {
-        let set = ext_inst
-            .get(2)
-            .and_then(|set| self.text(Op::ExtInstImport, *set));
-        set.as_deref() == Some("NonSemantic.DebugPrintf")
-    }
-
-    /// The string of the `wanted` instruction that defines `id`.
-    fn text(&self, wanted: Op, id: u32) -> Option<String> {
-        let (_, words) = (self.instructions.iter())
-            .find(|(op, words)| *op == wanted && words.first() == Some(&id))?;
-        let bytes = words[1..].iter().flat_map(|word| word.to_le_bytes());
-        String::from_utf8(bytes.take_while(|byte| *byte != 0).collect()).ok()
-    }
-
-    /// The user's last line before an instruction. Inlined code has the library's lines, and a
-    /// function with none of the user's is looked for in its caller.
-    fn own_line(&self, mut index: usize, project: &Project) -> Option<DiagnosticSpan> {
-        // A module with recursion does not get this far, but the limit keeps a damaged one harmless.
-        for _ in 0..64 {
-            let before = &self.instructions[..index];
-            let start = before.iter().rposition(|(op, _)| *op == Op::Function)?;
-            let own = |instruction: &(Op, &[u32])| match instruction {
-                // A slice without lines has 1:1 everywhere. Here columns start at 0.
-                (Op::Line, [file, line, column]) if (*line, *column) != (1, 1) => {
-                    let file = project.file(&self.text(Op::String, *file)?)?;
-                    file.span_from(*line as usize, *column as usize + 1)
-                }
-                _ => None,
-            };
-            let mut lines = before[start..]
-                .iter()
-                .rev()
-                .filter(|(op, _)| *op == Op::Line);
-            // What a library's branches yield is used in the line that follows.
-            let mut after = self.instructions[index..]
-                .iter()
-                .take_while(|(op, _)| *op != Op::FunctionEnd);
-            let found = if self.instructions[index].0 == Op::Phi {
-                lines.next().and_then(own).or_else(|| after.find_map(own))
-            } else {
-                lines.find_map(own)
-            };
-            if found.is_some() {
-                return found;
-            }
-            let function = before[start].1.get(1)?;
-            index = (self.instructions.iter()).position(|(op, words)| {
-                *op == Op::FunctionCall && words.get(2) == Some(function)
-            })?;
+        _ => None,
+    };
+    // A module with recursion does not get this far, but the limit keeps a damaged one harmless.
+    for _ in 0..64 {
+        let (function, insts) = (place.0.def.id, Vec::from_iter(place.0.insts()));
+        let (before, after) = insts.split_at(place.1);
+        let mut lines = before.iter().rev().filter(|inst| inst.op == Op::Line);
+        // What a library's branches yield is used in the line that follows.
+        let found = match after[0].op {
+            Op::Phi => (lines.next().and_then(own)).or_else(|| after.iter().find_map(own)),
+            _ => lines.find_map(own),
+        };
+        if found.is_some() {
+            return found;
         }
-        None
+        place = find(module, |it| {
+            it.op == Op::FunctionCall && it.arg(0) == function
+        })?;
     }
+    None
 }

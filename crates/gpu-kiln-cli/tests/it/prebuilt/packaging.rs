@@ -10,7 +10,7 @@ const BUNDLE: &str = "examples/prebuilt/shader.kiln";
 const SHADER: &str = "examples/prebuilt/shader/src/lib.rs";
 const MEMBERS: [&str; 7] = [
     "crates/gpu-kiln",
-    "crates/gpu-kiln-grammar",
+    "crates/gpu-kiln-ir",
     "crates/gpu-kiln-interface",
     "crates/gpu-kiln-report",
     "crates/gpu-kiln-runtime",
