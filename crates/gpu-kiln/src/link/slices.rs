@@ -72,7 +72,7 @@ impl<'a> Slicer<'a> {
     pub(super) fn cut(&self, link: &Link, groups: &[Group]) -> Result<Slices<'a>, Stop> {
         let cut = || {
             let mut program = Program::new(self.objects, link.lines)?;
-            let job = |group: &Group| {
+            let job = |group: &Group| -> Result<Job, gpu_kiln_spirv::Error> {
                 let (slice, mut link) = (program.slice(group.iter().copied())?, link.clone());
                 // Only a barrier or derivative needs the threads that panicked.
                 (link.passes.defer_panics).take_if(|_| !slice.has_collective_operation);

@@ -34,8 +34,7 @@ fn assert_same(
             for file in project.list(&format!("{report}/{build}")) {
                 let mut content = project.bytes(&format!("{report}/{build}/{file}"));
                 if build == "split" && file.ends_with(".spv") {
-                    // gpu-kiln gives the modules of `multimodule` their canonical form.
-                    content = gpu_kiln_spirv::canonical(&content).unwrap();
+                    content = super::canonical(&content);
                 }
                 seen.insert(format!("{build}/{file}"), content);
             }

@@ -87,8 +87,7 @@ fn both_tools_write_the_same_files() {
                     if has_paths {
                         without_folders(&project.path(path))
                     } else if name.ends_with(".spv") && name != "shader.spv" {
-                        // gpu-kiln gives the modules of `multimodule` their canonical form.
-                        gpu_kiln_spirv::canonical(&project.bytes(&path)).unwrap()
+                        super::canonical(&project.bytes(&path))
                     } else {
                         project.bytes(&path)
                     },
