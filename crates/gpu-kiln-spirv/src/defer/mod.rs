@@ -7,7 +7,7 @@
 //! all is inlined.
 
 mod lines;
-mod private;
+pub(crate) mod private;
 mod rejoin;
 
 pub(crate) use lines::mark_lines;

@@ -7,13 +7,13 @@ use std::collections::HashMap;
 /// A panic. Its operands are its kind, and the format and values of its message.
 const ABORT: u32 = 4;
 
-pub(super) struct Private {
+pub(crate) struct Private {
     set: Option<Id>,
     strings: HashMap<Id, String>,
 }
 
 /// A place in a source file.
-pub(super) struct Location<'a> {
+pub(crate) struct Location<'a> {
     pub file: &'a str,
     line: u32,
     column: u32,
@@ -26,25 +26,25 @@ impl std::fmt::Display for Location<'_> {
 }
 
 impl Private {
-    pub(super) fn of(module: &Module) -> Self {
+    pub(crate) fn of(module: &Module) -> Self {
         Self {
             set: module.import("Rust.rustc_codegen_spirv."),
             strings: module.strings(),
         }
     }
 
-    pub(super) fn is_abort(&self, inst: &Inst) -> bool {
+    pub(crate) fn is_abort(&self, inst: &Inst) -> bool {
         inst.is_extended(self.set, ABORT)
     }
 
     /// The format of an abort's message, and its values.
-    pub(super) fn message<'a>(&'a self, abort: &'a Inst) -> (&'a str, &'a [Id]) {
+    pub(crate) fn message<'a>(&'a self, abort: &'a Inst) -> (&'a str, &'a [Id]) {
         let format = self.strings.get(&abort.arg(3));
         (format.map_or("", String::as_str), abort.args_from(4))
     }
 
     /// The location that `inst` sets for the instructions after it.
-    pub(super) fn location(&self, module: &Module, inst: &Inst) -> Option<Location<'_>> {
+    pub(crate) fn location(&self, module: &Module, inst: &Inst) -> Option<Location<'_>> {
         let number = |index| Some(module.global(inst.arg(index))?.arg(0));
         inst.is_extended(self.set, SET_LOCATION).then_some(())?;
         Some(Location {

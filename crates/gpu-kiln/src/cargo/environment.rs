@@ -91,6 +91,8 @@ impl Environment {
         }
         // A toolchain is installed only after the user agreed.
         variables.insert("RUSTUP_AUTO_INSTALL".into(), "0".into());
+        // A crash would leave its dump in the user's package.
+        variables.insert("RUSTC_ICE".into(), "0".into());
         Self(variables)
     }
 

@@ -51,15 +51,6 @@ pub(crate) fn due_to(errors: usize) -> String {
     )
 }
 
-/// Whether the compiler crashed in a way that has a known remedy, so that its backtrace is of no use.
-pub(super) fn is_crash_explained(raw: &[Diagnostic], explained: &[Diagnostic]) -> bool {
-    let has_crash = |all: &[Diagnostic]| {
-        all.iter()
-            .any(|diagnostic| diagnostic.level == DiagnosticLevel::Ice)
-    };
-    has_crash(raw) && !has_crash(explained)
-}
-
 /// What is needed to explain a failed compile.
 pub(crate) struct Failure<'a> {
     pub compiler: &'a str,

@@ -5,10 +5,9 @@
 
 use super::Compiler;
 use super::explain::{Explainer, FailedCrate};
-use super::failure::is_crash_explained;
 use super::messages::show;
 use crate::cargo::messages::{self, CargoLine, Report};
-use crate::diagnostics::{is_closing_count, is_error};
+use crate::diagnostics::{is_closing_count, is_crash, is_error};
 use crate::util::{Context, Event, Result, text};
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{CompilerMessage, PackageId};
@@ -55,6 +54,8 @@ pub(super) fn run(
             Held::Message(message, _) if is_closing_count(&message.message) => {}
             item if !held.is_empty() => held.push(item),
             Held::Message(ref message, _) if is_error(&message.message) => held.push(item),
+            // A panic of rustc starts so.
+            Held::Text(ref line) if line.starts_with("thread '") => held.push(item),
             Held::Message(message, line) => {
                 let diagnostic = explainer.with_usable_paths(message.message.clone());
                 show(context, parse(&line), &diagnostic);
@@ -83,6 +84,7 @@ pub(super) fn run(
             package: package_name(&first.package_id),
             root_file: first.target.src_path.as_std_path(),
             objects: &[],
+            output: &report.stderr,
         };
         let explained = explainer.explain(&failed, &raw);
         for diagnostic in &explained {
@@ -95,7 +97,7 @@ pub(super) fn run(
         report.error_counts.insert(failed.package.to_owned(), count);
         shown.extend(explained);
     }
-    let hides_text = is_crash_explained(&report.diagnostics, &shown);
+    let hides_text = report.diagnostics.iter().any(is_crash);
     for item in held
         .iter()
         .filter(|item| !(hides_text && matches!(item, Held::Text(_))))

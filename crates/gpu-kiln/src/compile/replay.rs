@@ -2,11 +2,12 @@
 
 use super::StateDir;
 use super::explain::{Explainer, FailedCrate, root_file};
-use super::failure::{Failure, due_to, is_crash_explained};
+use super::failure::{Failure, due_to};
 use super::messages::Messages;
 use super::prepare::Prepared;
 use crate::cargo::Environment;
-use crate::diagnostics::{is_closing_count, is_error};
+use crate::diagnostics::{is_closing_count, is_crash, is_error};
+use crate::shim::program::crash;
 use crate::util::process::{self, Line};
 use crate::util::{Context, ErrorKind, Event, Result, files};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
@@ -40,7 +41,13 @@ pub(crate) fn run(
     let args = [call.args.get(1..).unwrap_or_default(), flags].concat();
     process::add_rustc_args(&mut rustc, &args, &out_dir.join("arguments"))?;
     rustc.arg("--out-dir").arg(out_dir);
-    RustcOutput::of(context, &mut rustc)
+    let mut output = RustcOutput::of(context, &mut rustc)?;
+    if output.has_crashed() {
+        let again = RustcOutput::of(context, rustc.arg("-Zno-link").envs(crash::LOG))?;
+        let function = crash::last_function(&again.stderr).filter(|_| again.has_crashed());
+        output.mark_crash(&function.unwrap_or_default());
+    }
+    Ok(output)
 }
 
 /// The recorded call's compiler, in its folder and with its variables, but without its arguments.
@@ -89,8 +96,17 @@ impl RustcOutput {
         Ok(output)
     }
 
-    /// Whether rustc failed in another way than by reporting an error.
     pub(crate) fn has_crashed(&self) -> bool {
+        crash::is_crash(self.status)
+    }
+
+    /// Records that rustc crashed on this function or entry point.
+    pub(crate) fn mark_crash(&mut self, function: &str) {
+        (self.diagnostics).extend(serde_json::from_str(&crash::marker(function)).ok());
+    }
+
+    /// Whether rustc failed in another way than by reporting an error.
+    pub(crate) fn has_stopped_early(&self) -> bool {
         let has_error = (self.diagnostics.iter()).any(|it| it.level == DiagnosticLevel::Error);
         !self.status.success() && (!has_error || self.status.code() != Some(1))
     }
@@ -116,6 +132,7 @@ impl RustcOutput {
             package: &plan.package.name,
             root_file: &root_file(&prepared.call),
             objects: &self.objects,
+            output: &self.stderr,
         };
         let diagnostics = Explainer::new(context, plan).explain(&failed, &self.diagnostics);
         let cause = match diagnostics
@@ -141,7 +158,7 @@ impl RustcOutput {
         {
             diagnostics.iter().for_each(|it| messages.show(it.clone()));
             let stdout = self.stdout.lines().filter(|_| error.is_some());
-            if !is_crash_explained(&self.diagnostics, &diagnostics) {
+            if !self.diagnostics.iter().any(is_crash) {
                 let lines = self.stderr.lines().chain(stdout);
                 lines.for_each(|line| context.emit(Event::ToolOutput(line)));
             }

@@ -5,7 +5,6 @@
 
 use super::raw::RawError;
 use super::{Advice, Extent};
-use cargo_metadata::diagnostic::DiagnosticLevel;
 
 struct Rule {
     /// The message has one of these.
@@ -38,8 +37,6 @@ const POINTERS: &[&str] = &[
     "const_bitcast",
     "unsupported unsized `",
 ];
-
-const ARRAY_EQUALITY: &str = "intrinsic raw_eq must be overridden";
 
 /// The first that matches applies.
 const RULES: &[Rule] = &[
@@ -212,7 +209,10 @@ const RULES: &[Rule] = &[
         help: "give the level: `image.sample_by_lod(sampler, coordinate, 0.0)`",
     },
     Rule {
-        messages: &[ARRAY_EQUALITY, "memcmp not implemented"],
+        messages: &[
+            "intrinsic raw_eq must be overridden",
+            "memcmp not implemented",
+        ],
         signs: &[],
         title: "`==` does not work on arrays or slices of integers in shaders",
         help: "compare the elements, as in `a[0] == b[0] && a[1] == b[1]`, or use vectors such as `UVec2`; `derive(PartialEq)` on a struct with such an array fails too",
@@ -304,13 +304,4 @@ pub(super) fn advise(error: &RawError<'_>) -> Option<Advice> {
         }),
         None => None,
     }
-}
-
-/// Whether this is one of the requests for a bug report that follow a crash that has a rule.
-pub(super) fn is_follow_on(error: &RawError<'_>, all: &[RawError<'_>]) -> bool {
-    error.diagnostic.level == DiagnosticLevel::Note
-        && error.diagnostic.spans.is_empty()
-        && all
-            .iter()
-            .any(|other| other.message.contains(ARRAY_EQUALITY))
 }

@@ -9,12 +9,14 @@
 //! | [`attributes`] | a constant in `#[spirv]`, and `bool` in a parameter |
 //! | [`language`] | Rust that the backend cannot compile |
 //! | [`features`] | a missing capability or extension |
+//! | [`crash`] | any other crash of rustc |
 //! | [`left_out`] | an entry point that was not compiled, of which the compiler says nothing |
 //!
 //! Invariant: an error is dropped only if it is known to repeat or to follow from one that is
 //! shown. Any other keeps its message, its notes and its locations.
 
 mod attributes;
+mod crash;
 mod crates;
 mod features;
 mod language;
@@ -30,6 +32,7 @@ mod source;
 mod tests;
 mod validator;
 
+pub(crate) use crash::is_crash;
 pub(crate) use left_out::left_out;
 pub(crate) use notice::Notice;
 pub(crate) use paths::fix_paths;
@@ -144,6 +147,7 @@ pub(crate) fn is_closing_count(diagnostic: &Diagnostic) -> bool {
 
 /// The diagnostics to show for those that the compile of `project.package` gave.
 pub(crate) fn explain(diagnostics: &[Diagnostic], project: &Project) -> Vec<Diagnostic> {
+    let diagnostics = crash::as_one(diagnostics, project);
     let all: Vec<RawError<'_>> = diagnostics
         .iter()
         .map(|diagnostic| RawError::new(diagnostic, project))
@@ -152,7 +156,6 @@ pub(crate) fn explain(diagnostics: &[Diagnostic], project: &Project) -> Vec<Diag
         validator::is_repeat(error, &all)
             || crates::is_follow_on(error, &all, project)
             || attributes::is_follow_on(error, &all, project)
-            || language::is_follow_on(error, &all)
     };
     let mut findings: Vec<Finding<'_>> = Vec::new();
     for error in all.iter().filter(|error| !follows_from_another(error)) {
@@ -188,6 +191,7 @@ fn advise(error: &RawError<'_>, all: &[RawError<'_>], project: &Project) -> Vec<
         crates::advise(error, project)
             .or_else(|| attributes::advise(error, project))
             .or_else(|| language::advise(error))
-            .or_else(|| features::advise(error, all, project)),
+            .or_else(|| features::advise(error, all, project))
+            .or_else(|| crash::advise(error, project)),
     )
 }

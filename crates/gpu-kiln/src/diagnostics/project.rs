@@ -29,6 +29,9 @@ pub(crate) struct Project {
     pub modules: BTreeMap<String, Vec<u8>>,
     /// The entry points as they were declared, if the validator refused a module.
     pub entry_points: Vec<EntryPoint>,
+    /// What the compiler printed that is no diagnostic, and the file that has it after a crash.
+    pub output: String,
+    pub saved_output: Option<PathBuf>,
     pub style: Style,
 }
 

@@ -75,6 +75,10 @@ impl<'a> RawError<'a> {
         Some(function.file.span_of(token))
     }
 
+    pub(super) fn innermost_function(&self) -> Option<&str> {
+        self.frames.first().map(|frame| frame.function)
+    }
+
     pub(super) fn code(&self) -> &str {
         (self.diagnostic.code.as_ref()).map_or("", |code| &code.code)
     }

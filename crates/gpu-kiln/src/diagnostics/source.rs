@@ -160,6 +160,12 @@ impl SourceFile {
         Some(self.span_of(word)).filter(|span| span.line_start < line + 10)
     }
 
+    /// The first token that is `word`.
+    pub(super) fn word(&self, word: &str) -> Option<DiagnosticSpan> {
+        let token = self.tokens_from(1).into_iter().find(|it| it.text == word);
+        token.map(|token| self.span_of(token))
+    }
+
     fn tokens_from(&self, line: usize) -> Vec<&Token> {
         let line = self.lines().nth(line.saturating_sub(1));
         let mut tokens = flat(self.tokens());

@@ -1,6 +1,7 @@
 //! Reads the files that one rustc call wrote to a folder.
 
 use crate::util::{Error, ErrorKind, Result, files, letter_case};
+use gpu_kiln_spirv::without_long_constants;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -56,7 +57,8 @@ pub(super) fn modules(dir: &Path, crate_name: &str) -> Result<Vec<LinkedFile>> {
 
 /// The crate's unlinked modules, in the linker's order.
 pub(super) fn objects(dir: &Path) -> Result<Vec<Vec<u8>>> {
-    read_all(dir, ".rcgu.o")
+    let objects = read_all(dir, ".rcgu.o")?.into_iter();
+    Ok(objects.map(without_long_constants).collect())
 }
 
 fn read_all(dir: &Path, ending: &str) -> Result<Vec<Vec<u8>>> {

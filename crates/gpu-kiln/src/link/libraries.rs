@@ -57,7 +57,7 @@ pub(super) fn read_members(rlib: &Path) -> Result<Vec<Vec<u8>>> {
         if member.header().identifier().ends_with(b".o") {
             let mut bytes = vec![0; member.header().size() as usize];
             member.read_exact(&mut bytes)?;
-            members.push(bytes);
+            members.push(gpu_kiln_spirv::without_long_constants(bytes));
         }
     }
     Ok(members)

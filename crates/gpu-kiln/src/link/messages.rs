@@ -20,8 +20,11 @@ pub(super) fn of_all(
 ) -> Result<RustcOutput, Stop> {
     let each = || groups.iter().zip(outcomes.iter().map(|it| &it.output));
     let mut all = RustcOutput::default();
-    if let Some((_, crashed)) = each().find(|(_, output)| output.has_crashed()) {
-        all.add(crashed);
+    if let Some((group, output)) = each().find(|(_, output)| output.has_stopped_early()) {
+        all.add(output);
+        if output.has_crashed() {
+            all.mark_crash(crashing_entry_point(slicer, link, group)?);
+        }
         return Ok(all);
     }
     let reporting = each().filter(|(_, output)| !output.diagnostics.is_empty());
@@ -51,4 +54,18 @@ pub(super) fn of_all(
     let kept = (outcomes.iter()).filter(|it| !it.files.is_empty() || !is_reproduced);
     (with_lines.iter().chain(kept)).for_each(|outcome| all.add(&outcome.output));
     Ok(all)
+}
+
+/// The first entry point of `group` on which the linker crashes alone, or else an empty name.
+fn crashing_entry_point<'a>(
+    slicer: &'a Slicer<'_>,
+    link: &Link,
+    group: &Group,
+) -> Result<&'a str, Stop> {
+    for &index in group {
+        if group.len() == 1 || slicer.link(link, &[vec![index]])?[0].output.has_crashed() {
+            return Ok(&slicer.names[index]);
+        }
+    }
+    Ok("")
 }

@@ -11,12 +11,14 @@
 //! | [`wgsl`] | translation |
 //! | [`unoptimised`], [`messages`] | further links: for a quick first module, and for the linker's messages |
 //! | [`slices`] | cuts slices, and gets each linked or from the cache |
+//! | [`arrays`] | the limit on the length of a local array |
 //! | [`linker`] | the one function that links |
 //! | [`description`] | the value that describes a link |
 //! | [`stub`], [`collect`], [`libraries`] | the files that the backend reads and writes |
 //! | [`crate_build`] | what all steps share |
 //! | [`cache`], [`schedule`], [`shaders`] | the cache, parallel links, and the result |
 
+mod arrays;
 mod cache;
 mod collect;
 mod crate_build;

@@ -13,10 +13,10 @@ use super::description::Link;
 use super::linker::{self, Input};
 use super::shaders::Shaders;
 use super::slices::{Slicer, files_of};
-use super::{collect, libraries, messages, unoptimised};
+use super::{arrays, collect, libraries, messages, unoptimised};
 use crate::compile::{Messages, replay};
 use crate::config::settings::DebugInfo;
-use crate::util::{Error, ErrorKind, Event, Result};
+use crate::util::{Context, Error, ErrorKind, Event, Result};
 use gpu_kiln_spirv::{Lines, Object};
 
 /// With fewer entry points, one module links about as quickly as one of them.
@@ -64,9 +64,9 @@ fn by_slices(
 ) -> Result<Built, Stop> {
     let out_dir = build.scratch.join("out");
     let flags = [link.added_flags(), vec!["-Zno-link".to_owned()]].concat();
-    let compile = || replay::run(build.context, build.prepared, &flags, &out_dir);
-    let output = build.timed("compiling", compile)?;
-    let dep_info = build.read_dep_info(&out_dir);
+    let compile = |context: &Context| replay::run(context, build.prepared, &flags, &out_dir);
+    let output = build.timed("compiling", || arrays::watch(build, compile));
+    let (dep_info, output) = (build.read_dep_info(&out_dir), output?);
     if !output.status.success() {
         output.report(&build.messages)?;
     }

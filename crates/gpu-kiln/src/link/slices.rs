@@ -9,10 +9,10 @@ use super::collect::LinkedFile;
 use super::crate_build::{CrateBuild, Stop};
 use super::description::Link;
 use super::linker::{self, Input, Outcome};
-use super::schedule;
+use super::{arrays, schedule};
 use crate::compile::replay::RustcOutput;
 use crate::util::{Event, Result, hash};
-use gpu_kiln_spirv::{Lines, Object, Program, Slice};
+use gpu_kiln_spirv::{Lines, Object, Program, Slice, long_array};
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -36,6 +36,7 @@ pub(super) struct Slicer<'a> {
 /// Slices that are ready to be linked.
 pub(super) struct Slices<'a> {
     build: &'a CrateBuild<'a>,
+    objects: &'a [&'a Object<'a>],
     program: Program<'a>,
     jobs: Vec<Job>,
 }
@@ -43,6 +44,7 @@ pub(super) struct Slices<'a> {
 struct Job {
     /// What the user is told that it is.
     label: String,
+    group: Group,
     slice: Slice,
     link: Link,
 }
@@ -80,10 +82,17 @@ impl<'a> Slicer<'a> {
                     [only] => self.names[only].clone(),
                     _ => self.build.plan.package.name.clone(),
                 };
-                Ok(Job { label, slice, link })
+                let group = group.clone();
+                Ok(Job {
+                    label,
+                    group,
+                    slice,
+                    link,
+                })
             };
             Ok(Slices {
                 build: self.build,
+                objects: self.objects,
                 jobs: groups.iter().map(job).collect::<Result<_, _>>()?,
                 program,
             })
@@ -165,6 +174,15 @@ impl Slices<'_> {
 
     fn link_anew(&self, job: &Job) -> Result<Outcome, Stop> {
         let (slice, link) = (self.program.assemble(&job.slice), &job.link);
+        if let Some(array) = long_array(&slice).map_err(Stop::Unreadable)? {
+            let with_line = Program::new(self.objects, Lines::Keep).and_then(|mut program| {
+                let slice = program.slice(job.group.iter().copied())?;
+                long_array(&program.assemble(&slice))
+            });
+            let array = with_line.ok().flatten().unwrap_or(array);
+            let notes = [format!("it is used by `{}`", job.label)];
+            return Err(arrays::refuse(self.build, &array, &notes).into());
+        }
         let run = |link: &Link| linker::run(self.build, link, Input::Slice(&slice));
         let mut outcome = run(link);
         let is_refused = match &outcome {

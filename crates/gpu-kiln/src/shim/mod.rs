@@ -15,9 +15,10 @@ use crate::util::process::executable;
 use crate::util::{Context, ErrorKind, Lock, Result, System, files, hash, process};
 use std::path::{Path, PathBuf};
 
-const SOURCES: [(&str, &str); 4] = [
+const SOURCES: [(&str, &str); 5] = [
     ("main.rs", include_str!("program/mod.rs")),
     ("checks.rs", include_str!("program/checks.rs")),
+    ("crash.rs", include_str!("program/crash.rs")),
     ("cxx.rs", include_str!("program/cxx.rs")),
     ("rustc.rs", include_str!("program/rustc.rs")),
 ];

@@ -25,7 +25,8 @@ pub(crate) struct Context {
     /// Locked during an install, so that parallel builds prompt and report once. It lists the
     /// backends that `rebuild-codegen` has already rebuilt.
     pub installing: Arc<Mutex<Vec<String>>>,
-    cancelled: Arc<AtomicBool>,
+    /// Its own flag, and then those of the contexts that it is nested in.
+    cancelled: Vec<Arc<AtomicBool>>,
 }
 
 type Prompt = dyn Fn(&str) -> bool + Send + Sync;
@@ -118,7 +119,7 @@ impl Context {
             host_cargo: Arc::default(),
             fallback_cargo: Arc::new(|_| None),
             installing: Arc::default(),
-            cancelled: Arc::default(),
+            cancelled: vec![Arc::default()],
         }
     }
 
@@ -133,17 +134,24 @@ impl Context {
     /// A copy that is cancelled independently of this one.
     pub(crate) fn with_own_cancellation(&self) -> Self {
         Self {
-            cancelled: Arc::default(),
+            cancelled: vec![Arc::default()],
             ..self.clone()
         }
     }
 
+    /// A copy that is cancelled with this one, and can also be cancelled alone.
+    pub(crate) fn nested(&self) -> Self {
+        let mut nested = self.clone();
+        nested.cancelled.insert(0, Arc::default());
+        nested
+    }
+
     pub(crate) fn cancel(&self) {
-        self.cancelled.store(true, Ordering::SeqCst);
+        self.cancelled[0].store(true, Ordering::SeqCst);
     }
 
     pub(crate) fn check_cancelled(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::SeqCst) {
+        if self.cancelled.iter().any(|it| it.load(Ordering::SeqCst)) {
             return Err(Error::new(ErrorKind::Cancelled, "the build was cancelled"));
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::Fix::Edit;
 use super::{CASE, Case, check};
-use crate::support::{Printed, Project};
+use crate::support::Project;
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
@@ -313,25 +313,6 @@ fn arithmetic_atomics_and_calls() {
             ..CASE
         },
     ]);
-}
-
-/// The backend crashes on this, and so tells no line of the user's.
-#[test]
-#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn a_known_crash_gives_its_remedy_instead_of_a_backtrace() {
-    let body = "let (a, b) = ([values[0], values[1]], [1, 2]);\nif a == b { values[i] = 0; }";
-    let project = Project::shader();
-    project.write("src/lib.rs", Case { body, ..CASE }.source());
-    let remedy = "a[0] == b[0] && a[1] == b[1]";
-    let failed = project.gpu("build").assert().failure();
-    failed
-        .says(&["`==` does not work on arrays", remedy])
-        .never_says("bug report");
-    project
-        .edit("src/lib.rs", "a == b", remedy)
-        .gpu("build")
-        .assert()
-        .success();
 }
 
 /// `docs/rust-in-shaders.md` has one listing of all that it says works.

@@ -1,6 +1,7 @@
 //! Compile errors: each leads with the user's line, comes once, and has a remedy that compiles.
 
 mod buffers;
+mod crashes;
 mod crates;
 mod features;
 mod language;

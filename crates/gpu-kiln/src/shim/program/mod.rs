@@ -5,13 +5,14 @@
 //! and build with the oldest compiler that rust-gpu pins.
 
 mod checks;
+pub mod crash;
 mod cxx;
 mod rustc;
 
 pub use checks::wanted as wanted_checks;
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{self, Command};
+use std::process::{self, Command, ExitStatus};
 use std::{env, fs, io};
 
 /// The file that a call is recorded in.
@@ -88,11 +89,14 @@ fn variable(name: &str) -> io::Result<OsString> {
 }
 
 fn status(command: &mut Command) -> io::Result<i32> {
-    let status = command.status()?;
-    Ok(status.code().unwrap_or_else(|| {
+    command.status().map(|status| exit_code(command, status))
+}
+
+fn exit_code(command: &Command, status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| {
         eprintln!("error: {:?} ended with {status}", command.get_program());
         1
-    }))
+    })
 }
 
 /// The argument that follows `flag`.

@@ -1,6 +1,9 @@
 //! The shim as cargo's `RUSTC_WRAPPER`.
 
-use super::{CHECKS, RECORD, checks, record, source_variable, status, value_of, wanted_checks};
+use super::{
+    CHECKS, RECORD, checks, crash, exit_code, record, source_variable, status, value_of,
+    wanted_checks,
+};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
@@ -48,7 +51,12 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     }
 
     remove_outputs(out_dir, &stem);
-    let code = status(&mut command)?;
+    let ended = command.status()?;
+    if for_spirv && crash::is_crash(ended) {
+        let log = command.envs(crash::LOG).output()?.stderr;
+        let function = crash::last_function(&String::from_utf8_lossy(&log));
+        eprintln!("{}", crash::marker(&function.unwrap_or_default()));
+    }
     // Cargo rebuilds a unit when a variable in its dep-info changes, which is how a new generation
     // takes effect. A package without one may get one later, so the unset variable is listed too.
     let dep_info = out_dir.join(format!("{stem}.d"));
@@ -56,7 +64,7 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
         let value = generation.map(|generation| format!("={generation}"));
         writeln!(file, "\n# env-dep:{source}{}", value.unwrap_or_default())?;
     }
-    Ok(code)
+    Ok(exit_code(&command, ended))
 }
 
 /// `flags`, with each `@FILE` replaced by that file's lines. Cargo writes one when the system
