@@ -78,14 +78,11 @@ fn any_other_crash_names_its_function_and_leaves_nothing_in_the_package() {
     let project = Project::shader();
     let assert_crash = |package: &str, name: &str, place: &str| {
         let failed = project.gpu("build").assert().failure();
-        failed
-            .says(&format!(
-                "error: the compiler crashed on `{name}`\n --> {place}"
-            ))
-            .says("due to 1 previous error")
-            .never_says("backtrace");
+        let headline = format!("error: the compiler crashed on `{name}`\n --> {place}");
         let saved = format!("target/gpu-kiln/crashes/{package}.txt");
-        failed.says(&saved);
+        failed
+            .says(&[&headline, &saved, "due to 1 previous error"])
+            .never_says("backtrace");
         assert!(project.text(&saved).contains(" panicked at "));
         for dir in [".", "helper"] {
             assert!(project.list(dir).iter().all(|it| !it.contains("rustc-ice")));

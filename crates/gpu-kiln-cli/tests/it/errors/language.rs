@@ -2,7 +2,7 @@
 
 use super::Fix::Edit;
 use super::{CASE, Case, check};
-use crate::support::Project;
+use crate::support::{Printed, Project};
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
