@@ -169,10 +169,7 @@ impl Selection {
         request.exclude.clone_from(&self.exclude);
         request.variants.clone_from(&self.variant);
         request.all_variants = self.all_variants;
-        request.manifest_path = self
-            .shader_crate
-            .clone()
-            .or_else(|| self.manifest_path.clone());
+        request.manifest_path = self.shader_crate.clone().or(self.manifest_path.clone());
     }
 }
 

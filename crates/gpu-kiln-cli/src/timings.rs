@@ -34,11 +34,9 @@ impl Timings {
                 lines.push(row(total, format!("{phase} {subject}")));
             } else {
                 lines.push(row(total, format!("{phase}, summed over parallel jobs")));
-                lines.extend(
-                    items
-                        .into_iter()
-                        .map(|(time, subject)| row(time, format!("  {subject}"))),
-                );
+                for (time, subject) in items {
+                    lines.push(row(time, format!("  {subject}")));
+                }
             }
         }
         lines

@@ -9,6 +9,7 @@ use gpu_kiln::Event;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -80,22 +81,12 @@ impl Ui {
 
     pub fn error(&self, error: &anyhow::Error) {
         // The engine's message already quotes its source.
-        let ours = error
-            .chain()
-            .position(|cause| cause.is::<gpu_kiln::Error>());
-        let causes = error
-            .chain()
-            .take(ours.map_or(usize::MAX, |index| index + 1));
-        let message = causes
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(": ");
-        self.write(format_args!("{ERROR}error{ERROR:#}: {message}"));
-        for help in error
-            .chain()
-            .filter_map(|cause| cause.downcast_ref::<gpu_kiln::Error>())
-            .flat_map(gpu_kiln::Error::help)
-        {
+        let ours = error.chain().position(|it| it.is::<gpu_kiln::Error>());
+        let count = ours.map_or(usize::MAX, |index| index + 1);
+        let causes = Vec::from_iter(error.chain().take(count).map(ToString::to_string));
+        self.write(format_args!("{ERROR}error{ERROR:#}: {}", causes.join(": ")));
+        let engine_errors = error.chain().filter_map(|cause| cause.downcast_ref());
+        for help in engine_errors.flat_map(gpu_kiln::Error::help) {
             self.write(format_args!("{NOTE}help{NOTE:#}: {help}"));
         }
     }
@@ -144,11 +135,8 @@ impl Ui {
                 *last = Instant::now();
                 let elapsed = duration(progress.began.elapsed());
                 drop(guard);
-                self.labelled(
-                    NOTE,
-                    "Progress",
-                    format_args!("{step}: {done}/{total} {unit}, {elapsed}"),
-                );
+                let text = format!("{step}: {done}/{total} {unit}, {elapsed}");
+                self.labelled(NOTE, "Progress", text);
             }
             Err(_) => {}
         }
@@ -161,10 +149,8 @@ impl Ui {
             "{prefix:>12}"
         };
         // The step comes last, where a narrow terminal cuts it short.
-        let style = ProgressStyle::with_template(&format!(
-            "{label} {{pos}}/{{len}} {unit} {{elapsed_precise}} {{wide_msg}}"
-        ))
-        .ok()?;
+        let template = format!("{label} {{pos}}/{{len}} {unit} {{elapsed_precise}} {{wide_msg}}");
+        let style = ProgressStyle::with_template(&template).ok()?;
         let bar = ProgressBar::new(total as u64)
             .with_style(style)
             .with_prefix("Building");
@@ -204,6 +190,12 @@ fn is_status(line: &str) -> bool {
         || plain
             .split_at_checked(12)
             .is_some_and(|(head, rest)| is_verb(head) && rest.starts_with(' '))
+}
+
+/// `path` from the current folder, if it is inside that.
+pub fn relative(path: &Path) -> &Path {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path)
 }
 
 /// A time as cargo prints it.

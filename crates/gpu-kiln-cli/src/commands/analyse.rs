@@ -65,10 +65,8 @@ fn analyse(
 ) -> gpu_kiln::Result<gpu_kiln::Inputs> {
     let began = Instant::now();
     let inputs = engine.analyse(plan, analysis, extra)?;
-    ui.status(
-        "Finished",
-        format_args!("{} in {}", plan.name(), duration(began.elapsed())),
-    );
+    let elapsed = duration(began.elapsed());
+    ui.status("Finished", format_args!("{} in {elapsed}", plan.name()));
     Ok(inputs)
 }
 
@@ -137,24 +135,14 @@ impl Doc {
     }
 }
 
-fn given<const N: usize>(flags: [(&str, bool); N]) -> Vec<String> {
-    flags
-        .into_iter()
-        .filter(|(_, is_given)| *is_given)
-        .map(|(flag, _)| flag.to_owned())
-        .collect()
+/// Those of cargo's flags that are on.
+pub fn given<const N: usize>(flags: [(&str, bool); N]) -> Vec<String> {
+    let given = flags.into_iter().filter(|(_, is_given)| *is_given);
+    given.map(|(flag, _)| flag.to_owned()).collect()
 }
 
-#[derive(Args)]
-pub struct Expand {
-    #[command(flatten)]
-    shader: ShaderArgs,
-}
-
-impl Expand {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (engine, plan) = self.shader.resolve_one(context)?;
-        context.ui.print(engine.expand(&plan)?.trim_end());
-        Ok(ExitCode::SUCCESS)
-    }
+pub fn expand(shader: &ShaderArgs, context: &Context) -> Result<()> {
+    let (engine, plan) = shader.resolve_one(context)?;
+    context.ui.print(engine.expand(&plan)?.trim_end());
+    Ok(())
 }

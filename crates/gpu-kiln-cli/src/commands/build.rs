@@ -1,7 +1,7 @@
 //! `cargo gpu build`
 
 use crate::args::{BuildArgs, Context};
-use crate::ui::{Ui, counted, duration};
+use crate::ui::{Ui, counted, duration, relative};
 use anyhow::Result;
 use gpu_kiln::{Engine, ErrorKind, Origin, Plan, Shaders, WatchEvent, Watcher};
 use std::process::ExitCode;
@@ -30,10 +30,7 @@ impl Build {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let request = self.args.request(context);
         let keep_going = request.keep_going;
-        let is_json = request
-            .message_format
-            .as_deref()
-            .is_some_and(|format| format.starts_with("json"));
+        let is_json = matches!(&request.message_format, Some(name) if name.starts_with("json"));
         let engine = context.engine(request)?;
         let mut writer = Writer {
             engine: engine.clone(),
@@ -61,11 +58,7 @@ impl Build {
             keep_going || !has_failed
         });
         writer.report_timings();
-        Ok(if has_failed {
-            ExitCode::FAILURE
-        } else {
-            ExitCode::SUCCESS
-        })
+        Ok(ExitCode::from(u8::from(has_failed)))
     }
 }
 
@@ -84,10 +77,8 @@ impl Writer {
         let outcome = match result {
             Ok(Some(shaders)) => self.write(plan, &shaders),
             Ok(None) => {
-                self.ui.status(
-                    "Skipped",
-                    format_args!("{}: it has no shaders to write", plan.name()),
-                );
+                let note = format!("{}: it has no shaders to write", plan.name());
+                self.ui.status("Skipped", note);
                 Ok(())
             }
             Err(error) => match error.partial() {
@@ -100,18 +91,12 @@ impl Writer {
                 None => Err(error),
             },
         };
-        outcome
-            .map_err(|error| self.ui.error(&error.into()))
-            .is_ok()
+        outcome.map_err(|it| self.ui.error(&it.into())).is_ok()
     }
 
     fn write(&self, plan: &Plan, shaders: &Shaders) -> gpu_kiln::Result<()> {
         let outputs = self.engine.write_outputs(plan, shaders)?;
-        let entry_points: Vec<_> = shaders
-            .modules
-            .iter()
-            .flat_map(|module| &module.entry_points)
-            .collect();
+        let entry_points = Vec::from_iter(shaders.modules.iter().flat_map(|it| &it.entry_points));
         if self.is_json {
             let mut message = serde_json::json!({
                 "reason": "shader-built",
@@ -131,29 +116,17 @@ impl Writer {
             [only] => only,
             _ => outputs.manifest.parent().unwrap_or(&outputs.manifest),
         };
-        let here = std::env::current_dir().unwrap_or_default();
-        let place = place
-            .strip_prefix(here)
-            .unwrap_or(place)
-            .display()
-            .to_string();
+        let place = relative(place).display().to_string();
+        let place = if place.is_empty() { "." } else { &place };
         let how = match shaders.origin {
             Origin::Fresh => ", unchanged",
             Origin::Prebuilt => ", prebuilt",
             _ => "",
         };
-        let (name, count, elapsed) = (
-            plan.name(),
-            counted(entry_points.len(), "entry point"),
-            duration(self.began.elapsed()),
-        );
-        self.ui.status(
-            "Finished",
-            format_args!(
-                "{name} → {} ({count}{how}) in {elapsed}",
-                if place.is_empty() { "." } else { &place }
-            ),
-        );
+        let count = counted(entry_points.len(), "entry point");
+        let (name, elapsed) = (plan.name(), duration(self.began.elapsed()));
+        let summary = format!("{name} → {place} ({count}{how}) in {elapsed}");
+        self.ui.status("Finished", summary);
         Ok(())
     }
 

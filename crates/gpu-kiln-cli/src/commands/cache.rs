@@ -4,7 +4,6 @@ use crate::args::Context;
 use anyhow::Result;
 use gpu_kiln::{CacheEntry, GcPolicy};
 use indicatif::{DecimalBytes, HumanDuration};
-use std::process::ExitCode;
 use std::time::Duration;
 
 #[derive(clap::Subcommand)]
@@ -28,7 +27,7 @@ pub enum Cache {
 }
 
 impl Cache {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let (engine, ui) = (context.engine(context.request())?, &context.ui);
         let total =
             |entries: &[CacheEntry]| DecimalBytes(entries.iter().map(|entry| entry.size).sum());
@@ -38,21 +37,14 @@ impl Cache {
             Self::List => {
                 let entries = engine.cache_entries();
                 for entry in &entries {
-                    let (size, age) = (
-                        DecimalBytes(entry.size).to_string(),
-                        HumanDuration(entry.last_used.elapsed().unwrap_or_default()),
-                    );
-                    ui.print(format_args!(
-                        "{size:>10}  {:>16}  {}",
-                        format!("{age} ago"),
-                        entry.description
-                    ));
+                    let size = DecimalBytes(entry.size).to_string();
+                    let age = HumanDuration(entry.last_used.elapsed().unwrap_or_default());
+                    let age = format!("{age} ago");
+                    ui.print(format_args!("{size:>10}  {age:>16}  {}", entry.description));
                 }
-                ui.status(
-                    "Total",
-                    format_args!("{} in {}", total(&entries), engine.cache_dir().display()),
-                );
-                return Ok(ExitCode::SUCCESS);
+                let dir = engine.cache_dir().display();
+                ui.status("Total", format_args!("{} in {dir}", total(&entries)));
+                return Ok(());
             }
             Self::Gc {
                 max_age,
@@ -74,6 +66,6 @@ impl Cache {
             ui.status("Kept", format_args!("{}: it is in use", entry.description));
         }
         ui.status(all, total(&removed));
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -21,15 +21,10 @@ impl Cargo {
         let args = take_own_flags(&self.args[1..], &mut request)?;
         let (engine, plan) = context.resolve_one(request)?;
         let compiler = engine.install(&plan)?;
-        let status = compiler
-            .command(&self.args[0])?
-            .args(args)
-            .status()
-            .context("could not run cargo")?;
-        Ok(status
-            .code()
-            .and_then(|code| u8::try_from(code).ok())
-            .map_or(ExitCode::FAILURE, ExitCode::from))
+        let mut cargo = compiler.command(&self.args[0])?;
+        let status = cargo.args(args).status().context("could not run cargo")?;
+        let code = status.code().and_then(|code| u8::try_from(code).ok());
+        Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
     }
 }
 

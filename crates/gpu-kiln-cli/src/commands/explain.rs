@@ -4,7 +4,6 @@ use crate::args::{Context, ShaderArgs};
 use anyhow::Result;
 use clap_cargo::style::HEADER;
 use gpu_kiln::Explanation;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Explain {
@@ -16,7 +15,7 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let (engine, plans) = self.shader.resolve(context)?;
         for plan in &plans {
             let explanation = engine.explain(plan)?;
@@ -26,18 +25,13 @@ impl Explain {
                 describe(&explanation)
             });
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
 fn describe(explanation: &Explanation) -> String {
-    let Explanation {
-        package,
-        spirv_std,
-        backend,
-        channel,
-        ..
-    } = explanation;
+    let (spirv_std, backend) = (&explanation.spirv_std, &explanation.backend);
+    let (package, channel) = (&explanation.package, &explanation.channel);
     let variant = explanation.variant.iter();
     let package = variant.fold(package.clone(), |package, name| format!("{package}.{name}"));
     let mut lines = vec![format!(
@@ -46,12 +40,11 @@ fn describe(explanation: &Explanation) -> String {
     if explanation.route.len() > 2 {
         lines.push(format!("  through    {}", explanation.route.join(" → ")));
     }
-    lines.extend(
-        explanation
-            .stable
-            .iter()
-            .map(|stable| format!("  stable     Rust {stable} can stand in for that nightly")),
-    );
+    if let Some(stable) = &explanation.stable {
+        lines.push(format!(
+            "  stable     Rust {stable} can stand in for that nightly"
+        ));
+    }
     let toolchain = explanation.toolchain.as_ref().map_or_else(
         || "not installed".to_owned(),
         |path| path.display().to_string(),
@@ -59,11 +52,9 @@ fn describe(explanation: &Explanation) -> String {
     lines.push(format!("  toolchain  {toolchain}"));
     for (name, setting) in &explanation.settings {
         if setting.origin.is_some() || ["target", "profile"].contains(&name.as_str()) {
-            lines.push(format!(
-                "  setting    {name} = {} ({})",
-                setting.value,
-                setting.origin.as_deref().unwrap_or("default")
-            ));
+            let origin = setting.origin.as_deref().unwrap_or("default");
+            let value = &setting.value;
+            lines.push(format!("  setting    {name} = {value} ({origin})"));
         }
     }
     lines.join("\n")

@@ -2,31 +2,20 @@
 
 use crate::args::{Context, ShaderArgs};
 use anyhow::Result;
+use std::collections::HashSet;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Install {
-    #[command(flatten)]
-    shader: ShaderArgs,
-}
-
-impl Install {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let (engine, plans) = self.shader.resolve(context)?;
-        let mut shown = Vec::new();
-        for plan in &plans {
-            let compiler = engine.install(plan)?;
-            if !shown.iter().any(|known| known == compiler.backend()) {
-                context
-                    .ui
-                    .status("Ready", compiler.toolchain().description());
-                context.ui.print(compiler.backend().display());
-                shown.push(compiler.backend().to_owned());
-            }
+pub fn install(shader: &ShaderArgs, context: &Context) -> Result<()> {
+    let (engine, plans) = shader.resolve(context)?;
+    let (ui, mut shown) = (&context.ui, HashSet::new());
+    for plan in &plans {
+        let compiler = engine.install(plan)?;
+        if shown.insert(compiler.backend().to_owned()) {
+            ui.status("Ready", compiler.toolchain().description());
+            ui.print(compiler.backend().display());
         }
-        Ok(ExitCode::SUCCESS)
     }
+    Ok(())
 }
 
 #[derive(clap::Args)]
@@ -39,17 +28,13 @@ pub struct Vendor {
 }
 
 impl Vendor {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let (engine, plans) = self.shader.resolve(context)?;
         let config = engine.vendor(&plans, &self.dir)?;
-        context.ui.status(
-            "Vendored",
-            format_args!(
-                "into `{}`; put this in .cargo/config.toml:",
-                self.dir.display()
-            ),
-        );
+        let dir = self.dir.display();
+        let note = format!("into `{dir}`; put this in .cargo/config.toml:");
+        context.ui.status("Vendored", note);
         context.ui.print(config.trim());
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -1,8 +1,8 @@
 //! `cargo gpu reflect`, `diff` and `bindings`
 
 use crate::args::{Context, ShaderArgs};
-use crate::ui::counted;
-use anyhow::{Context as _, Result, bail, ensure};
+use crate::ui::{counted, relative};
+use anyhow::{Context as _, Result, ensure};
 use gpu_kiln::{Engine, Plan, Shaders};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,7 +20,7 @@ pub struct Reflect {
 }
 
 impl Reflect {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let interface = match &self.file {
             Some(path) => gpu_kiln::reflect_file(path).with_context(|| cannot_read(path))?,
             None => {
@@ -34,7 +34,7 @@ impl Reflect {
             interface.to_string()
         };
         context.ui.print(text.trim());
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
@@ -51,27 +51,23 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let read = |path| gpu_kiln::read_interface(path).with_context(|| cannot_read(path));
-        let found =
-            match read(&self.old).and_then(|old| Ok(old.incompatibilities(&read(&self.new)?))) {
-                Ok(found) => found,
-                // As with diff(1), a script can tell trouble from a difference.
-                Err(error) => {
-                    context.ui.error(&error);
-                    return Ok(ExitCode::from(2));
-                }
-            };
+        let ui = &context.ui;
+        let found = match read(&self.old).and_then(|old| Ok((old, read(&self.new)?))) {
+            Ok((old, new)) => old.incompatibilities(&new),
+            // As with diff(1), a script can tell trouble from a difference.
+            Err(error) => {
+                ui.error(&error);
+                return Ok(ExitCode::from(2));
+            }
+        };
         if found.is_empty() {
-            context.ui.status(
-                "Compatible",
-                "an app built for the old interface can take the new one",
-            );
+            let note = "an app built for the old interface can take the new one";
+            ui.status("Compatible", note);
             return Ok(ExitCode::SUCCESS);
         }
         let findings: Vec<_> = found.iter().map(ToString::to_string).collect();
-        context.ui.print(findings.join("\n\n"));
-        context
-            .ui
-            .status("Incompatible", counted(found.len(), "breaking change"));
+        ui.print(findings.join("\n\n"));
+        ui.status("Incompatible", counted(found.len(), "breaking change"));
         Ok(ExitCode::FAILURE)
     }
 }
@@ -89,7 +85,7 @@ pub struct Bindings {
 }
 
 impl Bindings {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let (engine, plans) = context.resolve_variants(self.shader.request(context))?;
         let mut files = Vec::new();
         for plan in &plans {
@@ -103,14 +99,9 @@ impl Bindings {
             !files.is_empty(),
             "there is no file to write: pass `-o FILE`, or set `interface` in [package.metadata.rust-gpu.bindings]"
         );
-        let here = std::env::current_dir()?;
         let mut stale = Vec::new();
         for file in files {
-            let path = file
-                .path()
-                .strip_prefix(&here)
-                .unwrap_or(file.path())
-                .display();
+            let path = relative(file.path()).display();
             if file.is_current() {
                 context.ui.status("Current", path);
             } else if self.check {
@@ -125,18 +116,15 @@ impl Bindings {
             "out of date: {}; run this command without `--check`",
             stale.join(", ")
         );
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
 fn build(engine: &Engine, plan: &Plan) -> Result<Shaders> {
-    match engine.build(plan)? {
-        Some(shaders) => Ok(shaders),
-        None => bail!(
-            "`{}` was not built, so its interface is not known: pass `--mode compile`",
-            plan.package_name()
-        ),
-    }
+    engine.build(plan)?.with_context(|| {
+        let name = plan.package_name();
+        format!("`{name}` was not built, so its interface is not known: pass `--mode compile`")
+    })
 }
 
 fn cannot_read(path: &Path) -> String {

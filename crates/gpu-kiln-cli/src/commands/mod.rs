@@ -15,7 +15,7 @@ mod show;
 mod test;
 mod toolchain;
 
-use crate::args::{Context, Global};
+use crate::args::{Context, Global, ShaderArgs};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use gpu_kiln::Analysis;
@@ -56,7 +56,7 @@ pub enum Command {
     /// Run `cargo doc` for the SPIR-V target
     Doc(analyse::Doc),
     /// Print a shader crate with its macros expanded
-    Expand(analyse::Expand),
+    Expand(ShaderArgs),
     /// Run any cargo subcommand for the SPIR-V target
     #[command(after_help = "Example:\n  cargo gpu cargo -- tree --depth 1")]
     Cargo(cargo::Cargo),
@@ -86,7 +86,7 @@ pub enum Command {
     #[command(visible_alias = "generate")]
     New(new::New),
     /// Get the toolchain and backend, and nothing more
-    Install(install::Install),
+    Install(ShaderArgs),
     /// Vendor the sources that a machine with no network needs
     Vendor(install::Vendor),
     /// List, add or remove toolchains
@@ -96,7 +96,7 @@ pub enum Command {
     #[command(subcommand)]
     Cache(cache::Cache),
     /// Check this machine, and print the fix for each fault
-    Doctor(doctor::Doctor),
+    Doctor(ShaderArgs),
     /// Print one piece of information
     #[command(subcommand)]
     Show(show::Show),
@@ -113,32 +113,35 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
-            Self::Build(command) => command.run(context),
-            Self::Check(command) => command.run(context, Analysis::Check, Vec::new()),
-            Self::Test(command) => command.run(context),
-            Self::TestWorker(command) => command.run(),
-            Self::Clippy(command) => command.run(context),
-            Self::Doc(command) => command.run(context),
-            Self::Expand(command) => command.run(context),
-            Self::Cargo(command) => command.run(context),
-            Self::Bundle(command) => command.run(context),
-            Self::Prebuild(command) => command.run(context),
-            Self::Verify(command) => command.run(context),
-            Self::Publish(command) => command.run(context),
-            Self::Fetch(command) => command.run(context),
-            Self::Explain(command) => command.run(context),
-            Self::Reflect(command) => command.run(context),
-            Self::Diff(command) => command.run(context),
-            Self::Bindings(command) => command.run(context),
-            Self::New(command) => command.run(context),
-            Self::Install(command) => command.run(context),
-            Self::Vendor(command) => command.run(context),
-            Self::Toolchain(command) => command.run(context),
-            Self::Cache(command) => command.run(context),
-            Self::Doctor(command) => command.run(context),
-            Self::Show(command) => command.run(context),
-            Self::Completions(command) => command.run(context),
-            Self::Reference(command) => command.run(context),
+            // These choose their exit code.
+            Self::Build(command) => return command.run(context),
+            Self::Check(command) => return command.run(context, Analysis::Check, Vec::new()),
+            Self::Test(command) => return command.run(context),
+            Self::Clippy(command) => return command.run(context),
+            Self::Doc(command) => return command.run(context),
+            Self::Cargo(command) => return command.run(context),
+            Self::Fetch(command) => return command.run(context),
+            Self::Diff(command) => return command.run(context),
+            Self::Doctor(shader) => return doctor::run(&shader, context),
+
+            Self::TestWorker(command) => command.run()?,
+            Self::Expand(shader) => analyse::expand(&shader, context)?,
+            Self::Install(shader) => install::install(&shader, context)?,
+            Self::Bundle(command) => command.run(context)?,
+            Self::Prebuild(command) => command.run(context)?,
+            Self::Verify(command) => command.run(context)?,
+            Self::Publish(command) => command.run(context)?,
+            Self::Explain(command) => command.run(context)?,
+            Self::Reflect(command) => command.run(context)?,
+            Self::Bindings(command) => command.run(context)?,
+            Self::New(command) => command.run(context)?,
+            Self::Vendor(command) => command.run(context)?,
+            Self::Toolchain(command) => command.run(context)?,
+            Self::Cache(command) => command.run(context)?,
+            Self::Show(command) => command.run(context)?,
+            Self::Completions(command) => command.run(context)?,
+            Self::Reference(command) => command.run(context)?,
         }
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,7 +4,6 @@ use crate::args::Context;
 use crate::own_source::OwnSource;
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 /// A template is not named `Cargo.toml`, because `cargo package` would leave its folder out.
 const FILES: &[(&str, &str)] = &[
@@ -42,18 +41,13 @@ pub struct New {
 }
 
 impl New {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let path = std::path::absolute(&self.path)?;
-        let name = self.name.unwrap_or_else(|| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        });
-        let is_valid = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let last = path.file_name().unwrap_or_default();
+        let name = self.name.unwrap_or_else(|| last.display().to_string());
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        let is_valid =
+            name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(is_allowed);
         ensure!(
             is_valid,
             "{name:?} cannot name a package: give `--name` a letter, and then letters, digits, `-` or `_`"
@@ -84,13 +78,9 @@ impl New {
             fs_err::create_dir_all(file.parent().unwrap_or(&path))?;
             fs_err::write(file, text)?;
         }
-        context.ui.status(
-            "Created",
-            format_args!(
-                "`{name}`, and its shader in `{}`",
-                self.path.join("shader").display()
-            ),
-        );
+        let shader = self.path.join("shader");
+        let created = format!("`{name}`, and its shader in `{}`", shader.display());
+        context.ui.status("Created", created);
         if let OwnSource::Lost(checkout) = source {
             context.ui.warn(format_args!(
                 "cargo-gpu was built from `{}`, which is gone, so the project will not build yet: \
@@ -104,6 +94,6 @@ impl New {
                 "in `{folder}`, run `cargo gpu install -p {name}-shader` and then `cargo run` or `cargo gpu test -p {name}-shader`"
             ),
         );
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -5,7 +5,6 @@ use crate::args::Context;
 use anyhow::Result;
 use clap::{Arg, Command, CommandFactory};
 use std::collections::BTreeMap;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -14,11 +13,11 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "cargo-gpu", &mut script);
         context.ui.print(String::from_utf8(script)?.trim_end());
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
@@ -36,7 +35,7 @@ enum Page {
 const GENERATED: &str = "<!-- Made from the code by `cargo xtask reference`. -->";
 
 impl Reference {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let page = match self.page {
             Page::Cli => cli_page(),
             Page::Settings => format!(
@@ -46,7 +45,7 @@ impl Reference {
             ),
         };
         context.ui.print(page.trim_end());
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
@@ -56,10 +55,8 @@ fn cli_page() -> String {
     let mut page = format!(
         "# Commands\n\n{GENERATED}\n\nA switch shown with `[=BOOL]` can be given as `--name=false` to override the manifest.\n"
     );
-    let mut groups = BTreeMap::from([(
-        "General".to_owned(),
-        root.get_arguments().map(row).collect::<Vec<_>>(),
-    )]);
+    let general = root.get_arguments().map(row).collect();
+    let mut groups = BTreeMap::from([("General".to_owned(), general)]);
     for command in root.get_subcommands() {
         describe(command, "cargo gpu", &mut page, &mut groups);
     }
@@ -100,10 +97,8 @@ fn describe(
             }
         }
     }
-    *page += &format!(
-        "\n## `{name}`\n\n{}.\n",
-        command.get_about().unwrap_or_default()
-    );
+    let about = command.get_about().unwrap_or_default();
+    *page += &format!("\n## `{name}`\n\n{about}.\n");
     if !own.is_empty() {
         *page += &format!("\n{}", table(&own));
     }
@@ -117,15 +112,11 @@ fn table(rows: &[String]) -> String {
 }
 
 fn row(arg: &Arg) -> String {
-    let value = arg
-        .get_value_names()
-        .and_then(<[_]>::first)
-        .map(ToString::to_string)
-        .unwrap_or_default();
+    let value = arg.get_value_names().and_then(<[_]>::first);
+    let value = value.map(ToString::to_string).unwrap_or_default();
     let short = arg
         .get_short()
-        .map(|short| format!("-{short}, "))
-        .unwrap_or_default();
+        .map_or(String::new(), |it| format!("-{it}, "));
     let usage = match arg.get_long() {
         None if arg.is_last_set() => format!("-- {value}"),
         None => value,
@@ -133,10 +124,7 @@ fn row(arg: &Arg) -> String {
         Some(long) if arg.get_action().takes_values() => format!("{short}--{long} {value}"),
         Some(long) => format!("{short}--{long}"),
     };
-    let escape = |text: String| text.replace('|', "\\|").replace('<', "&lt;");
-    format!(
-        "| `{}` | {} |",
-        usage.replace('|', "\\|"),
-        escape(arg.get_help().map(ToString::to_string).unwrap_or_default())
-    )
+    let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
+    let help = help.replace('|', "\\|").replace('<', "&lt;");
+    format!("| `{}` | {help} |", usage.replace('|', "\\|"))
 }

@@ -2,7 +2,6 @@
 
 use crate::args::{Context, ShaderArgs};
 use anyhow::Result;
-use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Show {
@@ -17,7 +16,7 @@ pub enum Show {
 }
 
 impl Show {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let ui = &context.ui;
         match self {
             Self::CacheDirectory => {
@@ -36,6 +35,6 @@ impl Show {
             }
             Self::Capabilities => ui.print(gpu_kiln::capability_names().join("\n")),
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::args::Context;
 use anyhow::Result;
-use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Toolchain {
@@ -23,16 +22,14 @@ pub enum Toolchain {
 }
 
 impl Toolchain {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let (engine, ui) = (context.engine(context.request())?, &context.ui);
         match self {
             Self::List => {
                 let known = engine.toolchains();
                 if known.is_empty() {
-                    ui.status(
-                        "None",
-                        "added or installed; builds use rustup's pinned nightly",
-                    );
+                    let note = "added or installed; builds use rustup's pinned nightly";
+                    ui.status("None", note);
                 }
                 for known in known {
                     let how = if known.was_installed {
@@ -40,11 +37,8 @@ impl Toolchain {
                     } else {
                         "added"
                     };
-                    ui.print(format_args!(
-                        "{how:<10} {}  {}",
-                        known.path.display(),
-                        known.description.as_deref().unwrap_or("(gone or broken)")
-                    ));
+                    let what = known.description.as_deref().unwrap_or("(gone or broken)");
+                    ui.print(format_args!("{how:<10} {}  {what}", known.path.display()));
                 }
             }
             Self::Add { toolchain } => {
@@ -52,16 +46,12 @@ impl Toolchain {
             }
             Self::Remove { toolchain } => {
                 let removed = engine.remove_toolchain(&toolchain)?;
-                ui.status(
-                    if removed.was_installed {
-                        "Uninstalled"
-                    } else {
-                        "Forgot"
-                    },
-                    removed.path.display(),
-                );
+                match removed.was_installed {
+                    true => ui.status("Uninstalled", removed.path.display()),
+                    false => ui.status("Forgot", removed.path.display()),
+                }
             }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

@@ -4,7 +4,6 @@ use crate::args::{Context, ShaderArgs};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Bundle {
@@ -19,29 +18,24 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = self.shader.request(context);
         let is_workspace = request.workspace;
         let engine = context.engine(request)?;
-        let (key, plans) = (
-            engine.signing_key(self.sign_key.as_deref())?,
-            engine.resolve()?,
-        );
+        let key = engine.signing_key(self.sign_key.as_deref())?;
+        let plans = engine.resolve()?;
         let is_many = is_workspace || plans.len() > 1;
         for (plan, mut bundle) in super::bundles(&engine, plans)? {
             if let Some(key) = &key {
                 bundle.sign(key)?;
             }
-            let name = plan.name();
             let path = super::output_path(&self.output, &plan, is_many);
             bundle.write(&path)?;
             let size = HumanBytes(bundle.as_bytes().len() as u64);
             let signed = if key.is_some() { ", signed" } else { "" };
-            context.ui.status(
-                "Bundled",
-                format_args!("{name} → {} ({size}{signed})", path.display()),
-            );
+            let summary = format!("{} → {} ({size}{signed})", plan.name(), path.display());
+            context.ui.status("Bundled", summary);
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

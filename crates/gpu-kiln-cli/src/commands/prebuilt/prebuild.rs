@@ -1,10 +1,11 @@
 //! `cargo gpu prebuild`
 
 use crate::args::Context;
+use crate::commands::analyse::given;
+use crate::ui::relative;
 use anyhow::Result;
 use indicatif::HumanBytes;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 pub const PREBUILD_EXAMPLES: &str = "\
 Examples:
@@ -43,29 +44,24 @@ pub struct Prebuild {
 }
 
 impl Prebuild {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let mut request = context.request();
         request.packages = self.package;
         request.workspace = self.workspace;
         request.manifest_path = self.manifest_path;
         let engine = context.engine(request)?;
         let mut args = self.cargo_args;
-        args.extend(
-            self.features
-                .iter()
-                .map(|names| format!("--features={names}")),
-        );
-        args.extend(self.all_features.then(|| "--all-features".to_owned()));
-        args.extend(
-            self.no_default_features
-                .then(|| "--no-default-features".to_owned()),
-        );
+        args.extend(self.features.iter().map(|it| format!("--features={it}")));
+        args.extend(given([
+            ("--all-features", self.all_features),
+            ("--no-default-features", self.no_default_features),
+        ]));
 
         let Some(output) = self.output else {
             for path in engine.prebuild_for_publishing(&args)? {
                 report(context, &path)?;
             }
-            return Ok(ExitCode::SUCCESS);
+            return Ok(());
         };
         let key = engine.signing_key(self.sign_key.as_deref())?;
         for (name, mut bundle) in engine.prebuild(&args)? {
@@ -75,15 +71,13 @@ impl Prebuild {
             bundle.write(&output.join(&name))?;
             report(context, &output.join(name))?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }
 
 fn report(context: &Context, path: &Path) -> Result<()> {
     let size = HumanBytes(fs_err::metadata(path)?.len());
-    let shown = path.strip_prefix(std::env::current_dir()?).unwrap_or(path);
-    context
-        .ui
-        .status("Bundled", format_args!("{} ({size})", shown.display()));
+    let summary = format!("{} ({size})", relative(path).display());
+    context.ui.status("Bundled", summary);
     Ok(())
 }

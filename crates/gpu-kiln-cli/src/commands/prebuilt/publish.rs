@@ -6,7 +6,6 @@ use anyhow::{Context as _, Result};
 use gpu_kiln::prebuilt::{Bundle, Link, PublishOptions, Published, SigningKey};
 use gpu_kiln::{Plan, Request};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -43,15 +42,14 @@ pub struct Publish {
 }
 
 impl Publish {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let request = self.store.apply(self.shader.request(context));
         let key = (context.engine(request.clone())?).signing_key(self.sign_key.as_deref())?;
         let mut options = PublishOptions::default();
         options.require_rev = self.require_rev;
         options.public_url.clone_from(&self.public_url);
         if self.is_backend {
-            self.backends(context, request, key, &options)?;
-            return Ok(ExitCode::SUCCESS);
+            return self.backends(context, request, key, &options);
         }
 
         let mut jobs = Vec::new();
@@ -76,7 +74,7 @@ impl Publish {
             let published = engine.publish(&plan, &bundle, &options)?;
             self.report(context, Some(&plan), &published)?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 
     fn backends(
@@ -92,10 +90,8 @@ impl Publish {
         let engine = context.engine(request)?;
         let mut done = Vec::new();
         for plan in engine.resolve()? {
-            let job = (
-                engine.store_to_publish_to(&plan)?,
-                engine.install(&plan)?.backend().to_owned(),
-            );
+            let store = engine.store_to_publish_to(&plan)?;
+            let job = (store, engine.install(&plan)?.backend().to_owned());
             if !done.contains(&job) {
                 let published = engine.publish_backend(&plan, &key, options)?;
                 self.report(context, None, &published)?;

@@ -4,7 +4,6 @@ use crate::args::{Context, ShaderArgs};
 use anyhow::Result;
 use gpu_kiln::prebuilt::Bundle;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Verify {
@@ -18,7 +17,7 @@ pub struct Verify {
 }
 
 impl Verify {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
+    pub fn run(self, context: &Context) -> Result<()> {
         let bundle = Bundle::read(&self.file)?;
         let (engine, plan) = super::resolve_for(context, self.shader.request(context), &bundle)?;
         let (shaders, what) = if self.rebuild {
@@ -32,6 +31,6 @@ impl Verify {
             "Verified",
             format_args!("{file} matches {what} of {name}; it was made with {compiler}"),
         );
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

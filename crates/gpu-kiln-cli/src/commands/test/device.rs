@@ -36,12 +36,6 @@ pub struct Gpu {
     resources: wgpu::BindGroup,
 }
 
-/// What one dispatch gave.
-struct Dispatched {
-    threads: u32,
-    reports: Reports,
-}
-
 impl Gpu {
     /// `on_lost` gets the reason if the device is lost. wgpu may panic right after that.
     pub fn open(wanted: Option<&str>, on_lost: fn(String)) -> Result<Self> {
@@ -106,14 +100,15 @@ impl Gpu {
         sites.add_spirv(&job.spirv);
         let dispatch = |ids| self.dispatch(&pipeline, &sites, ids);
         if !job.has_threads {
-            return Ok(outcome(job, dispatch(0..1)?.reports));
+            let (_, reports) = dispatch(0..1)?;
+            return Ok(outcome(job, reports));
         }
 
         // The number of threads may be any constant, so only the module knows it.
-        let threads = dispatch(0..0)?.threads;
+        let (threads, _) = dispatch(0..0)?;
         let (mut output, mut failures, mut first_failure) = (String::new(), 0_u64, None);
         for first in (0..threads).step_by(DISPATCH as usize) {
-            let reports = dispatch(first..threads.min(first.saturating_add(DISPATCH)))?.reports;
+            let (_, reports) = dispatch(first..threads.min(first.saturating_add(DISPATCH)))?;
             let counts = reports.panics.iter().map(|panic| panic.count);
             failures += (counts.chain([reports.dropped_panics]).map(u64::from)).sum::<u64>();
             match reports.panics.iter().min_by_key(|panic| panic.lowest_x) {
@@ -127,7 +122,7 @@ impl Gpu {
             return Ok(Outcome::Returned { output });
         };
         // Alone, that id leaves its own values and prints, and no others.
-        let mut alone = dispatch(id..id + 1)?.reports;
+        let (_, mut alone) = dispatch(id..id + 1)?;
         let mut note =
             format!("note: the first failing id is {id}; {failures} of {threads} failed\n");
         if alone.panics.is_empty() {
@@ -166,12 +161,13 @@ impl Gpu {
         Ok(pipeline)
     }
 
+    /// Returns the number of threads that the test has in all, and what these ids reported.
     fn dispatch(
         &self,
         pipeline: &wgpu::ComputePipeline,
         sites: &Sites,
         ids: Range<u32>,
-    ) -> Result<Dispatched> {
+    ) -> Result<(u32, Reports)> {
         let Self { device, queue, .. } = self;
         let count = ids.end - ids.start;
         self.state.write(queue, &[ids.start, count, 0, 0, 0]);
@@ -190,7 +186,7 @@ impl Gpu {
             finished == count || !reports.panics.is_empty(),
             "the test neither returned nor panicked; some drivers end an endless loop in this way"
         );
-        Ok(Dispatched { threads, reports })
+        Ok((threads, reports))
     }
 }
 

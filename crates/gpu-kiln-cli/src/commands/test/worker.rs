@@ -8,7 +8,7 @@ use gpu_kiln::GpuTest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -129,18 +129,11 @@ impl Process {
         let output = BufReader::new(child.stdout.take().context("it has no output")?);
         let (sender, replies) = mpsc::channel();
         std::thread::spawn(move || {
-            let lines = output.split(b'\n').map_while(Result::ok);
-            let reply = |line: Vec<u8>| {
-                Some(
-                    String::from_utf8_lossy(&line)
-                        .split_once(REPLY)?
-                        .1
-                        .to_owned(),
-                )
-            };
-            lines
-                .filter_map(reply)
-                .try_for_each(|reply| sender.send(reply))
+            for line in output.split(b'\n').map_while(Result::ok) {
+                if let Some((_, reply)) = String::from_utf8_lossy(&line).split_once(REPLY) {
+                    let _ = sender.send(reply.to_owned());
+                }
+            }
         });
         let mut errors = child.stderr.take().context("it has no output")?;
         let log = std::thread::spawn(move || {
@@ -165,11 +158,8 @@ impl Process {
             }
             Err(RecvTimeoutError::Disconnected) => {
                 let status = self.child.wait()?;
-                let log = self
-                    .log
-                    .take()
-                    .and_then(|log| log.join().ok())
-                    .unwrap_or_default();
+                let log = self.log.take().and_then(|log| log.join().ok());
+                let log = log.unwrap_or_default();
                 Err(anyhow!(
                     "{task} crashed the process that holds the device ({status})\n{log}"
                 ))
@@ -193,7 +183,7 @@ pub struct Serve {
 
 impl Serve {
     #[cfg(feature = "test-runner")]
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<()> {
         let (sender, jobs) = mpsc::channel();
         std::thread::spawn(move || {
             let mut lines = std::io::stdin().lines().map_while(Result::ok);
@@ -215,15 +205,14 @@ impl Serve {
                 send(&outcome.unwrap_or_else(|error| Outcome::Broken(format!("{error:#}"))))?;
             }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 
     #[cfg(not(feature = "test-runner"))]
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<()> {
         let problem = "this `cargo gpu` cannot run tests\n\
                        help: install it with its default feature `test-runner`";
-        send(&Err::<(), _>(problem))?;
-        Ok(ExitCode::SUCCESS)
+        send(&Err::<(), _>(problem))
     }
 }
 
