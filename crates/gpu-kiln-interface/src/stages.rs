@@ -20,10 +20,8 @@ impl Varying {
     #[doc(hidden)]
     pub fn locations_of(varyings: &[Self]) -> u32 {
         let slots = varyings.iter().flat_map(|it| slots(&it.ty, it.location));
-        slots
-            .map(|slot| slot.location.saturating_add(1))
-            .max()
-            .unwrap_or(0)
+        let last = slots.map(|slot| slot.location).max();
+        last.map_or(0, |last| last.saturating_add(1))
     }
 }
 

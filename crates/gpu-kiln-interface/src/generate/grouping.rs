@@ -33,15 +33,10 @@ impl Shared<'_> {
     /// Gives a storage image the widest access of the entry points that use it, if any does.
     fn ignore_unused(&mut self) {
         let slot = self.binding.slot();
-        let users = self
-            .users
-            .iter()
-            .filter(|(entry, _)| !entry.usage.unused.contains(&slot));
-        let used = users
-            .flat_map(|(entry, _)| &entry.bindings)
-            .filter(|b| b.slot() == slot);
-        let widest = used
-            .map(|binding| binding.resource.access())
+        let entries = self.users.iter().map(|(entry, _)| entry);
+        let users = entries.filter(|entry| !entry.usage.unused.contains(&slot));
+        let widest = users
+            .filter_map(|entry| entry.access_at(slot))
             .reduce(Access::union);
         if let (Resource::StorageImage { access, .. }, Some(widest)) =
             (&mut self.binding.resource, widest)
@@ -94,10 +89,6 @@ impl<'a> Pipeline<'a> {
         bound
     }
 
-    pub fn stages(&self) -> Vec<Stage> {
-        self.entries.iter().map(|entry| entry.stage).collect()
-    }
-
     pub fn entry(&self, stage: Stage) -> Option<&'a EntryPoint> {
         self.entries.iter().copied().find(|e| e.stage == stage)
     }
@@ -127,10 +118,8 @@ pub(super) fn group<'a>(
     let mut pipelines = Vec::new();
     for (name, members) in &options.pipelines {
         let entries: Vec<_> = all.iter().filter(|e| members.contains(&e.name)).collect();
-        let unknown = members
-            .iter()
-            .find(|m| entries.iter().all(|e| e.name != **m));
-        if unknown.is_some() || members.is_empty() {
+        let is_known = |name: &String| entries.iter().any(|entry| entry.name == *name);
+        if members.is_empty() || !members.iter().all(is_known) {
             let known: Vec<_> = all.iter().map(|entry| &entry.name).collect();
             let problem = format!("{name:?} lists {members:?}, but the entry points are {known:?}");
             return Err(error(problem));
@@ -143,9 +132,8 @@ pub(super) fn group<'a>(
     let mut placed: BTreeSet<_> = listed.map(|entry| key(entry)).collect();
     let free: Vec<_> = all.iter().filter(|e| !placed.contains(&key(e))).collect();
 
-    let sources = all
-        .iter()
-        .filter(|e| matches!(e.stage, Stage::Vertex | Stage::Mesh));
+    let is_source = |entry: &&EntryPoint| matches!(entry.stage, Stage::Vertex | Stage::Mesh);
+    let sources = all.iter().filter(is_source);
     let sources: Vec<_> = sources.map(|entry| (entry, Side::outputs(entry))).collect();
     let mut groups = Vec::new();
     for &fragment in free.iter().filter(|entry| entry.stage == Stage::Fragment) {

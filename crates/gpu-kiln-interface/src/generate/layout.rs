@@ -44,16 +44,15 @@ impl<'a> Sizes<'a> {
 
 /// The alignment that the type has in a shader that uses glam.
 pub(super) fn rust_align(ty: &Type) -> u32 {
-    match (ty, glam_type(ty)) {
-        (_, Some((_, align))) => align,
-        (
-            Type::Scalar { scalar } | Type::Vector { scalar, .. } | Type::Matrix { scalar, .. },
-            _,
-        ) => scalar.size(),
-        (Type::Array { element, .. }, _) => rust_align(element),
-        (Type::Struct { fields, .. }, _) => {
-            fields.iter().map(|f| rust_align(&f.ty)).max().unwrap_or(1)
+    if let Some((_, align)) = glam_type(ty) {
+        return align;
+    }
+    match ty {
+        Type::Scalar { scalar } | Type::Vector { scalar, .. } | Type::Matrix { scalar, .. } => {
+            scalar.size()
         }
+        Type::Array { element, .. } => rust_align(element),
+        Type::Struct { fields, .. } => fields.iter().map(|f| rust_align(&f.ty)).max().unwrap_or(1),
     }
 }
 

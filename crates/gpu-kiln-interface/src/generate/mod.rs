@@ -53,7 +53,7 @@ impl Interface {
             vertex_layouts: HashMap::new(),
         };
         write_head(&mut generator.out, options);
-        generator.entry_points(self, modules);
+        generator.entry_points(modules);
 
         generator
             .out
@@ -71,10 +71,8 @@ impl Interface {
 
         let capabilities = Vec::from_iter(&self.capabilities);
         let extensions = Vec::from_iter(&self.extensions);
-        let needs: String = needs::of(self)
-            .iter()
-            .map(|need| format!("rt::Need::{need},\n"))
-            .collect();
+        let needs = needs::of(self).into_iter();
+        let needs: String = needs.map(|need| format!("rt::Need::{need},\n")).collect();
         emit!(
             out,
             "/// The shader as it was when these bindings were generated.
@@ -108,16 +106,13 @@ const FORMAT: u32 = 3;
 /// The braces keep rustfmt from editing that line.
 fn write_head(out: &mut Source, options: &BindingOptions) {
     let version = env!("CARGO_PKG_VERSION");
-    let wgpu = options
-        .wgpu_version
-        .map(|major| format!("wgpu_{major} as wgpu"));
-    let glam = options
-        .glam_version
-        .map(|minor| format!("glam_0_{minor} as glam"));
-    let items = ["*".to_owned()].into_iter().chain(wgpu).chain(glam);
-    let items: String = items
-        .map(|item| format!("pub use ::gpu_kiln_runtime::{item};\n"))
-        .collect();
+    let mut items = "pub use ::gpu_kiln_runtime::*;\n".to_owned();
+    if let Some(major) = options.wgpu_version {
+        items += &format!("pub use ::gpu_kiln_runtime::wgpu_{major} as wgpu;\n");
+    }
+    if let Some(minor) = options.glam_version {
+        items += &format!("pub use ::gpu_kiln_runtime::glam_0_{minor} as glam;\n");
+    }
     emit!(
         out,
         "{GENERATED_MARK} {version} from a shader's interface. Do not edit.
@@ -153,7 +148,7 @@ struct Generator<'a> {
 }
 
 impl Generator<'_> {
-    fn entry_points(&mut self, interface: &Interface, modules: &[ModuleCode]) {
+    fn entry_points(&mut self, modules: &[ModuleCode]) {
         let mut shipped = HashMap::new();
         for (index, module) in modules.iter().enumerate() {
             for &(stage, name, wgsl_name) in &module.entry_points {
@@ -163,22 +158,15 @@ impl Generator<'_> {
         self.out
             .lines("/// The shader's entry points.\npub mod entry_points {\nuse super::rt;\n");
         let mut scope = Scope::default();
-        let entries = &interface.entry_points;
-        for EntryPoint {
-            name,
-            stage,
-            workgroup_size,
-            ..
-        } in entries
-        {
-            let shared = entries.iter().any(|e| e.name == *name && e.stage != *stage);
-            let full = if shared {
-                format!("{name} {stage}")
-            } else {
-                name.clone()
-            };
+        let entries = &self.interface.entry_points;
+        for entry in entries {
+            let (name, stage, workgroup_size) = (&entry.name, entry.stage, entry.workgroup_size);
+            let mut full = name.clone();
+            if entries.iter().any(|e| e.name == *name && e.stage != stage) {
+                full += &format!(" {stage}");
+            }
             let constant = scope.name(Case::Screaming, &full, "entry");
-            let found = shipped.get(&(*stage, name));
+            let found = shipped.get(&(stage, name));
             emit!(
                 self.out,
                 "/// The `{stage}` shader {}.
@@ -194,7 +182,7 @@ impl Generator<'_> {
                 found.and_then(|(_, wgsl_name)| *wgsl_name),
                 found.map(|(index, _)| index),
             );
-            self.constants.insert((*stage, name.clone()), constant);
+            self.constants.insert((stage, name.clone()), constant);
         }
         self.out.lines("}\n");
     }

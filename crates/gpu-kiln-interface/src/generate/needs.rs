@@ -7,52 +7,46 @@ use crate::{EntryPoint, Interface, Resource, Stage, Type};
 /// The variants of the runtime's `Need` that hold for the shader.
 pub(super) fn of(interface: &Interface) -> BTreeSet<String> {
     let entries = &interface.entry_points;
-    let most = |name: &str, measure: fn(&EntryPoint) -> u32| {
-        let amount = entries
-            .iter()
-            .map(measure)
-            .max()
-            .filter(|amount| *amount > 0);
-        amount.map(|amount| format!("{name}({amount})"))
-    };
-    let any = |name: &str, holds: fn(&EntryPoint) -> bool| {
-        entries.iter().any(holds).then(|| name.to_owned())
-    };
-    let needs = [
-        most("WorkgroupMemory", |entry| entry.usage.workgroup_memory),
-        most("InterStageVariables", EntryPoint::inter_stage_variables),
-        any("DebugPrintf", |entry| entry.usage.debug_printf),
-        any("SubgroupBarriers", |entry| entry.usage.subgroup_barriers),
-        any("VertexSubgroups", |entry| {
-            entry.usage.subgroups && entry.stage == Stage::Vertex
-        }),
-        any("SubgroupExtendedTypes", |entry| {
-            entry.usage.subgroup_extended_types
-        }),
-        any("ExtendedWorkgroupAtomics", |entry| {
-            entry.usage.extended_workgroup_atomics
-        }),
-        any("EarlyDepthTest", |entry| {
-            let modes = [
-                "EarlyFragmentTests",
-                "DepthGreater",
-                "DepthLess",
-                "DepthUnchanged",
-            ];
-            modes.iter().any(|mode| entry.modes.contains(*mode))
-        }),
-        any("ScalarBlockLayout", |entry| {
-            blocks(entry).any(|(ty, _)| alignment(ty, 1).is_none())
-        }),
-        any("UniformBufferStandardLayout", |entry| {
-            blocks(entry).any(|(ty, is_uniform)| {
-                is_uniform && alignment(ty, 16).is_none() && alignment(ty, 1).is_some()
-            })
-        }),
-    ];
-    let storage = entries.iter().flat_map(storage_features);
-    let storage = storage.map(|name| format!("VulkanFeature({name:?})"));
-    needs.into_iter().flatten().chain(storage).collect()
+    let most = |measure: fn(&EntryPoint) -> u32| entries.iter().map(measure).max().unwrap_or(0);
+    let mut needs = BTreeSet::new();
+    for (name, amount) in [
+        ("WorkgroupMemory", most(|it| it.usage.workgroup_memory)),
+        (
+            "InterStageVariables",
+            most(EntryPoint::inter_stage_variables),
+        ),
+    ] {
+        needs.extend((amount > 0).then(|| format!("{name}({amount})")));
+    }
+    for entry in entries {
+        let (usage, is_vertex) = (&entry.usage, entry.stage == Stage::Vertex);
+        let modes = [
+            "EarlyFragmentTests",
+            "DepthGreater",
+            "DepthLess",
+            "DepthUnchanged",
+        ];
+        let tests_early = modes.iter().any(|mode| entry.modes.contains(*mode));
+        let scalar_layout = blocks(entry).any(|(ty, _)| alignment(ty, 1).is_none());
+        let standard_layout = blocks(entry).any(|(ty, is_uniform)| {
+            is_uniform && alignment(ty, 16).is_none() && alignment(ty, 1).is_some()
+        });
+        for (name, holds) in [
+            ("DebugPrintf", usage.debug_printf),
+            ("SubgroupBarriers", usage.subgroup_barriers),
+            ("VertexSubgroups", usage.subgroups && is_vertex),
+            ("SubgroupExtendedTypes", usage.subgroup_extended_types),
+            ("ExtendedWorkgroupAtomics", usage.extended_workgroup_atomics),
+            ("EarlyDepthTest", tests_early),
+            ("ScalarBlockLayout", scalar_layout),
+            ("UniformBufferStandardLayout", standard_layout),
+        ] {
+            needs.extend(holds.then(|| name.to_owned()));
+        }
+        let storage = storage_features(entry).into_iter();
+        needs.extend(storage.map(|name| format!("VulkanFeature({name:?})")));
+    }
+    needs
 }
 
 /// Vulkan's features for numbers of 8 and 16 bits in buffers, push constants, inputs and outputs.
@@ -86,10 +80,8 @@ fn storage_features(entry: &EntryPoint) -> BTreeSet<&'static str> {
         }
     }
     if let Some(block) = &entry.push_constants {
-        add(
-            &block.ty,
-            ["storagePushConstant8", "storagePushConstant16"].map(Some),
-        );
+        let names = ["storagePushConstant8", "storagePushConstant16"];
+        add(&block.ty, names.map(Some));
     }
     for varying in entry.inputs.iter().chain(&entry.outputs) {
         add(&varying.ty, [None, Some("storageInputOutput16")]);

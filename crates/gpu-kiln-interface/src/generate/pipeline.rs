@@ -32,7 +32,10 @@ impl Generator<'_> {
 
         let mut declared = Declared::default();
         let push_constants = self.push_constants(pipeline, &mut declared)?;
-        self.shader_records(pipeline)?;
+        // A shader record's struct goes into `types`, for hosts that fill a shader binding table.
+        for block in pipeline.entries.iter().flat_map(|e| &e.shader_record) {
+            self.types.contents(&block.ty)?;
+        }
         let constants = self.constants(pipeline, &mut declared);
         let vertex_buffers = match pipeline.entry(Stage::Vertex) {
             Some(entry) => self.vertex_buffers(entry, &mut declared)?,
@@ -109,20 +112,9 @@ impl Generator<'_> {
         ))
     }
 
-    /// A shader record's struct goes into `types`, for hosts that fill a shader binding table.
-    fn shader_records(&mut self, pipeline: &Pipeline) -> Result<(), Error> {
-        for block in pipeline.entries.iter().flat_map(|e| &e.shader_record) {
-            self.types.contents(&block.ty)?;
-        }
-        Ok(())
-    }
-
     fn constants(&mut self, pipeline: &Pipeline, declared: &mut Declared) -> String {
-        let all = pipeline
-            .entries
-            .iter()
-            .rev()
-            .flat_map(|e| &e.spec_constants);
+        let entries = pipeline.entries.iter().rev();
+        let all = entries.flat_map(|entry| &entry.spec_constants);
         // rust-gpu has constants of no other type.
         let all = all.filter(|constant| constant.ty == Scalar::U32);
         let by_id: BTreeMap<u32, &SpecConstant> = all.map(|c| (c.id, c)).collect();
@@ -167,10 +159,8 @@ impl Generator<'_> {
     /// The number of descriptors, with the `array-lengths` setting applied.
     pub fn count(&self, shared: &Shared) -> Count {
         let mut lengths = self.options.array_lengths.iter();
-        match (
-            shared.binding.count,
-            lengths.find(|(key, _)| shared.is(key)),
-        ) {
+        let setting = lengths.find(|(key, _)| shared.is(key));
+        match (shared.binding.count, setting) {
             (Count::Unbounded, Some((_, length))) => Count::Array(*length),
             (count, _) => count,
         }
@@ -181,30 +171,21 @@ impl Generator<'_> {
         let dynamic = shared.is_in(&options.dynamic_offsets);
         let filtering = !shared.is_in(&options.non_filtering);
         let buffer = |ty| format!("min_size: {}, dynamic_offset: {dynamic}", binding_size(ty));
+        let access = format!("access: rt::Access::{:?}", shared.binding.resource.access());
         let resource = match &shared.binding.resource {
             Resource::UniformBuffer { ty } => format!("UniformBuffer {{ {} }}", buffer(ty)),
-            Resource::StorageBuffer { access, ty } => {
-                format!(
-                    "StorageBuffer {{ {}, access: rt::Access::{access:?} }}",
-                    buffer(ty)
-                )
+            Resource::StorageBuffer { ty, .. } => {
+                format!("StorageBuffer {{ {}, {access} }}", buffer(ty))
             }
             Resource::SampledImage { image } => {
                 // wgpu takes any image that depths are compared with for a depth image.
-                let image = &Image {
-                    depth: image.depth || shared.is_compared(),
-                    ..image.clone()
-                };
-                format!(
-                    "SampledImage {{\n{}\nfilterable: {filtering},\n}}",
-                    shape(image)
-                )
+                let mut image = image.clone();
+                image.depth |= shared.is_compared();
+                let shape = shape(&image);
+                format!("SampledImage {{\n{shape}\nfilterable: {filtering},\n}}")
             }
-            Resource::StorageImage { access, image } => {
-                format!(
-                    "StorageImage {{\n{}\naccess: rt::Access::{access:?},\n}}",
-                    shape(image)
-                )
+            Resource::StorageImage { image, .. } => {
+                format!("StorageImage {{\n{}\n{access},\n}}", shape(image))
             }
             Resource::CombinedImageSampler { image } => {
                 format!("CombinedImageSampler {{\n{}\n}}", shape(image))
@@ -237,9 +218,7 @@ impl Generator<'_> {
 
 fn stage_list(stages: impl Iterator<Item = Stage>) -> String {
     let stages = BTreeSet::from_iter(stages).into_iter();
-    let stages: Vec<_> = stages
-        .map(|stage| format!("rt::Stage::{stage:?}"))
-        .collect();
+    let stages = Vec::from_iter(stages.map(|stage| format!("rt::Stage::{stage:?}")));
     format!("&[{}]", stages.join(", "))
 }
 

@@ -65,10 +65,7 @@ pub(super) fn check(interface: &Interface, options: &BindingOptions) -> Result<(
     ];
     for (key, names, what, variables) in settings {
         for name in names {
-            if !variables
-                .iter()
-                .any(|(e, variable)| selects(name, e, variable))
-            {
+            if !variables.iter().any(|(entry, it)| selects(name, entry, it)) {
                 let mut known: Vec<_> = variables.iter().map(|(_, name)| name).collect();
                 known.sort();
                 known.dedup();
@@ -77,15 +74,12 @@ pub(super) fn check(interface: &Interface, options: &BindingOptions) -> Result<(
             }
         }
     }
-    match options
-        .array_lengths
-        .iter()
-        .find(|(_, length)| **length == 0)
-    {
-        Some((name, _)) => Err(Error::Setting {
-            key: "array-lengths",
-            problem: format!("the length of {name:?} must be at least 1"),
-        }),
-        None => Ok(()),
+    for (name, length) in &options.array_lengths {
+        if *length == 0 {
+            let key = "array-lengths";
+            let problem = format!("the length of {name:?} must be at least 1");
+            return Err(Error::Setting { key, problem });
+        }
     }
+    Ok(())
 }

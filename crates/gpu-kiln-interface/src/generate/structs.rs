@@ -20,11 +20,8 @@ pub(super) fn write(out: &mut Source, types: &Types) {
                     true => format!("{0}..={0}", definition.size),
                     false => format!("{}..=usize::MAX", ty.size()),
                 };
-                emit!(
-                    out,
-                    "/// The host's own type for {}.",
-                    code(&definition.shader_name)
-                );
+                let shader_name = code(&definition.shader_name);
+                emit!(out, "/// The host's own type for {shader_name}.");
                 emit!(out, "pub type {name} = {path};\n\nrt::shared_struct! {{");
                 emit!(out, "{name} as {path:?}, size {sizes};");
                 assertions(out, ty, "", 0);
@@ -86,13 +83,9 @@ fn generated(out: &mut Source, name: &str, definition: &Definition, fields: &[Ho
         "#[repr(C)]\n#[derive(Clone, Copy{derives})]\npub struct {name} {{"
     );
     for member in &members {
+        let offset = member.offset;
         match member.field {
-            Some(field) => emit!(
-                out,
-                "/// {} at offset {}.",
-                code(&field.shader_type),
-                field.offset
-            ),
+            Some(field) => emit!(out, "/// {} at offset {offset}.", code(&field.shader_type)),
             None => out.lines("/// Padding."),
         }
         emit!(out, "pub {}: {},", member.name, member.ty);
@@ -118,13 +111,8 @@ fn generated(out: &mut Source, name: &str, definition: &Definition, fields: &[Ho
     out.lines("rt::plain_struct! {");
     emit!(out, "{name}, size {size};");
     for member in &members {
-        emit!(
-            out,
-            "{}: offset {}, size {};",
-            member.name,
-            member.offset,
-            member.size
-        );
+        let (offset, size) = (member.offset, member.size);
+        emit!(out, "{}: offset {offset}, size {size};", member.name);
     }
     out.lines("}\n");
 }

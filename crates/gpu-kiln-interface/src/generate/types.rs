@@ -186,10 +186,8 @@ impl<'a> Types<'a> {
 
     fn host(&mut self, ty: &Type, room: Room) -> Result<Host, Error> {
         if ty.is_unsized() {
-            return Err(cannot(
-                ty,
-                "is runtime-sized, but not at the end of a buffer",
-            ));
+            let why = "is runtime-sized, but not at the end of a buffer";
+            return Err(cannot(ty, why));
         }
         if ty.size() > room.size {
             return Err(cannot(ty, "overlaps what follows it"));
@@ -202,29 +200,21 @@ impl<'a> Types<'a> {
             return Ok(Host::new(format!("rt::glam::{name}"), size));
         }
         if let Some(known) = known {
-            let column = scalar(known.scalar, room).repeat(known.stride);
-            return Ok(if known.columns == 1 {
-                column
-            } else {
-                column.repeat(known.columns)
+            let column = number(known.scalar, room).repeat(known.stride);
+            return Ok(match known.columns {
+                1 => column,
+                columns => column.repeat(columns),
             });
         }
         Ok(match ty {
             _ if ty.is_empty() => Host::new("()".into(), 0),
-            Type::Scalar { scalar: number } => scalar(*number, room),
-            Type::Vector {
-                scalar: number,
-                length,
-            } => scalar(*number, room).repeat(*length),
-            Type::Matrix {
-                scalar: number,
-                stride,
-                ..
-            } => {
-                if !stride.is_multiple_of(number.size()) {
+            Type::Scalar { scalar } => number(*scalar, room),
+            Type::Vector { scalar, length } => number(*scalar, room).repeat(*length),
+            Type::Matrix { scalar, stride, .. } => {
+                if !stride.is_multiple_of(scalar.size()) {
                     return Err(cannot(ty, "has a stride that splits a number"));
                 }
-                let line = scalar(*number, room).repeat(stride / number.size());
+                let line = number(*scalar, room).repeat(stride / scalar.size());
                 line.repeat(ty.size() / stride)
             }
             Type::Array {
@@ -329,7 +319,7 @@ pub(super) fn stand_in(scalar: Scalar) -> Scalar {
 }
 
 /// A number that is not aligned can only be bytes.
-fn scalar(scalar: Scalar, room: Room) -> Host {
+fn number(scalar: Scalar, room: Room) -> Host {
     match scalar.size() {
         size if size > room.align => Host::new(format!("[u8; {size}]"), size),
         size => Host::new(stand_in(scalar).to_string(), size),

@@ -6,7 +6,7 @@ use super::Generator;
 use super::pipeline::Declared;
 use super::settings::selects;
 use super::text::{Case, emit};
-use crate::stages::{Slot, slots};
+use crate::stages::slots;
 use crate::{EntryPoint, Error, Stage, Varying};
 
 /// One of a pipeline's vertex buffers.
@@ -48,12 +48,7 @@ impl Generator<'_> {
             );
             for (input, start) in inputs.iter().zip(offsets) {
                 for slot in slots(&input.ty, input.location) {
-                    let Slot {
-                        location,
-                        scalar,
-                        length,
-                        ..
-                    } = slot;
+                    let (location, scalar, length) = (slot.location, slot.scalar, slot.length);
                     let offset = start + slot.offset;
                     layout += &format!(
                         "rt::VertexAttribute {{ location: {location}, offset: {offset}, \
@@ -86,13 +81,10 @@ impl Generator<'_> {
     /// Each vertex shader keeps a struct of its own, because a host may implement a trait for each.
     fn share(&mut self, inputs: &[&Varying], per_instance: bool, path: String) -> bool {
         let entries = self.interface.entry_points.iter().enumerate();
-        let mut alike = entries.filter(|(_, other)| {
-            other.stage == Stage::Vertex
-                && (self
-                    .inputs(other, per_instance)
-                    .iter()
-                    .map(|input| &input.ty))
-                .eq(inputs.iter().map(|input| &input.ty))
+        let vertex_shaders = entries.filter(|(_, other)| other.stage == Stage::Vertex);
+        let mut alike = vertex_shaders.filter(|(_, other)| {
+            let theirs = self.inputs(other, per_instance).into_iter();
+            theirs.map(|it| &it.ty).eq(inputs.iter().map(|it| &it.ty))
         });
         let (Some((first, _)), Some(_)) = (alike.next(), alike.next()) else {
             return false;

@@ -46,11 +46,8 @@ impl Generator<'_> {
         let (mut fields, mut resources) = (String::new(), String::new());
         let (mut dynamic_offsets, mut expressible) = (0, true);
         for (number, shared) in all {
-            let name = scope.name(
-                Case::Snake,
-                &shared.binding.name,
-                &format!("binding_{number}"),
-            );
+            let fallback = format!("binding_{number}");
+            let name = scope.name(Case::Snake, &shared.binding.name, &fallback);
             let resource = &shared.binding.resource;
             let element = match resource {
                 Resource::UniformBuffer { ty } | Resource::StorageBuffer { ty, .. } => {
@@ -139,7 +136,7 @@ impl Generator<'_> {
             true => ("constants: Constants,\n", "&constants.values()"),
             false => ("", "&[]"),
         };
-        let mut function = |name: &str, what: String, options: &str, kind: &str, call: String| {
+        let mut function = |name: &str, what: &str, options: &str, kind: &str, call: &str| {
             emit!(
                 self.out,
                 "/// Creates the pipeline{what}.
@@ -152,27 +149,20 @@ impl Generator<'_> {
                 "
             );
         };
-        match &pipeline.stages()[..] {
+        let stages = Vec::from_iter(pipeline.entries.iter().map(|entry| entry.stage));
+        match &stages[..] {
             [Stage::Vertex] | [Stage::Vertex, Stage::Fragment] => {
                 let targets = declared.color_targets;
                 let options = format!("options: rt::wgpu::RenderOptions<{targets}>,\n");
-                function(
-                    "create",
-                    String::new(),
-                    &options,
-                    "RenderPipeline",
-                    "options".into(),
-                );
+                function("create", "", &options, "RenderPipeline", "options");
             }
-            [Stage::Compute] => {
-                function("create", String::new(), "", "ComputePipeline", "0".into())
-            }
+            [Stage::Compute] => function("create", "", "", "ComputePipeline", "0"),
             stages if stages.iter().all(|stage| *stage == Stage::Compute) => {
                 let mut scope = Scope::default();
                 for (index, entry) in pipeline.entries.iter().enumerate() {
                     let name = scope.name(Case::Snake, &format!("create {}", entry.name), "");
                     let what = format!(" of {}", code(&entry.name));
-                    function(&name, what, "", "ComputePipeline", index.to_string());
+                    function(&name, &what, "", "ComputePipeline", &index.to_string());
                 }
             }
             _ => {}

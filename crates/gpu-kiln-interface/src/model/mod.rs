@@ -133,6 +133,14 @@ pub struct EntryPoint {
     pub usage: Usage,
 }
 
+impl EntryPoint {
+    /// The widest access that it declares for a set and binding, if it declares any.
+    pub(crate) fn access_at(&self, slot: [u32; 2]) -> Option<Access> {
+        let there = self.bindings.iter().filter(|it| it.slot() == slot);
+        there.map(|it| it.resource.access()).reduce(Access::union)
+    }
+}
+
 /// A pipeline stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -164,22 +172,8 @@ impl Stage {
 
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Vertex => "vertex",
-            Self::TessellationControl => "tessellation_control",
-            Self::TessellationEvaluation => "tessellation_evaluation",
-            Self::Geometry => "geometry",
-            Self::Task => "task",
-            Self::Mesh => "mesh",
-            Self::Fragment => "fragment",
-            Self::Compute => "compute",
-            Self::RayGeneration => "ray_generation",
-            Self::Intersection => "intersection",
-            Self::AnyHit => "any_hit",
-            Self::ClosestHit => "closest_hit",
-            Self::Miss => "miss",
-            Self::Callable => "callable",
-        })
+        // The same name as in the JSON.
+        self.serialize(f)
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Binding {
     /// The variable's name.
     pub name: String,
     /// How many descriptors it holds.
-    #[serde(default, skip_serializing_if = "Count::is_single")]
+    #[serde(default, skip_serializing_if = "super::usage::is_default")]
     pub count: Count,
     /// What is bound.
     pub resource: Resource,
@@ -41,12 +41,6 @@ pub enum Count {
     Array(u32),
     /// An array whose length the host chooses.
     Unbounded,
-}
-
-impl Count {
-    fn is_single(&self) -> bool {
-        *self == Self::Single
-    }
 }
 
 /// The kind of a descriptor.

@@ -14,7 +14,7 @@ use self::module::Indexed;
 use self::types::Reader;
 use self::usage::Code;
 use crate::limits::{self, Budget};
-use crate::{Access, EntryPoint, Error, Interface, Resource, Stage};
+use crate::{EntryPoint, Error, Interface, Resource, Stage};
 
 impl Interface {
     /// Reflects a finished module from any compiler.
@@ -202,11 +202,7 @@ fn take_usage(entry: &mut EntryPoint, shipped: &EntryPoint) {
     entry.usage = shipped.usage.clone();
     for declared in &mut entry.bindings {
         let slot = declared.slot();
-        let used = shipped.bindings.iter().filter(|used| used.slot() == slot);
-        let used_access = used
-            .map(|used| used.resource.access())
-            .reduce(Access::union);
-        match (&mut declared.resource, used_access) {
+        match (&mut declared.resource, shipped.access_at(slot)) {
             (Resource::StorageImage { access, .. }, Some(used)) => *access = used,
             (Resource::StorageImage { .. } | Resource::Sampler, None) => {
                 entry.usage.unused.insert(slot);

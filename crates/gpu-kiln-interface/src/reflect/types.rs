@@ -106,12 +106,7 @@ impl Reader<'_> {
             (Op::TypeFloat, Some(16), None) => Scalar::F16,
             (Op::TypeFloat, Some(32), None) => Scalar::F32,
             (Op::TypeFloat, Some(64), None) => Scalar::F64,
-            _ => {
-                return Err(Error::Unsupported(format!(
-                    "the type %{id} (Op{:?})",
-                    it.op
-                )));
-            }
+            (op, ..) => return Err(Error::Unsupported(format!("the type %{id} (Op{op:?})"))),
         })
     }
 

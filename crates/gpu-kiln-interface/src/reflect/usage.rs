@@ -59,23 +59,17 @@ impl Reader<'_> {
             let (id, ty) = (variable.id, module.global(variable.ty)?.get(1)?);
             let class = StorageClass::from_u32(variable.get(0)?);
             if class == Some(StorageClass::Workgroup) {
-                let size = self
-                    .wgsl_layout(ty, 0, &mut HashMap::new())?
-                    .0
-                    .next_multiple_of(16);
-                let total = u64::from(usage.workgroup_memory) + size;
+                let (size, _) = self.wgsl_layout(ty, 0, &mut HashMap::new())?;
+                let total = u64::from(usage.workgroup_memory) + size.next_multiple_of(16);
                 usage.workgroup_memory = total.try_into().unwrap_or(u32::MAX);
             }
             if code.handles.compared.contains(&id) {
                 let slot = [Decoration::DescriptorSet, Decoration::Binding];
-                usage
-                    .comparison
-                    .insert(slot.map(|part| module.number(id, part).unwrap_or(0)));
+                let slot = slot.map(|part| module.number(id, part).unwrap_or(0));
+                usage.comparison.insert(slot);
             }
-            let Some(built_in) = module
-                .number(id, Decoration::BuiltIn)
-                .and_then(BuiltIn::from_u32)
-            else {
+            let built_in = module.number(id, Decoration::BuiltIn);
+            let Some(built_in) = built_in.and_then(BuiltIn::from_u32) else {
                 continue;
             };
             use BuiltIn as B;
@@ -163,11 +157,8 @@ impl Reader<'_> {
         let mut inner = |id| self.wgsl_layout(id, depth + 1, known);
         let (size, align) = match it.op {
             Op::TypeVector => {
-                let (size, length) = (inner(it.get(0)?)?.0, it.get(1)?.clamp(1, 16));
-                (
-                    size * u64::from(length),
-                    size * u64::from(length.next_power_of_two()),
-                )
+                let (size, length) = (inner(it.get(0)?)?.0, u64::from(it.get(1)?.clamp(1, 16)));
+                (size * length, size * length.next_power_of_two())
             }
             Op::TypeMatrix | Op::TypeArray => {
                 let (size, align) = inner(it.get(0)?)?;
