@@ -57,20 +57,15 @@ impl SpirvBuilder {
     fn request(&self) -> Result<Request, SpirvBuilderError> {
         let mut request = for_crate(self.dir()?)?;
         let (features, validator) = (&self.shader_crate_features, &self.validator);
-        let capabilities: Vec<String> = self
-            .capabilities
-            .iter()
-            .map(|each| format!("{each:?}"))
-            .collect();
+        let target = self
+            .target
+            .as_ref()
+            .ok_or(SpirvBuilderError::MissingTarget)?;
+        let capabilities = Vec::from_iter(self.capabilities.iter().map(|it| format!("{it:?}")));
         // An explicit `none` would strip the debug information of the `dev` profile.
         let metadata = Some(self.spirv_metadata).filter(|level| *level != SpirvMetadata::None);
         request
-            .set(
-                "target",
-                self.target
-                    .as_ref()
-                    .ok_or(SpirvBuilderError::MissingTarget)?,
-            )
+            .set("target", target)
             .set("emit", ())
             .set("release", self.release)
             .set("features", &features.features)

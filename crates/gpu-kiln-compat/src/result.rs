@@ -46,11 +46,8 @@ impl ModuleResult {
 impl CompileResult {
     /// Rust source with a constant for each entry point's name, in modules that mirror the shader's.
     pub fn codegen_entry_point_strings(&self) -> String {
-        let split = self
-            .entry_points
-            .iter()
-            .map(|name| name.split("::").collect());
-        let mut paths: Vec<Vec<&str>> = split.collect();
+        let names = self.entry_points.iter();
+        let mut paths: Vec<Vec<&str>> = names.map(|name| name.split("::").collect()).collect();
         paths.sort_unstable();
         paths.dedup();
         constants(&paths, 0)
@@ -65,10 +62,8 @@ fn constants(paths: &[Vec<&str>], depth: usize) -> String {
     let item = |group: &[Vec<&str>]| {
         let (path, name) = (&group[0], group[0][depth]);
         if path.len() > depth + 1 {
-            return format!(
-                "{margin}pub mod {name} {{\n{}{margin}}}\n",
-                constants(group, depth + 1)
-            );
+            let items = constants(group, depth + 1);
+            return format!("{margin}pub mod {name} {{\n{items}{margin}}}\n");
         }
         let value = path.join("::");
         format!(

@@ -76,12 +76,10 @@ impl SpirvWatcher {
         next: gpu_kiln::Result<Built>,
     ) -> Result<CompileResult, SpirvBuilderError> {
         self.has_returned = true;
-        let (dir, newest) = (
-            self.builder.dir()?,
-            self.results.try_iter().last().unwrap_or(next),
-        );
-        self.builder
-            .write(&self.script, &newest.map_err(|error| explain(error, dir))?)
+        let dir = self.builder.dir()?;
+        let newest = self.results.try_iter().last().unwrap_or(next);
+        let built = newest.map_err(|error| explain(error, dir))?;
+        self.builder.write(&self.script, &built)
     }
 }
 

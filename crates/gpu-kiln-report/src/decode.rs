@@ -54,12 +54,9 @@ impl Sites {
                 reports.is_damaged = true;
                 return;
             };
+            let values = &record[PRINT_HEADER as usize..];
             reports.prints.push(Print {
-                text: render(
-                    &site.format,
-                    &record[PRINT_HEADER as usize..],
-                    Floats::AsInC,
-                ),
+                text: render(&site.format, values, Floats::AsInC),
                 entry_point: site.entry_point.clone(),
                 invocation: invocation(site, &record[2..]),
             });

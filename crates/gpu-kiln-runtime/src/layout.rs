@@ -30,6 +30,11 @@ impl PipelineLayout {
         let numbers = sets.last().into_iter().flat_map(|last| 0..=last.set);
         numbers.map(move |number| sets.iter().find(|set| set.set == number))
     }
+
+    /// The bindings of all its sets.
+    pub(crate) fn bindings(&self) -> impl Iterator<Item = &'static Binding> + Clone {
+        self.sets.iter().flat_map(|set| set.bindings)
+    }
 }
 
 /// A descriptor set, which wgpu calls a bind group.

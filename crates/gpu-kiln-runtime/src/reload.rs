@@ -34,18 +34,15 @@ impl Reloader {
                     filter.built(shaders)
                 }
                 WatchEvent::Failed(_, error) => {
-                    filter.refuse(Reload::Failed(format!(
-                        "{}error: {error:?}",
-                        error.diagnostics()
-                    )));
+                    let message = format!("{}error: {error:?}", error.diagnostics());
+                    filter.refuse(Reload::Failed(message));
                 }
                 _ => {}
             })
         };
         let watcher = start().inspect_err(|error| {
-            mailbox.post(Reload::Failed(format!(
-                "error: cannot watch the shader: {error:?}"
-            )));
+            let message = format!("error: cannot watch the shader: {error:?}");
+            mailbox.post(Reload::Failed(message));
         });
         Self {
             _watcher: watcher.ok(),

@@ -59,12 +59,10 @@ impl Shader {
         const SPIRV_1_6: u32 = 0x0001_0600;
         let modules = self.modules();
         let mut versions = modules.iter().filter_map(|module| module.spirv?.get(1));
+        let is_of_1_3 = |feature| table::FEATURES_OF_1_3.contains(feature);
         let is_1_3 = versions.any(|version| *version >= SPIRV_1_6)
             || self.extensions().contains(&table::NON_SEMANTIC)
-            || all
-                .features
-                .iter()
-                .any(|feature| table::FEATURES_OF_1_3.contains(feature));
+            || all.features.iter().any(is_of_1_3);
         all.api_version = 1 << 22 | if is_1_3 { 3 } else { 2 } << 12;
         all.features.sort_unstable();
         all.features.dedup();
@@ -79,10 +77,10 @@ impl Shader {
             for entry in pipeline.entry_points {
                 features.extend((entry.stage == Stage::Task).then_some("taskShader"));
             }
-            for binding in pipeline.sets.iter().flat_map(|set| set.bindings) {
-                features.extend(
-                    (binding.count == Count::Unbounded).then_some("runtimeDescriptorArray"),
-                );
+            for binding in pipeline.bindings() {
+                if binding.count == Count::Unbounded {
+                    features.push("runtimeDescriptorArray");
+                }
                 match binding.resource {
                     Resource::AccelerationStructure => features.push("accelerationStructure"),
                     Resource::StorageBuffer { access, .. }

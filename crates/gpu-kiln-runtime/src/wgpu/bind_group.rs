@@ -17,34 +17,25 @@ pub struct BindGroup<const OFFSETS: usize = 0> {
     gap: Option<(raw::BindGroup, Range<u32>)>,
 }
 
-impl<const OFFSETS: usize> BindGroup<OFFSETS> {
-    pub(super) fn new(
-        device: &raw::Device,
-        set: &SetLayout,
-        bound: &[Bound],
-    ) -> Result<Self, Error> {
-        let reports = set.bindings.iter().find(|it| it.is_report_buffer());
-        let reports = reports.map(|binding| (binding, super::report_buffer(device)));
-        let declared = set.bindings.iter().filter(|it| !it.is_report_buffer());
-        let entries = (declared.zip(bound.iter().map(Bound::resource))).chain(
-            (reports.iter()).map(|(binding, buffer)| (*binding, buffer.as_entire_binding())),
-        );
-        let entries = entries.map(|(binding, resource)| raw::BindGroupEntry {
-            binding: binding.binding,
-            resource,
-        });
-        let descriptor = raw::BindGroupDescriptor {
-            label: set.bindings.first().map(|binding| binding.name),
-            layout: &create_bind_group_layout(device, set)?,
-            entries: &entries.collect::<Vec<_>>(),
-        };
-        Ok(Self {
-            raw: super::checked(device, || device.create_bind_group(&descriptor))?,
-            index: set.set,
-            gap: None,
-        })
-    }
+fn create(device: &raw::Device, set: &SetLayout, bound: &[Bound]) -> Result<raw::BindGroup, Error> {
+    let reports = set.bindings.iter().find(|it| it.is_report_buffer());
+    let reports = reports.map(|binding| (binding, super::report_buffer(device)));
+    let declared = set.bindings.iter().filter(|it| !it.is_report_buffer());
+    let entries = (declared.zip(bound.iter().map(Bound::resource)))
+        .chain((reports.iter()).map(|(binding, buffer)| (*binding, buffer.as_entire_binding())));
+    let entries = entries.map(|(binding, resource)| raw::BindGroupEntry {
+        binding: binding.binding,
+        resource,
+    });
+    let descriptor = raw::BindGroupDescriptor {
+        label: set.bindings.first().map(|binding| binding.name),
+        layout: &create_bind_group_layout(device, set)?,
+        entries: &entries.collect::<Vec<_>>(),
+    };
+    super::checked(device, || device.create_bind_group(&descriptor))
+}
 
+impl<const OFFSETS: usize> BindGroup<OFFSETS> {
     /// The bind group at `index` among the sets that hold more than the report buffer.
     #[doc(hidden)]
     pub fn in_layout(
@@ -65,14 +56,14 @@ impl<const OFFSETS: usize> BindGroup<OFFSETS> {
         position: usize,
         bound: &[Bound],
     ) -> Result<Self, Error> {
-        let mut group = Self::new(device, &layout.sets[position], bound)?;
-        let start = layout.sets[..position]
-            .last()
-            .map_or(0, |below| below.set + 1);
-        if start < group.index && since!(29 { false } else { true }) {
-            group.gap = Some((Self::new(device, &EMPTY_SET, &[])?.raw, start..group.index));
+        let (below, set) = (layout.sets[..position].last(), &layout.sets[position]);
+        let (raw, index) = (create(device, set, bound)?, set.set);
+        let start = below.map_or(0, |below| below.set + 1);
+        let mut gap = None;
+        if start < index && since!(29 { false } else { true }) {
+            gap = Some((create(device, &EMPTY_SET, &[])?, start..index));
         }
-        Ok(group)
+        Ok(Self { raw, index, gap })
     }
 
     /// Binds it at its index, with an offset for each dynamic buffer in the order of their bindings.

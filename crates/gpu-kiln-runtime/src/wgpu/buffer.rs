@@ -178,11 +178,8 @@ impl<T: Pod> Buffer<[T]> {
     /// If they do not fit. wgpu also requires that they start, and end unless they are the last,
     /// at a multiple of 4 bytes.
     pub fn write(&self, queue: &Queue, first: usize, elements: &[T]) {
-        self.write_range(
-            queue,
-            first * size_of::<T>(),
-            bytemuck::cast_slice(elements),
-        );
+        let bytes = bytemuck::cast_slice(elements);
+        self.write_range(queue, first * size_of::<T>(), bytes);
     }
 
     /// The elements, once all submitted work is done.
@@ -192,9 +189,8 @@ impl<T: Pod> Buffer<[T]> {
 
     /// The same as [`read`](Self::read), in a way that also works in a browser.
     pub async fn read_async(&self, device: &Device, queue: &Queue) -> Result<Vec<T>, Error> {
-        self.read_values(device, queue, 0, self.len())?
-            .arrived()
-            .await
+        let elements = self.read_values(device, queue, 0, self.len())?;
+        elements.arrived().await
     }
 }
 
@@ -244,10 +240,8 @@ impl<H: Pod, T: Pod> Buffer<Tail<H, T>> {
     ) -> Result<(Readback<H>, Readback<T>), Error> {
         let length = self.filled.saturating_sub(size_of::<H>()) / size_of::<T>().max(1);
         let header = self.read_values(device, queue, 0, 1)?;
-        Ok((
-            header,
-            self.read_values(device, queue, size_of::<H>() as u64, length)?,
-        ))
+        let tail = self.read_values(device, queue, size_of::<H>() as u64, length)?;
+        Ok((header, tail))
     }
 }
 
@@ -274,9 +268,8 @@ impl<T: Pod> Buffer<Slots<T>> {
 
     /// The value in a slot, once all submitted work is done.
     pub fn read(&self, device: &Device, queue: &Queue, slot: u32) -> Result<T, Error> {
-        Ok(self
-            .read_values(device, queue, self.offset(slot).into(), 1)?
-            .wait()?[0])
+        let value = self.read_values(device, queue, self.offset(slot).into(), 1)?;
+        Ok(value.wait()?[0])
     }
 
     /// The same as [`read`](Self::read), in a way that also works in a browser.

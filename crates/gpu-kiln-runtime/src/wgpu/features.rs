@@ -19,8 +19,8 @@ pub fn features(shader: &Shader) -> Features {
         .chain(needs)
         .fold(Features::empty(), Features::union);
     for pipeline in shader.pipelines() {
-        let bindings = pipeline.sets.iter().flat_map(|set| set.bindings);
-        features = bindings.map(of_binding).fold(features, Features::union);
+        let of_bindings = pipeline.bindings().map(of_binding);
+        features = of_bindings.fold(features, Features::union);
         if pipeline.push_constants.is_some() {
             features |= since!(28 { Features::IMMEDIATES } else { Features::PUSH_CONSTANTS });
         }
@@ -92,11 +92,8 @@ fn of_binding(binding: &Binding) -> Features {
             Access::Write => Flags::STORAGE_WRITE_ONLY,
             Access::ReadWrite => Flags::STORAGE_READ_WRITE,
         };
-        if !format
-            .guaranteed_format_features(features)
-            .flags
-            .contains(flag)
-        {
+        let guaranteed = format.guaranteed_format_features(features);
+        if !guaranteed.flags.contains(flag) {
             features |= Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES;
         }
     }

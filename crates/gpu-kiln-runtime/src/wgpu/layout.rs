@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::raw::{self, BindingType, ShaderStages};
+use super::raw::{self, BindingType, ShaderStages, TextureSampleType};
 use crate::{
     Access, Binding, Dimension, Error, Image, PipelineLayout, Resource, Scalar, SetLayout, Stage,
     VertexAttribute, VertexLayout,
@@ -142,14 +142,10 @@ fn binding_type(resource: Resource) -> Result<BindingType, &'static str> {
         }
         Resource::SampledImage { image, filterable } => BindingType::Texture {
             sample_type: match image.scalar {
-                _ if image.depth => raw::TextureSampleType::Depth,
-                Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
-                    raw::TextureSampleType::Sint
-                }
-                Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => {
-                    raw::TextureSampleType::Uint
-                }
-                _ => raw::TextureSampleType::Float {
+                _ if image.depth => TextureSampleType::Depth,
+                Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => TextureSampleType::Sint,
+                Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => TextureSampleType::Uint,
+                _ => TextureSampleType::Float {
                     filterable: filterable && !image.multisampled,
                 },
             },

@@ -2,7 +2,7 @@
 
 use super::buffer::LARGEST_ALIGNMENT;
 use super::raw::Limits;
-use crate::{Binding, Count, Need, PipelineLayout, Resource, Shader, Stage};
+use crate::{Count, Need, PipelineLayout, Resource, Shader, Stage};
 
 /// `limits`, raised to fit each of the shader's pipelines.
 ///
@@ -46,16 +46,10 @@ fn span(numbers: impl Iterator<Item = u32>) -> u32 {
     numbers.max().map_or(0, |last| last.saturating_add(1))
 }
 
-fn bindings(pipeline: &PipelineLayout) -> impl Iterator<Item = &'static Binding> + Clone {
-    pipeline.sets.iter().flat_map(|set| set.bindings)
-}
-
 /// Workgroups, vertex buffers and colour outputs.
 fn fit_stages(limits: &mut Limits, pipeline: &PipelineLayout) {
-    let kernels = pipeline
-        .entry_points
-        .iter()
-        .filter(|entry| entry.stage == Stage::Compute);
+    let entries = pipeline.entry_points.iter();
+    let kernels = entries.filter(|entry| entry.stage == Stage::Compute);
     for [x, y, z] in kernels.filter_map(|entry| entry.workgroup_size) {
         raise(&mut limits.max_compute_workgroup_size_x, x);
         raise(&mut limits.max_compute_workgroup_size_y, y);
@@ -63,19 +57,15 @@ fn fit_stages(limits: &mut Limits, pipeline: &PipelineLayout) {
         let threads = x.saturating_mul(y).saturating_mul(z);
         raise(&mut limits.max_compute_invocations_per_workgroup, threads);
     }
-    raise(
-        &mut limits.max_vertex_buffers,
-        pipeline.vertex_buffers.len() as u32,
-    );
     for buffer in pipeline.vertex_buffers {
         let locations = buffer.attributes.iter().map(|attribute| attribute.location);
         raise(&mut limits.max_vertex_attributes, span(locations));
         raise(&mut limits.max_vertex_buffer_array_stride, buffer.stride);
     }
-    raise(
-        &mut limits.max_color_attachments,
-        span(pipeline.color_outputs.iter().copied()),
-    );
+    raise! { limits:
+        max_vertex_buffers => pipeline.vertex_buffers.len() as u32,
+        max_color_attachments => span(pipeline.color_outputs.iter().copied()),
+    }
 }
 
 /// What is limited for a whole pipeline layout, or for one binding.
@@ -86,14 +76,11 @@ fn fit_layout(limits: &mut Limits, pipeline: &PipelineLayout) {
         let both = sets.saturating_add(pipeline.vertex_buffers.len() as u32);
         raise(&mut limits.max_bind_groups_plus_vertex_buffers, both);
     } else {});
-    let numbers = bindings(pipeline).map(|binding| binding.binding);
+    let numbers = pipeline.bindings().map(|binding| binding.binding);
     raise(&mut limits.max_bindings_per_bind_group, span(numbers));
     let immediates =
         since!(28 { &mut limits.max_immediate_size } else { &mut limits.max_push_constant_size });
-    raise(
-        immediates,
-        pipeline.push_constants.map_or(0, |range| range.size),
-    );
+    raise(immediates, pipeline.push_constants.map_or(0, |it| it.size));
 
     let (mut dynamic_uniforms, mut dynamic_storage) = (0, 0);
     // `Buffer::new` pads a value so.
@@ -101,7 +88,7 @@ fn fit_layout(limits: &mut Limits, pipeline: &PipelineLayout) {
         size.checked_next_multiple_of(LARGEST_ALIGNMENT as u32)
             .unwrap_or(size)
     };
-    for binding in bindings(pipeline) {
+    for binding in pipeline.bindings() {
         match binding.resource {
             Resource::UniformBuffer {
                 min_size,
@@ -142,12 +129,12 @@ fn fit_layout(limits: &mut Limits, pipeline: &PipelineLayout) {
 
 /// The numbers of descriptors that one stage sees. Arrays count only against limits of their own.
 fn fit_stage_bindings(limits: &mut Limits, pipeline: &PipelineLayout, stage: Stage) {
-    let visible = bindings(pipeline).filter(|binding| binding.stages.contains(&stage));
+    let visible = pipeline
+        .bindings()
+        .filter(|binding| binding.stages.contains(&stage));
     let singles = |is_kind: fn(Resource) -> bool| {
-        visible
-            .clone()
-            .filter(|b| b.count == Count::Single && is_kind(b.resource))
-            .count() as u32
+        let all = visible.clone().filter(|it| it.count == Count::Single);
+        all.filter(|it| is_kind(it.resource)).count() as u32
     };
     let elements = |is_kind: fn(Resource) -> bool| {
         let lengths = visible.clone().map(|binding| match binding.count {

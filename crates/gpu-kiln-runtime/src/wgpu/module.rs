@@ -36,10 +36,8 @@ pub fn create_module(
     result.map_err(|error| {
         // The error itself says only that compilation failed.
         let info = created.and_then(|created| super::ready(created.get_compilation_info()));
-        let message = match (
-            info.and_then(|info| info.messages.into_iter().next()),
-            error,
-        ) {
+        let detail = info.and_then(|info| info.messages.into_iter().next());
+        let message = match (detail, error) {
             (Some(detail), _) => detail.message,
             (None, Error::Device(message)) => message,
             (None, other) => return other,

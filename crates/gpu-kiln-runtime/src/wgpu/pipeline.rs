@@ -237,14 +237,12 @@ impl Recipe {
         let buffers = self.plain.vertex_buffers.iter();
         let attributes = buffers.clone().map(super::vertex_attributes);
         let attributes = attributes.collect::<Result<Vec<_>, _>>()?;
-        let buffers =
-            buffers
-                .zip(&attributes)
-                .map(|(buffer, attributes)| raw::VertexBufferLayout {
-                    array_stride: buffer.stride.into(),
-                    step_mode: super::step_mode(buffer),
-                    attributes,
-                });
+        let buffers = buffers.zip(&attributes);
+        let buffers = buffers.map(|(buffer, attributes)| raw::VertexBufferLayout {
+            array_stride: buffer.stride.into(),
+            step_mode: super::step_mode(buffer),
+            attributes,
+        });
         let buffers: Vec<_> = since!(30 { buffers.map(Some) } else { buffers }).collect();
         // Version 28 renamed one field.
         macro_rules! descriptor {

@@ -135,12 +135,13 @@ pub(super) fn remember_sites(device: &Device, module: &Module, layout: &Pipeline
 
 /// Fails if the report buffer is the one storage buffer too many for the device.
 pub(super) fn check_room(device: &Device, layout: &PipelineLayout) -> Result<(), Error> {
-    let bindings = || layout.sets.iter().flat_map(|set| set.bindings);
+    let bindings = layout.bindings();
     let limit = device.limits().max_storage_buffers_per_shader_stage as usize;
-    let stages = (bindings().filter(|it| it.is_report_buffer())).flat_map(|it| it.stages);
-    for stage in stages {
-        let buffers = bindings().filter(|it| matches!(it.resource, Resource::StorageBuffer { .. }));
-        if buffers.filter(|it| it.stages.contains(stage)).count() == limit + 1 {
+    let reports = bindings.clone().filter(|it| it.is_report_buffer());
+    let buffers = bindings.filter(|it| matches!(it.resource, Resource::StorageBuffer { .. }));
+    for stage in reports.flat_map(|it| it.stages) {
+        let visible = buffers.clone().filter(|it| it.stages.contains(stage));
+        if visible.count() == limit + 1 {
             return Err(Error::Unsupported {
                 name: layout.name,
                 reason: "it uses every storage buffer that the device allows a stage, so none is free \
