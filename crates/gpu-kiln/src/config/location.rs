@@ -1,8 +1,7 @@
 //! Parses the path or URL of a store.
 
 use super::settings::Settings;
-use crate::util::text::percent_decoded;
-use crate::util::text::printable;
+use crate::util::text::{percent_decoded, printable};
 use crate::util::{Error, ErrorKind, Result, files};
 use serde_json::Value;
 use std::fmt;
@@ -152,17 +151,15 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(path) => write!(f, "{}", path.display()),
-            Self::Git { url, branch: None } => write!(f, "git+{}", url.base),
-            Self::Git {
-                url,
-                branch: Some(branch),
-            } => write!(f, "git+{}?branch={branch}", url.base),
-            Self::S3(Url {
-                base,
-                query: Some(query),
-                ..
-            }) => write!(f, "{base}?{query}"),
-            Self::Http(url) | Self::S3(url) => f.write_str(&url.base),
+            Self::Git { url, branch } => match branch {
+                Some(branch) => write!(f, "git+{}?branch={branch}", url.base),
+                None => write!(f, "git+{}", url.base),
+            },
+            Self::S3(url) => match &url.query {
+                Some(query) => write!(f, "{}?{query}", url.base),
+                None => f.write_str(&url.base),
+            },
+            Self::Http(url) => f.write_str(&url.base),
         }
     }
 }

@@ -77,21 +77,16 @@ impl Request {
     /// `bindings` table starts with `bindings.`. A wrong key or value fails when it is resolved.
     /// The value `()` gives any other key its default, whatever variables and manifests say.
     pub fn set(&mut self, key: &str, value: impl Serialize) -> &mut Self {
-        self.settings.insert(
-            key.to_owned(),
-            serde_json::to_value(value).unwrap_or_default(),
-        );
+        let value = serde_json::to_value(value).unwrap_or_default();
+        self.settings.insert(key.to_owned(), value);
         self
     }
 
     /// Reads the request that a build script saved, in order to repeat its build.
     pub fn from_json(json: &str) -> Result<Self> {
         serde_json::from_str(json).map_err(|error| {
-            Error::new(
-                ErrorKind::Settings,
-                format!("the saved request is damaged: {error}"),
-            )
-            .with_source(error)
+            let message = format!("the saved request is damaged: {error}");
+            Error::new(ErrorKind::Settings, message).with_source(error)
         })
     }
 

@@ -1,7 +1,7 @@
 //! Reads the `metadata.rust-gpu` tables of a manifest, keeping their lines for messages.
 
 use super::keys::{IGNORED, Key, Role, TABLES};
-use super::{BINDINGS, Layer, Problem, insert};
+use super::{BINDINGS, Layer, insert, located, problem, unknown};
 use crate::util::{Context, Error, Result, files};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -59,8 +59,8 @@ impl Manifest {
             }
             if !TABLES.contains(&table.as_str()) {
                 let known = TABLES.into_iter().chain([VARIANTS]);
-                let problem = misplaced(table, section)
-                    .unwrap_or_else(|| Problem::unknown("table", table, known));
+                let problem =
+                    misplaced(table, section).unwrap_or_else(|| unknown("table", table, known));
                 return Err(self.error(problem, &path));
             }
             layer.extend(self.keys(context, keys, &path, table, is_downloaded, warnings)?);
@@ -84,12 +84,9 @@ impl Manifest {
         for (name, keys) in self.as_table(tables, &path)? {
             let path = [&path[..], &[name]].concat();
             if !is_variant_name(name) {
-                let problem = Problem {
-                    message: format!("`{name}` cannot name a variant"),
-                    help: Some(
-                        "it becomes part of file names: use a lower-case letter, and then such letters, digits, `-` or `_`".to_owned(),
-                    ),
-                };
+                let problem = problem(format!("`{name}` cannot name a variant")).with_help(
+                    "it becomes part of file names: use a lower-case letter, and then such letters, digits, `-` or `_`",
+                );
                 return Err(self.error(problem, &path));
             }
             let layer = self.keys(context, keys, &path, "build", is_downloaded, warnings)?;
@@ -138,34 +135,22 @@ impl Manifest {
                 name.clone()
             };
             let origin = format!("{}:{}", self.path.display(), self.line_of(&path));
-            insert(
-                &mut layer,
-                &name,
-                serde_json::to_value(value).unwrap_or_default(),
-                &origin,
-                base,
-            )
-            .map_err(|problem| self.error(problem, &path))?;
+            let value = serde_json::to_value(value).unwrap_or_default();
+            insert(&mut layer, &name, value, &origin, base)
+                .map_err(|problem| self.error(problem, &path))?;
         }
         Ok(layer)
     }
 
     fn as_table<'a>(&self, value: &'a toml::Value, path: &[&str]) -> Result<&'a Table> {
         value.as_table().ok_or_else(|| {
-            self.error(
-                Problem {
-                    message: format!("`{}` must be a table", path.join(".")),
-                    help: None,
-                },
-                path,
-            )
+            let message = format!("`{}` must be a table", path.join("."));
+            self.error(problem(message), path)
         })
     }
 
-    fn error(&self, problem: Problem, path: &[&str]) -> Error {
-        problem
-            .into_error(&self.place(path))
-            .with_files([self.path.clone()])
+    fn error(&self, problem: Error, path: &[&str]) -> Error {
+        located(&problem, &self.place(path)).with_files([self.path.clone()])
     }
 
     /// The file and line of a key, laid out as in a compiler's message.
@@ -189,24 +174,16 @@ impl Manifest {
             offset = entry.map_or(offset, |(key, _)| key.span().start);
             table = entry.and_then(|(_, value)| DeValue::as_table(value.get_ref()));
         }
-        self.text
-            .bytes()
-            .take(offset)
-            .filter(|&byte| byte == b'\n')
-            .count()
-            + 1
+        let before = self.text.bytes().take(offset);
+        before.filter(|&byte| byte == b'\n').count() + 1
     }
 }
 
 /// The problem with `name`, if it is a key that belongs in another table.
-fn misplaced(name: &str, section: &str) -> Option<Problem> {
-    Key::find(name).map(|key| Problem {
-        message: format!("`{name}` is in the wrong table"),
-        help: Some(format!(
-            "move it to `[{section}.metadata.rust-gpu.{}]`",
-            key.table
-        )),
-    })
+fn misplaced(name: &str, section: &str) -> Option<Error> {
+    let table = Key::find(name)?.table;
+    let help = format!("move it to `[{section}.metadata.rust-gpu.{table}]`");
+    Some(problem(format!("`{name}` is in the wrong table")).with_help(help))
 }
 
 /// A name that starts with a digit would look like the number of a slot in a store, and two that differ

@@ -91,11 +91,8 @@ pub(crate) struct SetValue {
 impl Settings {
     /// Merges `layers`, the strongest first. A null stands for the default.
     pub(crate) fn merge(layers: &[&Layer]) -> Result<Self> {
-        let mut given: Layer = layers
-            .iter()
-            .rev()
-            .flat_map(|layer| (*layer).clone())
-            .collect();
+        let weakest_first = layers.iter().rev().copied();
+        let mut given: Layer = weakest_first.flat_map(Layer::clone).collect();
         given.retain(|_, given| !given.value.is_null());
         let mut all = serde_json::json!({ "prebuilt": {}, "bindings": {} });
         for key in KEYS {
@@ -112,9 +109,8 @@ impl Settings {
             }
         }
         take_settings_from_extra_args(&mut all);
-        let mut settings = Self::deserialize(&all).map_err(|error| {
-            Error::new(ErrorKind::Settings, format!("invalid settings: {error}"))
-        })?;
+        let mut settings = Self::deserialize(&all)
+            .map_err(|error| problem(format!("invalid settings: {error}")))?;
         if settings.target == Target::Wgsl {
             settings.emit = vec![Format::Wgsl];
         }
@@ -129,11 +125,9 @@ impl Settings {
     /// The settings that can change the modules and differ from their defaults. Leaving out the
     /// defaults keeps source keys the same when a later release adds a setting.
     pub(crate) fn output_fingerprint(&self) -> BTreeMap<String, String> {
-        let values = KEYS
-            .iter()
+        KEYS.iter()
             .filter(|key| key.role == Role::Output)
-            .map(|key| (key, value_in(&self.given, key).to_string()));
-        values
+            .map(|key| (key, value_in(&self.given, key).to_string()))
             .filter(|(key, value)| value != key.default)
             .map(|(key, value)| (key.name.to_owned(), text::redact(&value)))
             .collect()
@@ -141,11 +135,9 @@ impl Settings {
 
     /// The JSON of each option of the generated bindings that is set.
     pub(crate) fn binding_values(&self) -> BTreeMap<String, String> {
-        let options = self
-            .given
+        self.given
             .iter()
-            .filter(|(name, _)| name.starts_with(BINDINGS));
-        options
+            .filter(|(name, _)| name.starts_with(BINDINGS))
             .map(|(name, given)| (name.clone(), given.value.to_string()))
             .collect()
     }
@@ -280,7 +272,7 @@ pub(crate) fn variables() -> impl Iterator<Item = &'static str> {
 /// The settings of the request and of variables. They override every manifest.
 pub(crate) fn overrides(context: &Context, request: &Request) -> Result<Layer> {
     let dir = &context.dir;
-    let invalid = |origin: &str, problem: Problem| problem.into_error(&format!(" ({origin})"));
+    let invalid = |origin: &str, problem: Error| located(&problem, &format!(" ({origin})"));
     let mut layer = Layer::new();
     if context.variable(env::DOCS_RS).is_some() {
         insert(&mut layer, "mode", "skip".into(), env::DOCS_RS, dir)
@@ -296,41 +288,32 @@ pub(crate) fn overrides(context: &Context, request: &Request) -> Result<Layer> {
         }
     }
     for (name, value) in &request.settings {
-        insert(&mut layer, name, value.clone(), "flag", dir)
-            .map_err(|problem| problem.into_error(""))?;
+        insert(&mut layer, name, value.clone(), "flag", dir)?;
     }
     Ok(layer)
 }
 
 /// What is wrong with a key or value.
-pub(crate) struct Problem {
-    message: String,
-    help: Option<String>,
+fn problem(message: String) -> Error {
+    Error::new(ErrorKind::Settings, message)
 }
 
-impl Problem {
-    fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let help = text::nearest(name, known).map(|nearest| format!("did you mean `{nearest}`?"));
-        Self {
-            message: format!("unknown {what} `{name}`"),
-            help,
-        }
+fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
+    let error = problem(format!("unknown {what} `{name}`"));
+    match text::nearest(name, known) {
+        Some(nearest) => error.with_help(format!("did you mean `{nearest}`?")),
+        None => error,
     }
+}
 
-    fn into_error(self, place: &str) -> Error {
-        let error = Error::new(ErrorKind::Settings, self.message + place);
-        self.help.into_iter().fold(error, Error::with_help)
-    }
+/// The same problem, with `place` after its message.
+fn located(cause: &Error, place: &str) -> Error {
+    let error = problem(format!("{cause}{place}"));
+    cause.help().iter().fold(error, Error::with_help)
 }
 
 /// Checks one value and adds it to `layer`. Paths are relative to `base`.
-fn insert(
-    layer: &mut Layer,
-    name: &str,
-    value: Value,
-    origin: &str,
-    base: &Path,
-) -> Result<(), Problem> {
+fn insert(layer: &mut Layer, name: &str, value: Value, origin: &str, base: &Path) -> Result<()> {
     let origin = origin.to_owned();
     if let Some(option) = name
         .strip_prefix(BINDINGS)
@@ -339,20 +322,16 @@ fn insert(
         let option = option.replace('_', "-");
         let known = BindingOptions::KEYS.iter().map(|(key, _)| *key);
         if !known.clone().any(|key| key == option) {
-            return Err(Problem::unknown("key", &option, known.chain(["interface"])));
+            return Err(unknown("key", &option, known.chain(["interface"])));
         }
-        BindingOptions::deserialize(&serde_json::json!({ &option: value })).map_err(|error| {
-            Problem {
-                message: format!("invalid value for `{option}`: {error}"),
-                help: None,
-            }
-        })?;
+        BindingOptions::deserialize(&serde_json::json!({ &option: value }))
+            .map_err(|error| problem(format!("invalid value for `{option}`: {error}")))?;
         layer.insert(format!("{BINDINGS}{option}"), SetValue { value, origin });
         return Ok(());
     }
     let name = name.trim_start_matches(BINDINGS);
-    let key = Key::find(name)
-        .ok_or_else(|| Problem::unknown("key", name, KEYS.iter().map(|key| key.name)))?;
+    let key =
+        Key::find(name).ok_or_else(|| unknown("key", name, KEYS.iter().map(|key| key.name)))?;
     let value = match value {
         Value::Null => value,
         _ => value::check(key, &value, base)?,

@@ -25,21 +25,11 @@ pub fn settings_reference() -> String {
             "## `{table}`\n\n| Key | Type | Default | Variable | Meaning |\n|---|---|---|---|---|\n"
         );
         for key in KEYS.iter().filter(|key| key.table == table) {
-            let default = if key.default == "null" {
-                String::new()
-            } else {
-                format!("`{}`", key.default)
-            };
-            let variable = key
-                .variable
-                .map(|name| format!("`{name}`"))
-                .unwrap_or_default();
-            page += &format!(
-                "| `{}` | {} | {default} | {variable} | {} |\n",
-                key.name,
-                type_of(key),
-                key.doc
-            );
+            let code = |text: Option<&str>| text.map(|it| format!("`{it}`")).unwrap_or_default();
+            let default = code(Some(key.default).filter(|json| *json != "null"));
+            let (kind, variable) = (type_of(key), code(key.variable));
+            let Key { name, doc, .. } = key;
+            page += &format!("| `{name}` | {kind} | {default} | {variable} | {doc} |\n");
         }
         for (name, doc) in BindingOptions::KEYS.iter().filter(|_| table == "bindings") {
             page += &format!("| `{name}` | | | | {doc} |\n");

@@ -2,26 +2,24 @@
 
 use super::keys::{Key, Kind};
 use super::reference::capability_names;
-use super::{PanicStrategy, Problem};
-use crate::util::files;
+use super::{PanicStrategy, problem, unknown};
+use crate::util::{Result, files};
 use serde_json::Value;
 use std::path::Path;
 
 const TARGET_PREFIX: &str = "spirv-unknown-";
 
 /// The canonical form of `value`. Paths are made absolute from `base`.
-pub(super) fn check(key: &Key, value: &Value, base: &Path) -> Result<Value, Problem> {
-    let invalid = |expected: &str| Problem {
-        message: format!("`{}` must be {expected}, but is {value}", key.name),
-        help: None,
-    };
+pub(super) fn check(key: &Key, value: &Value, base: &Path) -> Result<Value> {
+    let invalid =
+        |expected: &str| problem(format!("`{}` must be {expected}, but is {value}", key.name));
     let text = || {
         value
             .as_str()
             .filter(|text| !text.is_empty())
             .ok_or_else(|| invalid("a string that is not empty"))
     };
-    let items = || -> Result<Vec<&str>, Problem> {
+    let items = || -> Result<Vec<&str>> {
         let list = value
             .as_array()
             .map_or(std::slice::from_ref(value), Vec::as_slice);
@@ -29,12 +27,9 @@ pub(super) fn check(key: &Key, value: &Value, base: &Path) -> Result<Value, Prob
             .map(|item| item.as_str().ok_or_else(|| invalid("a list of strings")))
             .collect()
     };
-    let names = || {
-        Ok(items()?
-            .into_iter()
-            .flat_map(|item| item.split([',', ' ']))
-            .filter(|name| !name.is_empty())
-            .collect::<Vec<_>>())
+    let names = || -> Result<Vec<&str>> {
+        let names = items()?.into_iter().flat_map(|item| item.split([',', ' ']));
+        Ok(names.filter(|name| !name.is_empty()).collect())
     };
     let path = |path: &str| Value::from(files::absolute(base, path).display().to_string());
     let what = format!("value for `{}`:", key.name);
@@ -58,11 +53,8 @@ pub(super) fn check(key: &Key, value: &Value, base: &Path) -> Result<Value, Prob
         Kind::Target => {
             // Only the backend knows which targets exist, but the name becomes a file name.
             let environment = text()?.trim_start_matches(TARGET_PREFIX);
-            if !environment
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c))
-                || environment.contains("-unknown")
-            {
+            let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
+            if !environment.chars().all(is_allowed) || environment.contains("-unknown") {
                 return Err(invalid("a SPIR-V target such as `spirv-unknown-vulkan1.2`"));
             }
             format!("{TARGET_PREFIX}{environment}").into()
@@ -80,28 +72,23 @@ pub(super) fn check(key: &Key, value: &Value, base: &Path) -> Result<Value, Prob
             chosen.sort_unstable();
             unique(chosen).into()
         }
-        Kind::Capabilities => unique(
-            names()?
-                .into_iter()
-                .map(capability)
-                .collect::<Result<_, _>>()?,
-        )
-        .into(),
+        Kind::Capabilities => {
+            let capabilities = names()?.into_iter().map(capability);
+            unique(capabilities.collect::<Result<_>>()?).into()
+        }
         Kind::Arguments if value.is_string() => items()?[0].split_whitespace().collect(),
         Kind::Arguments | Kind::Texts => items()?.into(),
         Kind::Paths => items()?.into_iter().map(path).collect(),
         Kind::Stores => {
             let is_url = |store: &str| store.contains("://") || store.starts_with("git+");
-            items()?
-                .into_iter()
-                .map(|store| {
-                    if is_url(store) {
-                        store.into()
-                    } else {
-                        path(store)
-                    }
-                })
-                .collect()
+            let resolve = |store| {
+                if is_url(store) {
+                    store.into()
+                } else {
+                    path(store)
+                }
+            };
+            items()?.into_iter().map(resolve).collect()
         }
     })
 }
@@ -112,30 +99,28 @@ fn alike(a: &str, b: &str) -> bool {
     fold(a) == fold(b)
 }
 
-fn choose(what: &str, name: &str, choices: &[&'static str]) -> Result<&'static str, Problem> {
-    choices
-        .iter()
-        .copied()
-        .find(|choice| alike(choice, name))
-        .ok_or_else(|| Problem {
-            message: format!("unknown {what} `{name}`"),
-            help: Some(format!("use one of: {}", choices.join(", "))),
-        })
+fn choose(what: &str, name: &str, choices: &[&'static str]) -> Result<&'static str> {
+    let found = choices.iter().copied().find(|choice| alike(choice, name));
+    found.ok_or_else(|| {
+        problem(format!("unknown {what} `{name}`"))
+            .with_help(format!("use one of: {}", choices.join(", ")))
+    })
 }
 
-fn capability(name: &str) -> Result<String, Problem> {
+fn capability(name: &str) -> Result<String> {
     // Parsing also knows the aliases that extensions gave to a capability.
     if let Ok(capability) = name.parse::<spirv::Capability>() {
         return Ok(format!("{capability:?}"));
     }
     let known = capability_names();
     let found = known.iter().find(|known| alike(known, name)).cloned();
-    found.ok_or_else(|| Problem::unknown("capability", name, known.iter().map(String::as_str)))
+    found.ok_or_else(|| unknown("capability", name, known.iter().map(String::as_str)))
 }
 
 /// The backend's name for a strategy, from that name or from spirv-builder's enum.
-fn panic_strategy(what: &str, value: &Value) -> Result<String, Problem> {
+fn panic_strategy(what: &str, value: &Value) -> Result<String> {
     const NAMES: &[&str] = PanicStrategy::NAMES;
+    const FIELDS: &[&str] = &["print-inputs", "print-backtrace"];
     match value {
         Value::String(name)
             if alike(name, "UNSOUND_DO_NOT_USE_UndefinedBehaviorViaUnreachable") =>
@@ -152,25 +137,19 @@ fn panic_strategy(what: &str, value: &Value) -> Result<String, Problem> {
             choose(what, variant, &["DebugPrintfThenExit"])?;
             let mut enabled = Vec::new();
             for (field, value) in fields {
-                let field = choose("field", field, &["print-inputs", "print-backtrace"])?;
-                let not_bool = || Problem {
-                    message: format!("`{field}` must be `true` or `false`, but is {value}"),
-                    help: None,
+                let field = choose("field", field, FIELDS)?;
+                let not_bool = || {
+                    problem(format!(
+                        "`{field}` must be `true` or `false`, but is {value}"
+                    ))
                 };
                 enabled.extend(value.as_bool().ok_or_else(not_bool)?.then_some(field));
             }
-            let suffix = |field: &str| {
-                if enabled.contains(&field) {
-                    field.replace("print-", "+")
-                } else {
-                    String::new()
-                }
-            };
-            Ok(format!(
-                "debug-printf{}{}",
-                suffix("print-inputs"),
-                suffix("print-backtrace")
-            ))
+            let mut name = "debug-printf".to_owned();
+            for field in FIELDS.iter().filter(|field| enabled.contains(field)) {
+                name += &field.replace("print-", "+");
+            }
+            Ok(name)
         }
     }
 }
