@@ -4,9 +4,11 @@
 //! this follows features and `cfg`s itself, and takes only the versions from cargo.
 
 use crate::config::settings::Settings;
+use crate::util::files;
 use cargo_metadata::cargo_platform::{Cfg, Platform};
-use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId};
+use cargo_metadata::{Dependency, DependencyKind, Metadata, Node, Package, PackageId, Target};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::path::Path;
 
 /// The proc macros of nearly every shader. They are known to read no files.
 const PURE_MACROS: [&str; 3] = [
@@ -41,24 +43,13 @@ pub(super) struct Reach<'a> {
 
 impl Graph {
     pub(super) fn new(mut metadata: Metadata) -> Self {
-        let packages = metadata
-            .packages
-            .iter()
-            .enumerate()
-            .map(|(index, package)| (package.id.clone(), index))
-            .collect();
-        let nodes = metadata
-            .resolve
-            .take()
-            .into_iter()
-            .flat_map(|resolve| resolve.nodes)
-            .map(|node| (node.id.clone(), node))
-            .collect();
+        let ids = metadata.packages.iter().map(|package| package.id.clone());
+        let nodes = metadata.resolve.take().into_iter().flat_map(|it| it.nodes);
         Self {
+            packages: ids.zip(0..).collect(),
+            nodes: nodes.map(|node| (node.id.clone(), node)).collect(),
             members: metadata.workspace_members.iter().cloned().collect(),
             metadata,
-            packages,
-            nodes,
         }
     }
 
@@ -128,20 +119,12 @@ impl Graph {
                     let (dependency, feature) = feature.split_once('/')?;
                     (dependency.trim_end_matches('?') == name).then(|| feature.to_owned())
                 });
-                let default = dependency
-                    .uses_default_features
-                    .then(|| "default".to_owned());
-                let requested = dependency
-                    .features
-                    .iter()
-                    .cloned()
-                    .chain(forwarded)
-                    .chain(default)
-                    .collect();
-                let is_macro = target
-                    .targets
-                    .iter()
-                    .any(cargo_metadata::Target::is_proc_macro);
+                let mut requested = dependency.features.clone();
+                requested.extend(forwarded);
+                if dependency.uses_default_features {
+                    requested.push("default".to_owned());
+                }
+                let is_macro = target.targets.iter().any(Target::is_proc_macro);
                 let next = (&target.id, for_host || is_macro);
                 if dependency.kind == DependencyKind::Normal
                     && !PURE_MACROS.contains(&target.name.as_str())
@@ -157,30 +140,19 @@ impl Graph {
 
     /// The package that cargo chose for a declared dependency.
     fn resolved(&self, from: &PackageId, dependency: &Dependency) -> Option<&Package> {
-        let edges = self
-            .nodes
-            .get(from)?
-            .deps
-            .iter()
-            .map(|edge| (edge, self.package(&edge.pkg)));
-        let same_name: Vec<_> = edges
-            .filter(|(_, package)| package.name.as_str() == dependency.name)
-            .collect();
-        let is_declared_so = |edge: &cargo_metadata::NodeDep| {
-            edge.dep_kinds
-                .iter()
-                .any(|kind| kind.kind == dependency.kind && kind.target == dependency.target)
-        };
-        let is_named_so =
-            |edge: &cargo_metadata::NodeDep, package: &Package| match &dependency.rename {
-                Some(rename) => edge.name == rename.replace('-', "_"),
-                None => library(package)
-                    .is_some_and(|library| library.name.replace('-', "_") == edge.name),
+        self.nodes.get(from)?.deps.iter().find_map(|edge| {
+            let package = self.package(&edge.pkg);
+            if package.name.as_str() != dependency.name {
+                return None;
+            }
+            let name = match &dependency.rename {
+                Some(rename) => rename,
+                None => &library(package)?.name,
             };
-        same_name
-            .into_iter()
-            .find(|(edge, package)| is_declared_so(edge) && is_named_so(edge, package))
-            .map(|(_, package)| package)
+            let is_declared_so = (edge.dep_kinds.iter())
+                .any(|kind| kind.kind == dependency.kind && kind.target == dependency.target);
+            (is_declared_so && edge.name == name.replace('-', "_")).then_some(package)
+        })
     }
 
     /// The shortest chain of dependencies of any kind from `root` to a package that is `wanted`.
@@ -243,12 +215,17 @@ impl<'a> Reach<'a> {
     }
 }
 
+/// The folder of the package's manifest.
+pub(crate) fn dir_of(package: &Package) -> &Path {
+    files::parent(package.manifest_path.as_std_path())
+}
+
 /// The package's library, unless it is a proc macro.
-pub(super) fn shader_library(package: &Package) -> Option<&cargo_metadata::Target> {
+pub(super) fn shader_library(package: &Package) -> Option<&Target> {
     library(package).filter(|library| !library.is_proc_macro())
 }
 
-fn library(package: &Package) -> Option<&cargo_metadata::Target> {
+fn library(package: &Package) -> Option<&Target> {
     package.targets.iter().find(|target| {
         target.is_lib()
             || target.is_rlib()
@@ -267,12 +244,9 @@ pub(super) fn requested_features(root: &Package, settings: &Settings) -> Vec<Str
         .iter()
         .map(|feature| feature.trim_start_matches(&own).to_owned())
         .collect();
-    features.extend(
-        root.features
-            .keys()
-            .filter(|_| settings.all_features)
-            .cloned(),
-    );
+    if settings.all_features {
+        features.extend(root.features.keys().cloned());
+    }
     features
 }
 
@@ -287,14 +261,7 @@ fn enable(package: &Package, features: &mut BTreeSet<String>, mut requested: Vec
             Some((name, _)) if !name.ends_with('?') => {
                 requested.extend([format!("dep:{name}"), name.to_owned()])
             }
-            _ => requested.extend(
-                package
-                    .features
-                    .get(&feature)
-                    .into_iter()
-                    .flatten()
-                    .cloned(),
-            ),
+            _ => requested.extend(package.features.get(&feature).cloned().unwrap_or_default()),
         }
         features.insert(feature);
     }
@@ -302,15 +269,10 @@ fn enable(package: &Package, features: &mut BTreeSet<String>, mut requested: Vec
 }
 
 fn target_cfgs(settings: &Settings, features: &[String]) -> Vec<Cfg> {
+    let triple = settings.target.triple();
     let fixed = [
         ("target_arch", "spirv"),
-        (
-            "target_env",
-            settings
-                .target
-                .triple()
-                .trim_start_matches("spirv-unknown-"),
-        ),
+        ("target_env", triple.trim_start_matches("spirv-unknown-")),
         ("target_os", "none"),
         ("target_vendor", "unknown"),
         ("target_endian", "little"),

@@ -245,7 +245,8 @@ impl Host {
     }
 }
 
-fn texts(list: Option<&Value>) -> impl Iterator<Item = &str> {
+/// The strings in a TOML array.
+pub(super) fn texts(list: Option<&Value>) -> impl Iterator<Item = &str> {
     (list.and_then(Value::as_array).into_iter().flatten()).filter_map(Value::as_str)
 }
 

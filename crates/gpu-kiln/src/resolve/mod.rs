@@ -10,18 +10,17 @@ pub(crate) mod shadow;
 mod variants;
 mod workspace;
 
+pub(crate) use graph::dir_of;
 pub(crate) use host::Host;
 pub use plan::Plan;
 pub(crate) use plan::{Dependency, RustGpu, Source};
-pub(crate) use rust_gpu::checkout_packages;
+pub(crate) use rust_gpu::{checkout_packages, package_name_in};
 pub(crate) use variants::{qualified, qualified_path};
 pub(crate) use workspace::find_start;
 
-use crate::config::settings;
-use crate::config::settings::{Layer, Settings};
+use crate::config::settings::{self, Layer, Settings};
 use crate::config::{self, Request};
-use crate::fingerprint;
-use crate::fingerprint::{Input, Snapshot};
+use crate::fingerprint::{self, Input, Snapshot};
 use crate::util::{Context, Error, ErrorKind, Event, Result, env};
 use planner::Planner;
 use std::path::Path;
@@ -52,15 +51,10 @@ pub(crate) fn plans(context: &Context, request: &Request) -> Result<Vec<Plan>> {
             (&request.variants, request.all_variants),
             &request.host_platforms,
         );
-        let places = (
-            &request.target_dir,
-            context.home_of(env::CARGO_HOME, ".cargo"),
-        );
-        fingerprint::remember(
-            context,
-            &("plans", selection, places, request.locked, &overrides),
-            compute,
-        )?
+        let cargo_home = context.home_of(env::CARGO_HOME, ".cargo");
+        let places = (&request.target_dir, cargo_home);
+        let key = ("plans", selection, places, request.locked, &overrides);
+        fingerprint::remember(context, &key, compute)?
     };
     warnings
         .iter()
@@ -87,23 +81,20 @@ fn resolve(
         }
     }
 
-    let selection = select::select(&workspace, request, &specs)?;
-    let mut planner = Planner::new(context, request, &workspace, overrides, selection.is_many)?;
+    let packages = select::select(&workspace, request, &specs)?;
+    let is_many = packages.len() > 1 || packages.iter().any(|(_, is_named)| !is_named);
+    let mut planner = Planner::new(context, request, &workspace, overrides, is_many)?;
     let mut plans = Vec::new();
-    for (package, is_named) in selection.packages {
+    for (package, is_named) in packages {
         plans.extend(planner.plans(package, is_named)?);
     }
     let declared = &planner.declared_variants;
-    if let Some(name) = request
-        .variants
-        .iter()
-        .find(|name| !declared.contains(*name))
-    {
+    if let Some(name) = request.variants.iter().find(|it| !declared.contains(*it)) {
         return Err(variants::unknown(name, declared).with_files(planner.read_manifests));
     }
     if plans.is_empty() {
         let root = workspace.root.dir().display();
-        return Err(Error::new(ErrorKind::Resolve, format!("none of the selected packages in `{root}` is a shader crate"))
+        return Err(error(format!("none of the selected packages in `{root}` is a shader crate"))
             .with_help("a shader crate is a `no_std` library that depends on `spirv-std`; name one with `-p`, or set `shader = true` in its `[package.metadata.rust-gpu.build]`"));
     }
 
@@ -114,13 +105,8 @@ fn resolve(
         .chain([workspace.lockfile.clone()]);
     let written: Vec<Input> = written.map(Input::File).collect();
     inputs.extend(planner.inputs);
-    inputs.extend(
-        plans
-            .iter()
-            .flat_map(|plan| &plan.manifests)
-            .cloned()
-            .map(Input::File),
-    );
+    let manifests = plans.iter().flat_map(|plan| &plan.manifests);
+    inputs.extend(manifests.cloned().map(Input::File));
     inputs.retain(|input| !written.contains(input));
     let mut snapshot = Snapshot::since(context, began, inputs);
     snapshot.merge(Snapshot::take(context, written));
@@ -139,4 +125,8 @@ fn default_selection(context: &Context, workspace: &Workspace) -> Result<Setting
         Layer::new()
     };
     Settings::merge(&[&package, &shared])
+}
+
+fn error(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Resolve, message)
 }

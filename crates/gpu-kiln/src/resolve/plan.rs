@@ -2,8 +2,7 @@
 
 use super::shadow::Shadow;
 use super::{qualified, qualified_path};
-use crate::config::settings;
-use crate::config::settings::Settings;
+use crate::config::settings::{self, Settings};
 use crate::fingerprint::{Input, LockedPackage};
 use crate::util::{files, text};
 use cargo_metadata::semver::Version;

@@ -1,17 +1,17 @@
 //! Makes the plans for one package.
 
-use super::graph::{Graph, Reach, requested_features, shader_library};
+use super::graph::{Graph, Reach, dir_of, requested_features, shader_library};
 use super::plan::{Dependency, LocalPackage, Plan};
 use super::rust_gpu::{backend_source, find_spirv_std};
 use super::shadow::{Shadow, Subject, Template};
 use super::variants::{self, Variants};
 use super::workspace::{Workspace, is_downloaded};
-use super::{Host, plan};
+use super::{Host, error, plan};
 use crate::cargo::config::Config;
 use crate::config::Request;
 use crate::config::settings::{Layer, Manifest, Platform, Settings};
 use crate::fingerprint::{Digests, Input, LockedPackage, Snapshot};
-use crate::util::{Context, Error, ErrorKind, Result, files, hash, text};
+use crate::util::{Context, Result, files, hash, text};
 use cargo_metadata::{DependencyKind, Package};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -106,34 +106,23 @@ impl<'a> Planner<'a> {
         mut settings: Settings,
     ) -> Result<Option<Plan>> {
         let (context, workspace) = (self.context, self.workspace);
-        let dir = files::parent(package.manifest_path.as_std_path());
+        let (name, dir) = (&package.name, dir_of(package));
         let is_required = is_named || settings.shader == Some(true);
         if !is_required && (settings.shader == Some(false) || !self.looks_like_a_shader(package)) {
             return Ok(None);
         }
         let library = shader_library(package).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Resolve,
-                format!(
-                    "`{}` has no library, so it is not a shader crate",
-                    package.name
-                ),
-            )
+            error(format!(
+                "`{name}` has no library, so it is not a shader crate"
+            ))
             .with_help("name the shader crate with `-p`, or build all of them with `--workspace`")
         })?;
-        if self.is_many {
+        if self.is_many
+            && let Some(given) = settings.given.get_mut("features")
+        {
             // As with cargo, a feature need only exist in one of several packages.
-            settings
-                .given
-                .entry("features".to_owned())
-                .and_modify(|given| {
-                    given.value = settings
-                        .features
-                        .iter()
-                        .filter(|feature| has_feature(package, feature))
-                        .cloned()
-                        .collect();
-                });
+            settings.features.retain(|it| has_feature(package, it));
+            given.value = settings.features.into();
             settings = Settings::merge(&[&settings.given])?;
         }
 
@@ -161,14 +150,10 @@ impl<'a> Planner<'a> {
             graph = workspace.with_all_features(context)?;
         }
         let root = graph.counterpart(package).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Resolve,
-                format!(
-                    "cargo resolved `{}` to another package than `{}`",
-                    package.name,
-                    dir.display()
-                ),
-            )
+            let dir = dir.display();
+            error(format!(
+                "cargo resolved `{name}` to another package than `{dir}`"
+            ))
         })?;
         let reach = graph.reach(root, &settings);
         let Some((spirv_std, route)) = find_spirv_std(graph, root, &reach, is_required)? else {
@@ -188,32 +173,16 @@ impl<'a> Planner<'a> {
         let mut manifests = vec![workspace.root.path.clone(), workspace.lockfile.clone()];
         manifests.extend(shadow.as_ref().map(Shadow::lockfile));
         manifests.extend(Config::load(context, config_dir).files);
-        manifests.extend(
-            local_packages
-                .iter()
-                .flat_map(|local| {
-                    [
-                        Some(local.dir.join("Cargo.toml")),
-                        local.root_manifest.clone(),
-                    ]
-                })
-                .flatten(),
-        );
+        let mut scripts = Vec::new();
+        for local in &local_packages {
+            manifests.push(local.dir.join("Cargo.toml"));
+            manifests.extend(local.root_manifest.clone());
+            scripts.push(Input::Exists(local.dir.join("build.rs")));
+        }
         manifests.sort();
         manifests.dedup();
-        let scripts: Vec<Input> = local_packages
-            .iter()
-            .map(|local| Input::Exists(local.dir.join("build.rs")))
-            .collect();
-        let state = Snapshot::take_once(
-            context,
-            manifests
-                .iter()
-                .cloned()
-                .map(Input::File)
-                .chain(scripts.clone()),
-            &mut self.digests,
-        );
+        let read = manifests.iter().cloned().map(Input::File);
+        let state = Snapshot::take_once(context, read.chain(scripts.clone()), &mut self.digests);
         self.inputs.extend(scripts);
 
         Ok(Some(Plan {
@@ -255,7 +224,7 @@ impl<'a> Planner<'a> {
         if let Some(platforms) = &request.host_platforms {
             return Some((platforms.clone(), &request.dir));
         }
-        let folder = files::name(files::parent(shader.manifest_path.as_std_path()));
+        let folder = files::name(dir_of(shader));
         let is_name = |text: &str| shader.name == text || Path::new(text).ends_with(folder);
         let hosts = graph.members().filter_map(|member| {
             let script = member.targets.iter().find(|it| it.is_custom_build())?;
@@ -265,7 +234,7 @@ impl<'a> Planner<'a> {
                 .push(Input::File(script.src_path.clone().into()));
             let text = fs_err::read_to_string(&script.src_path).ok()?;
             (member.id == shader.id || text.split('"').any(is_name)).then(|| {
-                let dir = files::parent(member.manifest_path.as_std_path());
+                let dir = dir_of(member);
                 let features = graph.features(&member.id).map(|it| ("feature", it));
                 let mut platforms = Host::around(dir).platforms("", features);
                 platforms.retain(|_| !text.contains("\"runs-on\""));
@@ -288,22 +257,18 @@ impl<'a> Planner<'a> {
         let subject = Subject {
             name: &package.name,
             version: &package.version,
-            dir: files::parent(package.manifest_path.as_std_path()),
+            dir: dir_of(package),
             source: package.source.as_ref().map(|source| source.repr.as_str()),
             features: requested_features(package, settings),
             default_features: settings.default_features,
         };
+        let workspace = self.workspace;
         let template = Template {
-            root: &self.workspace.root,
-            lockfile: &self.workspace.lockfile,
+            root: &workspace.root,
+            lockfile: &workspace.lockfile,
             for_old_cargo: false,
         };
-        Shadow::write(
-            self.context,
-            &self.workspace.target_dir,
-            &subject,
-            &template,
-        )
+        Shadow::write(self.context, &workspace.target_dir, &subject, &template)
     }
 
     /// The reached packages: those at a path, and the others.
@@ -311,7 +276,7 @@ impl<'a> Planner<'a> {
         let (mut local, mut downloaded) = (Vec::new(), Vec::new());
         let with_macros = reach.with_macros();
         for package in reach.packages().into_iter().map(|id| graph.package(id)) {
-            let dir = files::parent(package.manifest_path.as_std_path()).to_owned();
+            let dir = dir_of(package).to_owned();
             let name = package.name.to_string();
             match &package.source {
                 None => local.push(LocalPackage {
@@ -370,25 +335,13 @@ fn has_feature(package: &Package, feature: &str) -> bool {
 /// Cargo prunes a shadow's lockfile, so `--locked` cannot be left to it.
 fn check_locked(lockfile: &Path, dependencies: &[Dependency]) -> Result<()> {
     let locked = crate::cargo::lockfile::packages(lockfile);
-    let is_missing = |package: &&LockedPackage| {
-        !locked
-            .iter()
-            .any(|locked| locked.name == package.name && locked.version == package.version)
-    };
-    match dependencies
-        .iter()
-        .map(|dependency| &dependency.locked)
-        .find(is_missing)
-    {
-        None => Ok(()),
-        Some(package) => Err(Error::new(
-            ErrorKind::Resolve,
-            format!(
-                "`{}` does not lock `{} v{}`, and `--locked` was given",
-                lockfile.display(),
-                package.name,
-                package.version
-            ),
-        )),
+    for LockedPackage { name, version, .. } in dependencies.iter().map(|it| &it.locked) {
+        if !(locked.iter()).any(|it| it.name == *name && it.version == *version) {
+            return Err(error(format!(
+                "`{}` does not lock `{name} v{version}`, and `--locked` was given",
+                lockfile.display()
+            )));
+        }
     }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Which rust-gpu a shader crate means.
 
-use super::graph::{Graph, Reach};
+use super::error;
+use super::graph::{Graph, Reach, dir_of};
 use super::plan::{RustGpu, Source};
 use crate::config::settings::Settings;
 use crate::util::{Error, ErrorKind, Result, files};
@@ -20,34 +21,19 @@ pub(super) fn find_spirv_std(
         version: package.version.clone(),
         source: Source::of(
             package.source.as_ref().map(|source| source.repr.as_str()),
-            files::parent(package.manifest_path.as_std_path()),
+            dir_of(package),
         ),
     };
-    let names = |route: &[&Package]| {
-        route
-            .iter()
-            .map(|package| package.name.to_string())
-            .collect::<Vec<_>>()
-    };
+    let names = |route: &[&Package]| Vec::from_iter(route.iter().map(|it| it.name.to_string()));
     let show = |route: &[&Package]| {
-        format!(
-            "\n  {} {}",
-            names(route).join(" → "),
-            identity(route[route.len() - 1])
-        )
+        let last = identity(route[route.len() - 1]);
+        format!("\n  {} {last}", names(route).join(" → "))
     };
     let is_spirv_std = |package: &Package| package.name.as_str() == SPIRV_STD;
-    let found = reach
+    let routes: Vec<Vec<&Package>> = reach
         .for_target()
-        .filter(|id| is_spirv_std(graph.package(id)));
-    let routes: Vec<Vec<&Package>> = found
-        .map(|id| {
-            reach
-                .route(id)
-                .into_iter()
-                .map(|id| graph.package(id))
-                .collect()
-        })
+        .filter(|id| is_spirv_std(graph.package(id)))
+        .map(|id| reach.route(id).iter().map(|id| graph.package(id)).collect())
         .collect();
     let name = &root.name;
     match &routes[..] {
@@ -60,20 +46,16 @@ pub(super) fn find_spirv_std(
                 message += "\nthis path leads to it only for tests, build scripts, another platform or another feature:";
                 message += &show(&route);
             }
-            Err(Error::new(ErrorKind::Resolve, message).with_help(format!(
+            Err(error(message).with_help(format!(
                 "add it with `cargo add {SPIRV_STD} -p {name}`, or name the shader crate with `-p`"
             )))
         }
         _ => {
             let paths: String = routes.iter().map(|route| show(route)).collect();
-            Err(Error::new(
-                ErrorKind::Resolve,
-                format!(
-                    "`{name}` depends on {} versions of `{SPIRV_STD}`:{paths}",
-                    routes.len()
-                ),
-            )
-            .with_help("each needs its own compiler, so make these paths agree on one"))
+            let count = routes.len();
+            let message = format!("`{name}` depends on {count} versions of `{SPIRV_STD}`:{paths}");
+            Err(error(message)
+                .with_help("each needs its own compiler, so make these paths agree on one"))
         }
     }
 }
@@ -95,13 +77,14 @@ pub(super) fn backend_source(spirv_std: &RustGpu, settings: &Settings) -> Result
 
 /// The name and folder of each package beside `spirv_std`, in a checkout of rust-gpu.
 pub(crate) fn checkout_packages(spirv_std: &Path) -> Vec<(String, PathBuf)> {
-    let named = |dir: PathBuf| {
-        let manifest = files::read_toml(&dir.join("Cargo.toml")).ok()?;
-        let name = files::toml_at(&manifest, &["package", "name"])?.as_str()?;
-        Some((name.to_owned(), dir))
-    };
-    files::list(files::parent(spirv_std))
-        .into_iter()
-        .filter_map(named)
+    let dirs = files::list(files::parent(spirv_std)).into_iter();
+    dirs.filter_map(|dir| Some((package_name_in(&dir)?, dir)))
         .collect()
+}
+
+/// The name of the package in `dir`.
+pub(crate) fn package_name_in(dir: &Path) -> Option<String> {
+    let manifest = files::read_toml(&dir.join("Cargo.toml")).ok()?;
+    let name = files::toml_at(&manifest, &["package", "name"])?.as_str()?;
+    Some(name.to_owned())
 }

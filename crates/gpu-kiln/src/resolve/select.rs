@@ -1,38 +1,29 @@
 //! Which packages a request means.
 
+use super::error;
 use super::workspace::Workspace;
 use crate::config::Request;
-use crate::util::{Error, ErrorKind, Result, files, text};
+use crate::util::{Result, files, text};
 use cargo_metadata::Package;
 
-/// The selected packages.
-pub(super) struct Selection<'a> {
-    /// Each package, and whether it was named, as opposed to selected by a glob or `--workspace`.
-    pub packages: Vec<(&'a Package, bool)>,
-    pub is_many: bool,
-}
-
+/// Each selected package, and whether it was named, as opposed to selected by a glob or `--workspace`.
 pub(super) fn select<'a>(
     workspace: &'a Workspace,
     request: &Request,
     specs: &[String],
-) -> Result<Selection<'a>> {
+) -> Result<Vec<(&'a Package, bool)>> {
     let graph = &workspace.graph;
     let is_start = |package: &&Package| {
         files::real(package.manifest_path.as_std_path()) == files::real(&workspace.start)
     };
-    let mut packages: Vec<(&Package, bool)> = Vec::new();
+    let members = || graph.members().map(|package| (package, false));
+    let mut packages = Vec::new();
     if request.workspace {
-        packages.extend(graph.members().map(|package| (package, false)));
+        packages.extend(members());
     } else if !specs.is_empty() {
         for spec in specs {
-            if spec.contains(['*', '?', '[']) {
-                packages.extend(
-                    graph
-                        .members()
-                        .filter(|package| matches(spec, &package.name))
-                        .map(|package| (package, false)),
-                );
+            if is_glob(spec) {
+                packages.extend(members().filter(|(package, _)| matches(spec, &package.name)));
             } else {
                 packages.push((find(workspace, spec)?, true));
             }
@@ -41,25 +32,15 @@ pub(super) fn select<'a>(
         packages.push((own, true));
     } else {
         let defaults = &graph.metadata.workspace_default_members;
-        let is_default =
-            |package: &&Package| !defaults.is_available() || defaults.contains(&package.id);
-        packages.extend(
-            graph
-                .members()
-                .filter(is_default)
-                .map(|package| (package, false)),
-        );
+        let is_default = |id| !defaults.is_available() || defaults.contains(id);
+        packages.extend(members().filter(|(package, _)| is_default(&package.id)));
     }
-    packages.retain(|(package, _)| {
-        !request
-            .exclude
-            .iter()
-            .any(|pattern| matches(pattern, &package.name))
-    });
+    for pattern in &request.exclude {
+        packages.retain(|(package, _)| !matches(pattern, &package.name));
+    }
     packages.sort_by_key(|(package, is_named)| (&package.name, &package.id, !is_named));
     packages.dedup_by_key(|(package, _)| package.id.clone());
-    let is_many = packages.len() > 1 || packages.iter().any(|(_, is_named)| !is_named);
-    Ok(Selection { packages, is_many })
+    Ok(packages)
 }
 
 /// The member, or else the dependency, that `name` or `name@version` means.
@@ -79,36 +60,28 @@ fn find<'a>(workspace: &'a Workspace, spec: &str) -> Result<&'a Package> {
         [only] => Ok(only),
         [] => {
             let root = workspace.root.dir().display();
-            let error = Error::new(
-                ErrorKind::Resolve,
-                format!(
-                    "no package `{spec}` is a member or a dependency of the workspace at `{root}`"
-                ),
-            );
-            let nearest = text::nearest(
-                name,
-                graph
-                    .metadata
-                    .packages
-                    .iter()
-                    .map(|package| package.name.as_str()),
-            );
-            Err(nearest.into_iter().fold(error, |error, nearest| {
-                error.with_help(format!("did you mean `{nearest}`?"))
-            }))
+            let missing = error(format!(
+                "no package `{spec}` is a member or a dependency of the workspace at `{root}`"
+            ));
+            let names = graph.metadata.packages.iter().map(|it| it.name.as_str());
+            Err(match text::nearest(name, names) {
+                Some(nearest) => missing.with_help(format!("did you mean `{nearest}`?")),
+                None => missing,
+            })
         }
         _ => {
             let specs: Vec<String> = found
                 .iter()
                 .map(|package| format!("{name}@{}", package.version))
                 .collect();
-            Err(Error::new(
-                ErrorKind::Resolve,
-                format!("several packages are named `{spec}`"),
-            )
-            .with_help(format!("use one of: {}", specs.join(", "))))
+            Err(error(format!("several packages are named `{spec}`"))
+                .with_help(format!("use one of: {}", specs.join(", "))))
         }
     }
+}
+
+pub(super) fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?', '['])
 }
 
 /// Whether `name` matches a glob. An invalid pattern matches nothing.

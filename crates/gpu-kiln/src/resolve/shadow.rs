@@ -51,12 +51,9 @@ impl Shadow {
         }
         let seed = hash::key(&lockfile);
         let manifest = manifest(subject, template.root).to_string();
-        let name = format!(
-            "{}-{}",
-            subject.name,
-            hash::key(&(&manifest, template.for_old_cargo))
-        );
-        crate::cargo::create_target_dir(target_dir)?;
+        let key = hash::key(&(&manifest, template.for_old_cargo));
+        let name = format!("{}-{key}", subject.name);
+        cargo::create_target_dir(target_dir)?;
         let shadow = Self {
             dir: target_dir.join("gpu-kiln").join("shadows").join(name),
         };
@@ -87,14 +84,10 @@ impl Shadow {
     }
 
     pub(super) fn resolve(&self, context: &Context, config_dir: &Path) -> Result<Graph> {
-        let mut cargo = cargo::host(context)?;
-        cargo::lockfile::keep_beside(
-            context,
-            cargo.current_dir(config_dir),
-            config_dir,
-            &self.manifest(),
-        );
-        cargo::metadata(context, cargo, &self.manifest(), &[]).map(Graph::new)
+        let (mut cargo, manifest) = (cargo::host(context)?, self.manifest());
+        cargo.current_dir(config_dir);
+        cargo::lockfile::keep_beside(context, &mut cargo, config_dir, &manifest);
+        cargo::metadata(context, cargo, &manifest, &[]).map(Graph::new)
     }
 }
 
@@ -126,19 +119,13 @@ fn manifest(subject: &Subject<'_>, root: &Manifest) -> toml::Table {
         path = "lib.rs"
         [workspace]
     };
-    manifest.insert(
-        "dependencies".to_owned(),
-        toml::Table::from_iter([(subject.name.to_owned(), dependency.into())]).into(),
-    );
-    manifest.insert(
-        "patch".to_owned(),
-        cargo::patches_of(&root.table, root.dir()).into(),
-    );
-    manifest.extend(
-        root.table
-            .get("profile")
-            .map(|profiles| ("profile".to_owned(), profiles.clone())),
-    );
+    let dependencies = toml::Table::from_iter([(subject.name.to_owned(), dependency.into())]);
+    manifest.insert("dependencies".to_owned(), dependencies.into());
+    let patches = cargo::patches_of(&root.table, root.dir());
+    manifest.insert("patch".to_owned(), patches.into());
+    if let Some(profiles) = root.table.get("profile") {
+        manifest.insert("profile".to_owned(), profiles.clone());
+    }
     manifest
 }
 

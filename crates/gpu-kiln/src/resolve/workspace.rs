@@ -1,13 +1,17 @@
 //! Finds and resolves the workspace that a request starts in.
 
-use super::graph::Graph;
+use super::error;
+use super::graph::{Graph, dir_of};
+use super::host::texts;
+use super::select::is_glob;
 use super::shadow::{Shadow, Subject, Template};
 use crate::cargo;
 use crate::cargo::config::Config;
 use crate::config::Request;
 use crate::config::settings::Manifest;
 use crate::fingerprint::Input;
-use crate::util::{Context, Error, ErrorKind, Result, env, files};
+use crate::util::{Context, Result, env, files, hash};
+use cargo_metadata::semver::Version;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
@@ -42,15 +46,9 @@ impl Workspace {
         }
         let (graph, is_resolved) = match metadata(context, start, &[]) {
             Ok(graph) => (graph, true),
-            Err(error)
-                if RECOVERABLE
-                    .iter()
-                    .any(|text| error.to_string().contains(text)) =>
-            {
-                (
-                    metadata(context, start, &["--no-deps"]).map_err(|_| error)?,
-                    false,
-                )
+            Err(error) if RECOVERABLE.iter().any(|it| error.to_string().contains(it)) => {
+                let members_only = metadata(context, start, &["--no-deps"]);
+                (members_only.map_err(|_| error)?, false)
             }
             Err(error) => {
                 return Err(error.with_files(dir.ancestors().map(|dir| dir.join("Cargo.toml"))));
@@ -88,20 +86,14 @@ impl Workspace {
                 .and_then(toml::Value::as_str)
                 .unwrap_or_default()
         };
-        let (name, version) = (
-            field("name").to_owned(),
-            field("version")
-                .parse()
-                .unwrap_or(cargo_metadata::semver::Version::new(0, 0, 0)),
-        );
+        let name = field("name").to_owned();
+        let version = field("version").parse().unwrap_or(Version::new(0, 0, 0));
 
         let in_download = request.dir.starts_with(own.dir());
         let target_dir = request.target_dir.clone().unwrap_or_else(|| {
             if in_download {
-                std::env::temp_dir().join(format!(
-                    "gpu-kiln-{}",
-                    crate::util::hash::key(&(&context.cache_dir, start))
-                ))
+                let key = hash::key(&(&context.cache_dir, start));
+                std::env::temp_dir().join(format!("gpu-kiln-{key}"))
             } else {
                 request.dir.join("target")
             }
@@ -165,29 +157,17 @@ impl Workspace {
 
     /// All that decides which packages exist and how they resolve, apart from the lockfile.
     pub(super) fn inputs(&self, context: &Context) -> Vec<Input> {
-        let mut inputs: Vec<Input> = Config::load(context, &self.config_dir)
-            .files
-            .into_iter()
-            .map(Input::File)
-            .collect();
-        inputs.extend(
-            files::parent(&self.start)
-                .ancestors()
-                .map(|dir| Input::File(dir.join("Cargo.toml"))),
-        );
+        let config = Config::load(context, &self.config_dir);
+        let mut inputs = Vec::from_iter(config.files.into_iter().map(Input::File));
+        let above = files::parent(&self.start).ancestors();
+        inputs.extend(above.map(|dir| Input::File(dir.join("Cargo.toml"))));
         inputs.push(Input::File(self.root.path.clone()));
         inputs.push(Input::Variable(
             env::CARGO_RESOLVER_LOCKFILE_PATH.to_owned(),
         ));
-        for package in self
-            .graph
-            .metadata
-            .packages
-            .iter()
-            .filter(|package| package.source.is_none())
-        {
-            let dir = files::parent(package.manifest_path.as_std_path());
-            if !dir.starts_with(&self.target_dir) {
+        for package in &self.graph.metadata.packages {
+            let dir = dir_of(package);
+            if package.source.is_none() && !dir.starts_with(&self.target_dir) {
                 inputs.push(Input::File(dir.join("Cargo.toml")));
                 inputs.extend(
                     ["build.rs", "src/lib.rs", "src/main.rs"]
@@ -195,26 +175,15 @@ impl Workspace {
                 );
             }
         }
-        let patterns = files::toml_at(&self.root.table, &["workspace", "members"])
-            .and_then(toml::Value::as_array);
-        for pattern in patterns
-            .into_iter()
-            .flatten()
-            .filter_map(toml::Value::as_str)
-        {
+        let patterns = texts(files::toml_at(&self.root.table, &["workspace", "members"]));
+        for pattern in patterns.filter(|pattern| is_glob(pattern)) {
             // A new package can appear in any folder that the glob passes through.
             let mut dirs = vec![self.root.dir().to_owned()];
-            for part in pattern
-                .split('/')
-                .filter(|_| pattern.contains(['*', '?', '[']))
-            {
-                if part.contains(['*', '?', '[']) {
+            for part in pattern.split('/') {
+                if is_glob(part) {
                     inputs.extend(dirs.iter().cloned().map(Input::Members));
-                    dirs = dirs
-                        .iter()
-                        .flat_map(|dir| files::list(dir))
-                        .filter(|dir| dir.is_dir())
-                        .collect();
+                    dirs = dirs.iter().flat_map(|dir| files::list(dir)).collect();
+                    dirs.retain(|dir| dir.is_dir());
                 } else {
                     dirs.iter_mut().for_each(|dir| dir.push(part));
                     inputs.extend(dirs.iter().map(|dir| Input::Exists(dir.join("Cargo.toml"))));
@@ -238,21 +207,17 @@ pub(crate) fn find_start(request: &Request) -> Result<PathBuf> {
     };
     match found {
         Some(path) if path.is_file() => Ok(files::real(files::parent(&path)).join(files::name(&path))),
-        Some(path) => Err(Error::new(ErrorKind::Resolve, format!("the manifest `{}` does not exist", path.display())).with_files([path])),
-        None => Err(Error::new(ErrorKind::Resolve, format!("there is no `Cargo.toml` in `{}` or any folder above it", request.dir.display()))
+        Some(path) => Err(error(format!("the manifest `{}` does not exist", path.display())).with_files([path])),
+        None => Err(error(format!("there is no `Cargo.toml` in `{}` or any folder above it", request.dir.display()))
             .with_help("run this in a shader crate, name one with `--shader-crate`, or start one with `cargo gpu new`")),
     }
 }
 
 /// Whether cargo unpacked or vendored the package in `dir`.
 pub(super) fn is_downloaded(context: &Context, dir: &Path) -> bool {
-    let in_home = dir.starts_with(files::real(
-        &context.home_of(env::CARGO_HOME, ".cargo").join("registry"),
-    ));
-    let in_checkout = dir.starts_with(files::real(
-        &context.home_of(env::CARGO_HOME, ".cargo").join("git"),
-    ));
-    in_home || in_checkout || dir.join(".cargo-checksum.json").exists()
+    let home = context.home_of(env::CARGO_HOME, ".cargo");
+    let is_in = |folder| dir.starts_with(files::real(&home.join(folder)));
+    is_in("registry") || is_in("git") || dir.join(".cargo-checksum.json").exists()
 }
 
 fn metadata(context: &Context, manifest: &Path, flags: &[&str]) -> Result<Graph> {
@@ -262,26 +227,18 @@ fn metadata(context: &Context, manifest: &Path, flags: &[&str]) -> Result<Graph>
     cargo
         .current_dir(dir)
         .envs(moved.map(|path| (env::CARGO_RESOLVER_LOCKFILE_PATH, path)));
-    let flags: Vec<&str> = flags
-        .iter()
-        .copied()
-        .chain(context.options.locked.then_some("--locked"))
-        .collect();
+    let mut flags = flags.to_vec();
+    flags.extend(context.options.locked.then_some("--locked"));
     cargo::metadata(context, cargo, manifest, &flags).map(Graph::new)
 }
 
 /// Resolver 1 turns on the host's `std` features for SPIR-V too.
 fn uses_resolver_1(root: &Manifest) -> bool {
     let text = |path: &[&str]| files::toml_at(&root.table, path).and_then(toml::Value::as_str);
-    let edition = || {
-        text(&["package", "edition"]).or_else(|| {
-            root.table
-                .get("package")
-                .and(text(&["workspace", "package", "edition"]))
-        })
-    };
+    let inherited = text(&["workspace", "package", "edition"]);
+    let edition = text(&["package", "edition"]).or(root.table.get("package").and(inherited));
     match text(&["workspace", "resolver"]).or_else(|| text(&["package", "resolver"])) {
         Some(resolver) => resolver == "1",
-        None => edition().is_none_or(|edition| edition < "2021"),
+        None => edition.is_none_or(|edition| edition < "2021"),
     }
 }
