@@ -138,12 +138,8 @@ pub(super) fn declaration_of(
             }
             seen.push(word);
             if let Some(item) = project.item("struct", word) {
-                queue.extend(
-                    item.members()
-                        .into_iter()
-                        .rev()
-                        .map(|field| (item.file, field)),
-                );
+                let fields = item.members().into_iter().rev();
+                queue.extend(fields.map(|field| (item.file, field)));
             } else if let Some(item) = project.item("enum", word).filter(|_| scalar == "u8")
                 && !(item.attributes.iter().copied().flatten()).any(|token| token.text == "repr")
             {

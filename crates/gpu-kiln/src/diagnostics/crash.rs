@@ -19,7 +19,7 @@ pub(super) fn as_one(diagnostics: &[Diagnostic], project: &Project) -> Vec<Diagn
     let function = (diagnostics.iter()).find_map(|it| it.message.strip_prefix(MARK));
     if let Some(function) = function.filter(|name| !name.is_empty()) {
         let stack = format!("Stack:\n{function}");
-        (crash.children).push(render::diagnostic(DiagnosticLevel::Note, &stack, None));
+        crash.children.push(render::note(&stack, None));
     }
     // A plain panic has no diagnostic. Its message is the line after its place.
     if crash.message.starts_with(MARK) {

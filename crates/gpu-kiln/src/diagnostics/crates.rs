@@ -98,17 +98,12 @@ fn without_std(error: &RawError<'_>, project: &Project) -> Advice {
     let features = package.map_or(&[][..], |package| &package.features);
     let has_switch = route.len() > 1 && features.iter().any(|feature| feature == needed);
 
-    let advice = Advice::new(format!(
-        "`{name}` needs `{needed}`, which shaders do not have"
-    ));
-    let names: Vec<&str> = route.iter().map(|package| &*package.name).collect();
-    let advice = match names.len() {
-        0 | 1 => advice,
-        _ => advice.with_note(format!(
-            "the shader depends on it through {}",
-            names.join(" -> ")
-        )),
-    };
+    let title = format!("`{name}` needs `{needed}`, which shaders do not have");
+    let mut advice = Advice::new(title);
+    if route.len() > 1 {
+        let names = Vec::from_iter(route.iter().map(|package| &*package.name)).join(" -> ");
+        advice = advice.with_note(format!("the shader depends on it through {names}"));
+    }
     if is_own && !has_switch {
         return if is_implicit {
             let first_line = root.map(|root| root.span(0..root.text.len()));

@@ -32,10 +32,9 @@ impl Needs {
         let line = error.message.lines().next().unwrap_or_default();
         let is_from_backend = error.code().is_empty() && is_error(error.diagnostic);
         if is_debug_printf(error) {
-            let extension = Some(NON_SEMANTIC.to_owned());
             return Self {
-                extension,
-                ..Self::default()
+                capability: None,
+                extension: Some(NON_SEMANTIC.to_owned()),
             };
         }
         let asks = [
@@ -176,16 +175,11 @@ fn without_bytes(error: &RawError<'_>, declaration: Option<&DiagnosticSpan>) -> 
 fn setting_for(all: &[RawError<'_>], project: &Project) -> String {
     let errors = all.iter().filter(|error| language::advise(error).is_none());
     let needs = Vec::from_iter(errors.map(|error| Needs::of(error).without_set(project)));
-    let capabilities = needs
-        .iter()
-        .filter_map(|it| it.capability.clone())
-        .collect();
-    let extensions = needs.iter().filter_map(|it| it.extension.clone()).collect();
+    let capabilities = needs.iter().filter_map(|it| it.capability.clone());
+    let extensions = needs.iter().filter_map(|it| it.extension.clone());
     let capabilities = edit("capabilities", &project.capabilities, capabilities, project);
-    match (
-        capabilities,
-        edit("extensions", &project.extensions, extensions, project),
-    ) {
+    let extensions = edit("extensions", &project.extensions, extensions, project);
+    match (capabilities, extensions) {
         (Some((first, place)), Some((second, other))) if place == other => {
             format!("set {first} and {second} {place}")
         }
@@ -201,7 +195,7 @@ fn setting_for(all: &[RawError<'_>], project: &Project) -> String {
 fn edit(
     key: &str,
     setting: &ListSetting,
-    more: Vec<String>,
+    more: impl Iterator<Item = String>,
     project: &Project,
 ) -> Option<(String, String)> {
     let mut values = setting.values.clone();

@@ -133,9 +133,6 @@ fn warning(item: &Item<'_>, style: Style) -> Diagnostic {
     };
     let title = format!("the entry point `{path}` is left out of the shader");
     let mut warning = render::diagnostic(DiagnosticLevel::Warning, &title, Some(&item.span()));
-    warning.children = vec![
-        render::diagnostic(DiagnosticLevel::Note, note, None),
-        render::diagnostic(DiagnosticLevel::Help, help, None),
-    ];
+    warning.children = vec![render::note(note, None), render::help(help)];
     render::rendered(warning, style)
 }

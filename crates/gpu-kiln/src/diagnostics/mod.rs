@@ -45,10 +45,10 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use raw::RawError;
 
 /// What a rule has to say about an error.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Advice {
     /// Replaces the compiler's message, which becomes a note.
-    title: Option<String>,
+    title: String,
     /// Replaces the user's line that the error names, if it names any.
     span: Option<DiagnosticSpan>,
     notes: Vec<String>,
@@ -71,7 +71,7 @@ enum Extent {
 impl Advice {
     fn new(title: impl Into<String>) -> Self {
         Self {
-            title: Some(title.into()),
+            title: title.into(),
             ..Self::default()
         }
     }
@@ -113,10 +113,7 @@ impl Finding<'_> {
         let (Some(own), Some(others)) = (&self.advice, &other.advice) else {
             return self.error.diagnostic == other.error.diagnostic;
         };
-        let has_same_title = match (&own.title, &others.title) {
-            (None, None) => self.error.message == other.error.message,
-            (own, others) => own == others,
-        };
+        let has_same_title = own.title == others.title;
         let (overlaps, shares_an_end) = match (self.span(), other.span()) {
             (Some(a), Some(b)) if a.file_name == b.file_name => (
                 a.byte_start <= b.byte_end && b.byte_start <= a.byte_end,
@@ -171,10 +168,7 @@ pub(crate) fn explain(diagnostics: &[Diagnostic], project: &Project) -> Vec<Diag
             }
         }
     }
-    let rewrite = |finding: &Finding<'_>| {
-        let rewritten = finding.error.rewrite(finding.advice.as_ref(), project);
-        rewritten.unwrap_or_else(|| finding.error.diagnostic.clone())
-    };
+    let rewrite = |finding: &Finding<'_>| finding.error.rewrite(finding.advice.as_ref(), project);
     findings.iter().map(rewrite).collect()
 }
 

@@ -36,14 +36,8 @@ impl Notice<'_> {
             false => DiagnosticLevel::Warning,
         };
         let mut diagnostic = render::diagnostic(level, self.title, span.as_ref());
-        let notes = self
-            .notes
-            .iter()
-            .map(|note| (DiagnosticLevel::Note, &note[..]));
-        let children = notes.chain([(DiagnosticLevel::Help, self.help)]);
-        diagnostic.children = children
-            .map(|(level, text)| render::diagnostic(level, text, None))
-            .collect();
+        let notes = self.notes.iter().map(|note| render::note(note, None));
+        diagnostic.children = notes.chain([render::help(self.help)]).collect();
         render::rendered(diagnostic, style)
     }
 }

@@ -1,7 +1,7 @@
 //! An error as the compiler gave it: what the rules match on, and how advice is added to it.
 
 use super::project::{Project, segments};
-use super::render::{self, location, primary_span};
+use super::render::{self, location, note, primary_span};
 use super::source::flat;
 use super::{Advice, Extent, is_error, validator};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
@@ -100,25 +100,24 @@ impl<'a> RawError<'a> {
         (self.library_frames().iter()).any(|frame| frame.function.contains(part))
     }
 
-    /// The error with `advice`, at the user's line. `None` if there is nothing to change.
-    pub(super) fn rewrite(&self, advice: Option<&Advice>, project: &Project) -> Option<Diagnostic> {
+    /// The error with `advice`, at the user's line.
+    pub(super) fn rewrite(&self, advice: Option<&Advice>, project: &Project) -> Diagnostic {
         let original = primary_span(self.diagnostic);
         let advised = advice.and_then(|advice| advice.span.as_ref());
         let span = advised.or(self.own_span.as_ref()).or(original);
         if advice.is_none() && span == original && self.message == self.diagnostic.message {
-            return None;
+            return self.diagnostic.clone();
         }
-        let note = |text: &str, span| render::diagnostic(DiagnosticLevel::Note, text, span);
-        let title = advice.and_then(|advice| advice.title.as_deref());
+        let title = advice.map_or(self.message, |advice| &advice.title);
         let level = advice.map_or(self.diagnostic.level, |_| DiagnosticLevel::Error);
-        let mut result = render::diagnostic(level, title.unwrap_or(self.message), span);
+        let mut result = render::diagnostic(level, title, span);
         result.code.clone_from(&self.diagnostic.code);
         let moved_from = original.filter(|original| Some(*original) != span);
 
         let Some(advice) = advice else {
             (result.children).extend(moved_from.map(|span| note("it arises", Some(span))));
             result.children.extend(self.diagnostic.children.clone());
-            return Some(render::rendered(result, project.style));
+            return render::rendered(result, project.style);
         };
         (result.children).extend(advice.notes.iter().map(|text| note(text, None)));
         // General advice explains little, so the compiler's details stay.
@@ -126,12 +125,11 @@ impl<'a> RawError<'a> {
             Extent::Fallback => self.message.trim_end(),
             _ => self.summary(),
         };
-        let cause = title.map(|_| format!("the compiler says: {said}"));
+        let cause = format!("the compiler says: {said}");
         if let Some(frame) = self.library_frames().last() {
-            let lead = cause.map_or("it arises".to_owned(), |cause| cause + ",");
-            let text = format!("{lead} in `{}`", short_name(frame.function));
+            let text = format!("{cause}, in `{}`", short_name(frame.function));
             result.children.push(note(&text, None));
-        } else if let Some(cause) = cause {
+        } else {
             let span = moved_from.filter(|span| project.is_own(span));
             result.children.push(note(&cause, span));
         }
@@ -143,9 +141,8 @@ impl<'a> RawError<'a> {
                 result.children.push(note(&text, frame.span));
             }
         }
-        let help = |text: &String| render::diagnostic(DiagnosticLevel::Help, text, None);
-        result.children.extend(advice.help.iter().map(help));
-        Some(render::rendered(result, project.style))
+        (result.children).extend(advice.help.iter().map(|text| render::help(text)));
+        render::rendered(result, project.style)
     }
 
     /// The first line of the message. That of a crash starts with a place in the compiler's source.

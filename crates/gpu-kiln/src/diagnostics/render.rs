@@ -30,6 +30,14 @@ pub(super) fn diagnostic(
     from_json(json!({ "level": level, "message": message, "spans": spans, "children": [] }))
 }
 
+pub(super) fn note(message: &str, span: Option<&DiagnosticSpan>) -> Diagnostic {
+    diagnostic(DiagnosticLevel::Note, message, span)
+}
+
+pub(super) fn help(message: &str) -> Diagnostic {
+    diagnostic(DiagnosticLevel::Help, message, None)
+}
+
 pub(super) fn primary_span(diagnostic: &Diagnostic) -> Option<&DiagnosticSpan> {
     diagnostic.spans.iter().find(|span| span.is_primary)
 }

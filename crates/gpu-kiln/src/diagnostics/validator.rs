@@ -38,13 +38,8 @@ pub(super) fn is_repeat(error: &RawError<'_>, all: &[RawError<'_>]) -> bool {
 /// The user's code behind the instruction that the message ends with.
 pub(super) fn locate(error: &RawError<'_>, project: &Project) -> Option<DiagnosticSpan> {
     let module = failed_module(error.diagnostic)?;
-    let printed: Vec<&str> = error
-        .message
-        .trim()
-        .lines()
-        .last()?
-        .split_whitespace()
-        .collect();
+    let last_line = error.message.trim().lines().last()?;
+    let printed: Vec<&str> = last_line.split_whitespace().collect();
     let (opcode, operands) = match printed[..] {
         // Only an entry point's parameters become global variables, and they keep their names.
         [name, "=", "OpVariable", ..] | ["OpDecorate", name, ..] => {
@@ -77,12 +72,8 @@ pub(super) fn locate(error: &RawError<'_>, project: &Project) -> Option<Diagnost
         _ if opcode.starts_with("OpAtomic") => &["atomic_"],
         _ => &[],
     };
-    Some(
-        project
-            .file(&span.file_name)?
-            .next_word(span.line_start, names)
-            .unwrap_or(span),
-    )
+    let file = project.file(&span.file_name)?;
+    file.next_word(span.line_start, names).or(Some(span))
 }
 
 /// An instruction, as its function and its index there.

@@ -14,8 +14,8 @@ pub(super) struct Repair<'a> {
     project: &'a Project,
     /// The new definition of each struct that changes.
     structs: Vec<String>,
-    /// How to index the arrays that were packed.
-    remarks: Vec<String>,
+    /// How to index the arrays that were packed. Each remark starts a new line.
+    remarks: String,
 }
 
 /// A type as it should be.
@@ -39,7 +39,7 @@ impl<'a> Repair<'a> {
             rules,
             project,
             structs: Vec::new(),
-            remarks: Vec::new(),
+            remarks: String::new(),
         };
         let borrow = if written.starts_with("&mut") {
             "&mut "
@@ -49,11 +49,7 @@ impl<'a> Repair<'a> {
         let fixed = repair.fix(name, "", ty, false)?;
         let parameter = fixed.text.map(|text| format!("{name}: {borrow}{text}"));
         let code: Vec<String> = repair.structs.into_iter().chain(parameter).collect();
-        let remarks: String = repair
-            .remarks
-            .iter()
-            .map(|remark| format!("\n{remark}"))
-            .collect();
+        let remarks = repair.remarks;
         (!code.is_empty()).then(|| format!("this layout works:\n{}{remarks}", code.join("\n")))
     }
 
@@ -75,12 +71,11 @@ impl<'a> Repair<'a> {
                 (None, self.fix_struct(name, fields, alignment)?)
             }
             Type::Struct { name, .. } if self.rules.check(ty, 0, self.project).is_some() => {
-                let size = match segments(name).pop()?.as_str() {
-                    "Mat3" => 48,
-                    "Affine3" => 64,
+                match segments(name).pop()?.as_str() {
+                    "Mat3" => (Some("Mat3A".to_owned()), 48),
+                    "Affine3" => (Some("Affine3A".to_owned()), 64),
                     _ => return None,
-                };
-                (Some(format!("{}A", segments(name).pop()?)), size)
+                }
             }
             Type::Struct { .. } => {
                 let natural = Rules {
@@ -114,9 +109,8 @@ impl<'a> Repair<'a> {
             }
             Type::Scalar { scalar } if scalar.size() == 4 => {
                 length = length.map(|length| length.div_ceil(4));
-                (self.remarks).push(format!(
-                    "and `{name}[i]` becomes `{name}[i / 4].to_array()[i % 4]`"
-                ));
+                self.remarks +=
+                    &format!("\nand `{name}[i]` becomes `{name}[i / 4].to_array()[i % 4]`");
                 Fixed {
                     text: Some(vector_of_4(*scalar)?),
                     size: 16,
@@ -152,11 +146,9 @@ impl<'a> Repair<'a> {
                 .by_ref()
                 .filter(|name| members.iter().all(|member| member.name.text != *name));
             let count = to.saturating_sub(round_up(from, 4)) / 4;
-            lines.extend(
-                unused
-                    .take(count as usize)
-                    .map(|name| format!("{}{name}: u32", visibility(&members[0]))),
-            );
+            for name in unused.take(count as usize) {
+                lines.push(format!("{}{name}: u32", visibility(&members[0])));
+            }
             count > 0
         };
         let mut free_from = 0;
@@ -176,11 +168,8 @@ impl<'a> Repair<'a> {
                     _ => end,
                 };
             }
-            lines.push(format!(
-                "{}{}: {text}",
-                visibility(member),
-                member.name.text
-            ));
+            let name = &member.name.text;
+            lines.push(format!("{}{name}: {text}", visibility(member)));
         }
         let size = round_up(end, alignment);
         has_changed |= pad(&mut lines, end, size);
