@@ -1,60 +1,43 @@
 //! Compiles the backend from source.
 
-use super::helper_build::{HelperBuild, Product};
+use super::helper_build::HelperBuild;
 use super::profiles::BIND_OWN_SYMBOLS;
 use super::release::BACKEND;
 use super::{Recipe, Tools, test_load};
-use crate::cache::Area;
-use crate::cache::Entry;
+use crate::cache::{Area, Entry};
 use crate::cargo::Environment;
 use crate::config::settings::SpirvTools;
-use crate::shim::{Shim, program};
+use crate::shim::{OPTIMISED, Shim, program};
 use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, env, files, hash, process};
 use cargo_metadata::Artifact;
 use std::path::Path;
 
 /// Builds the backend as the file `library`. With `rebuild`, cargo's earlier one is not taken.
 pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Result<()> {
-    let Tools {
-        context,
-        plan,
-        toolchain,
-        release,
-        ..
-    } = *tools;
-    if !toolchain.has_compiler_crates() {
-        return Err(Error::new(
-            ErrorKind::Toolchain,
-            format!(
-                "the toolchain `{}` has no `rustc-dev` component",
-                toolchain.root.display()
-            ),
-        )
-        .with_help("add it, or name a backend that was built elsewhere with `--backend`"));
+    let (context, plan, release) = (tools.context, tools.plan, tools.release);
+    if !tools.toolchain.has_compiler_crates() {
+        let root = tools.toolchain.root.display();
+        let message = format!("the toolchain `{root}` has no `rustc-dev` component");
+        return Err(Error::new(ErrorKind::Toolchain, message)
+            .with_help("add it, or name a backend that was built elsewhere with `--backend`"));
     }
     let step = format!("{BACKEND} v{}", release.info.version);
     context.emit(Event::Slow(
         "Building",
         &format!("{step}, once for this machine; it takes several minutes"),
     ));
-    let mut helper = HelperBuild::open(tools, Product::Backend)?;
-    let _leases = if plan.settings.spirv_tools == SpirvTools::Bundled && cfg!(unix) {
-        Some(use_cxx_shim(tools, &mut helper)?)
-    } else {
-        None
-    };
+    let mut helper = HelperBuild::open(tools, "backend", release.backend_manifest())?;
+    let _leases = (plan.settings.spirv_tools == SpirvTools::Bundled && cfg!(unix))
+        .then(|| use_cxx_shim(tools, &mut helper))
+        .transpose()?;
     if cfg!(target_os = "linux") {
-        let flags = (
-            "CARGO_ENCODED_RUSTFLAGS".to_owned(),
-            BIND_OWN_SYMBOLS.into(),
-        );
-        helper.variables.push(flags);
+        let name = "CARGO_ENCODED_RUSTFLAGS".to_owned();
+        helper.variables.push((name, BIND_OWN_SYMBOLS.into()));
     }
     if release.info.local_packages.contains_key(BACKEND) {
         // Cargo gives the libraries of all path sources one file name, and misses the overwriting.
-        helper
-            .variables
-            .push((program::source_variable(BACKEND), hash::nonce().into()));
+        let name = program::source_variable(BACKEND);
+        helper.variables.push((name, hash::nonce().into()));
     }
 
     let flags = [
@@ -65,10 +48,8 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
     ];
     let attempt = |from_clean: bool| -> Result<Result<()>> {
         if from_clean {
-            process::stdout(
-                context,
-                &mut helper.cargo("clean", &["--release", "--package", BACKEND]),
-            )?;
+            let mut clean = helper.cargo("clean", &["--release", "--package", BACKEND]);
+            process::stdout(context, &mut clean)?;
         }
         let artifacts = build_beside_recipe(tools, &helper, &step, &flags)?;
         let mut built = artifacts
@@ -77,10 +58,9 @@ pub(super) fn library(tools: &Tools<'_>, library: &Path, rebuild: bool) -> Resul
             .flat_map(|artifact| &artifact.filenames);
         let built = built.find(|path| path.as_str().ends_with(std::env::consts::DLL_SUFFIX));
         files::remove(library)?;
-        fs_err::copy(
-            built.ok_or_else(|| Error::new(ErrorKind::Backend, "cargo built no library"))?,
-            library,
-        )?;
+        let built =
+            built.ok_or_else(|| Error::new(ErrorKind::Backend, "cargo built no library"))?;
+        fs_err::copy(built, library)?;
         Ok(test_load(tools, library))
     };
     // Cargo's own copy may be the damaged one.
@@ -119,7 +99,7 @@ fn build_beside_recipe(
 fn use_cxx_shim(tools: &Tools<'_>, helper: &mut HelperBuild<'_>) -> Result<(Shim, Lock)> {
     let context = tools.context;
     let (compiler, version) = cxx_compiler(context)?;
-    let shim = Shim::optimised(context, tools.toolchain, tools.host_linker)?;
+    let shim = Shim::get(context, tools.toolchain, tools.host_linker, OPTIMISED)?;
     let objects = Entry::new(context, Area::Objects, &hash::key(&(&compiler, &version)));
     let lease = objects.lease(context)?;
     objects.describe(&format!("SPIRV-Tools, compiled by {version}"))?;

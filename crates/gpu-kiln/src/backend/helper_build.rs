@@ -3,27 +3,20 @@
 use super::Tools;
 use super::profiles::ENABLE_HINTS;
 use crate::cache::{Area, Entry};
-use crate::cargo;
 use crate::cargo::helper::Helper;
-use crate::cargo::messages::CargoLine;
-use crate::cargo::{Environment, messages};
+use crate::cargo::messages::{self, CargoLine};
+use crate::cargo::{self, Environment};
 use crate::shim::program;
 use crate::toolchain::Toolchain;
-use crate::util::{Context, Event, Lock, Result, System, hash, process};
+use crate::util::{Context, Event, Lock, Result, System, hash, process, text};
 use cargo_metadata::Artifact;
+use cargo_metadata::diagnostic::DiagnosticLevel;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-/// What a helper workspace builds.
-#[derive(Clone, Copy)]
-pub(super) enum Product {
-    Backend,
-    Probe,
-}
-
-/// The target directory that one compiler has for a [`Product`]. It outlives an interrupted
-/// build, and spares a second release the dependencies of the first.
+/// The target directory that one compiler has for the backend or for the probe. It outlives an
+/// interrupted build, and spares a second release the dependencies of the first.
 pub(super) struct HelperBuild<'a> {
     context: &'a Context,
     toolchain: &'a Toolchain,
@@ -35,19 +28,9 @@ pub(super) struct HelperBuild<'a> {
 }
 
 impl<'a> HelperBuild<'a> {
-    pub(super) fn open(tools: &Tools<'a>, product: Product) -> Result<Self> {
-        let Tools {
-            context,
-            plan,
-            toolchain,
-            release,
-            shim,
-            host_linker,
-        } = *tools;
-        let (name, manifest) = match product {
-            Product::Backend => ("backend", release.backend_manifest()),
-            Product::Probe => ("spirv-builder", release.probe_manifest()),
-        };
+    /// `name` is the part of rust-gpu that `manifest` builds.
+    pub(super) fn open(tools: &Tools<'a>, name: &str, manifest: PathBuf) -> Result<Self> {
+        let (context, toolchain, release) = (tools.context, tools.toolchain, &tools.release.info);
         if let Some(warning) = System::CURRENT.check_cache_dir(&context.cache_dir) {
             context.emit(Event::Warning(&warning));
         }
@@ -61,24 +44,22 @@ impl<'a> HelperBuild<'a> {
         entry.describe(&format!("intermediate files of {what}"))?;
 
         let cargo = || Ok(toolchain.cargo_command(&Environment::new(context), "cargo"));
-        let filter = format!("--filter-platform={}", toolchain.host);
-        let (helper, _) =
-            Helper::resolve(context, &plan.config_dir, &cargo, &manifest, &[&filter])?;
+        let dir = &tools.plan.config_dir;
+        let (helper, _) = Helper::resolve(context, dir, &cargo, &manifest, &toolchain.host)?;
 
         let mut variables: Vec<(String, OsString)> = vec![(ENABLE_HINTS.to_owned(), "true".into())];
-        variables.extend(host_linker.map(|linker| (toolchain.linker_variable(), linker.into())));
-        if release.info.pin.commit.as_ref() != Some(&toolchain.commit) {
+        if let Some(linker) = tools.host_linker {
+            variables.push((toolchain.linker_variable(), linker.into()));
+        }
+        if release.pin.commit.as_ref() != Some(&toolchain.commit) {
             variables.push(("RUSTGPU_SKIP_TOOLCHAIN_CHECK".to_owned(), "1".into()));
         }
-        if !release.info.local_packages.is_empty() {
-            variables.push(("RUSTC_WRAPPER".to_owned(), shim.rustc_wrapper().into()));
-            variables.extend(
-                release
-                    .info
-                    .local_packages
-                    .iter()
-                    .map(|(name, digest)| (program::source_variable(name), digest.into())),
-            );
+        if !release.local_packages.is_empty() {
+            let wrapper = tools.shim.rustc_wrapper();
+            variables.push(("RUSTC_WRAPPER".to_owned(), wrapper.into()));
+        }
+        for (name, digest) in &release.local_packages {
+            variables.push((program::source_variable(name), digest.into()));
         }
         Ok(Self {
             context,
@@ -99,11 +80,9 @@ impl<'a> HelperBuild<'a> {
 
     /// A cargo `subcommand` for the helper. Naming the host overrides any configured target.
     pub(super) fn cargo(&self, subcommand: &str, flags: &[&str]) -> Command {
-        let mut cargo = self.helper.configure(
-            self.context,
-            self.toolchain
-                .cargo_command(&Environment::new(self.context), "cargo"),
-        );
+        let environment = Environment::new(self.context);
+        let cargo = self.toolchain.cargo_command(&environment, "cargo");
+        let mut cargo = self.helper.configure(self.context, cargo);
         cargo
             .arg(subcommand)
             .arg("--manifest-path")
@@ -128,11 +107,8 @@ impl<'a> HelperBuild<'a> {
             cargo::add_common_flags(self.context, cargo.args(extra));
             cargo
         };
-        let units = process::stdout(
-            self.context,
-            &mut command(&["--unit-graph", "-Zunstable-options"]),
-        )
-        .unwrap_or_default();
+        let mut cargo = command(&["--unit-graph", "-Zunstable-options"]);
+        let units = process::stdout(self.context, &mut cargo).unwrap_or_default();
         let graph: serde_json::Value = serde_json::from_str(&units).unwrap_or_default();
         let total = graph["units"].as_array().map_or(0, Vec::len).max(1);
 
@@ -158,14 +134,10 @@ impl<'a> HelperBuild<'a> {
         self.context.emit(Event::Progress(step, total, total));
         let report = report?;
         if !report.status.success() {
-            let errors = report.diagnostics.iter().filter(|diagnostic| {
-                diagnostic.level == cargo_metadata::diagnostic::DiagnosticLevel::Error
-            });
+            let errors =
+                (report.diagnostics.iter()).filter(|it| it.level == DiagnosticLevel::Error);
             let first: String = messages::rendered(errors.take(2)).concat();
-            let cause = report
-                .stderr
-                .find("error")
-                .map_or(report.stderr.as_str(), |start| &report.stderr[start..]);
+            let cause = text::from_first("error", &report.stderr);
             return Err(process::failure(&cargo, report.status, &(first + cause)));
         }
         Ok(report.artifacts)

@@ -14,8 +14,7 @@ pub(crate) use release::Release;
 use crate::cache::{Area, Entry};
 use crate::cargo::Environment;
 use crate::config::settings::SpirvTools;
-use crate::fingerprint;
-use crate::fingerprint::{Input, Snapshot};
+use crate::fingerprint::{self, Input, Snapshot};
 use crate::resolve::Plan;
 use crate::shim::Shim;
 use crate::toolchain::Toolchain;
@@ -23,6 +22,7 @@ use crate::util::files::size_and_time;
 use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, files, hash, process};
 use release::{BACKEND, ReleaseInfo};
 use serde::{Deserialize, Serialize};
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 
 /// What a backend and its recipe are made with.
@@ -122,48 +122,36 @@ pub(crate) fn is_installed(context: &Context, plan: &Plan) -> bool {
 }
 
 pub(crate) fn is_any_cached(context: &Context) -> bool {
-    !files::list(files::parent(
-        &Entry::new(context, Area::Backends, "any").dir,
-    ))
-    .is_empty()
+    let entry = Entry::new(context, Area::Backends, "any");
+    !files::list(files::parent(&entry.dir)).is_empty()
 }
 
 /// The file name of a backend on this system.
 pub(crate) fn library_name() -> String {
-    format!(
-        "{}{BACKEND}{}",
-        std::env::consts::DLL_PREFIX,
-        std::env::consts::DLL_SUFFIX
-    )
+    format!("{DLL_PREFIX}{BACKEND}{DLL_SUFFIX}")
 }
 
 /// Checks a library that the user named, and returns its hash.
 fn given(tools: &Tools<'_>, library: &Path) -> Result<String> {
-    fingerprint::remember(
-        tools.context,
-        &("backend", library, &tools.toolchain.id),
-        || {
-            let inputs = Snapshot::take(tools.context, [Input::Artifact(library.to_owned())]);
-            let hash = hash::file(library)
-                .map_err(Error::from)
-                .and_then(|hash| test_load(tools, library).map(|()| hash));
-            let hash = hash.map_err(|error| {
-                let compiler = &tools.toolchain.description;
-                error
-                    .context(ErrorKind::Backend, "the given backend cannot be used")
-                    .with_help(format!("name a `{}` that {compiler} built", library_name()))
-            })?;
-            Ok((hash, inputs))
-        },
-    )
+    let key = ("backend", library, &tools.toolchain.id);
+    fingerprint::remember(tools.context, &key, || {
+        let inputs = Snapshot::take(tools.context, [Input::Artifact(library.to_owned())]);
+        let unusable = |error: Error| {
+            let compiler = &tools.toolchain.description;
+            error
+                .context(ErrorKind::Backend, "the given backend cannot be used")
+                .with_help(format!("name a `{}` that {compiler} built", library_name()))
+        };
+        let hash = hash::file(library).map_err(|error| unusable(error.into()))?;
+        test_load(tools, library).map_err(unusable)?;
+        Ok((hash, inputs))
+    })
 }
 
 /// The hash of the library in the cache entry `dir`, unless it is missing or damaged.
 pub(crate) fn undamaged_library(dir: &Path) -> Option<String> {
-    let (seal, library) = (
-        files::read_sealed::<Seal>(&dir.join("backend.json"))?,
-        dir.join(library_name()),
-    );
+    let seal: Seal = files::read_sealed(&dir.join("backend.json"))?;
+    let library = dir.join(library_name());
     let is_whole = seal.size_and_time == size_and_time(&library)
         || hash::file(&library).is_ok_and(|hash| hash == seal.hash);
     is_whole.then_some(seal.hash)
@@ -188,11 +176,7 @@ fn cached(tools: &Tools<'_>, entry: &Entry, rebuild: bool) -> Result<(String, Lo
             build::library(tools, &library, rebuild)?;
         }
         // The entry is about to be renamed into place, and must survive a power cut.
-        fs_err::OpenOptions::new()
-            .read(true)
-            .write(cfg!(windows))
-            .open(&library)?
-            .sync_all()?;
+        files::open_as_owner(&library)?.sync_all()?;
         let seal = Seal {
             hash: hash::file(&library)?,
             size_and_time: size_and_time(&library),
@@ -218,11 +202,10 @@ fn from_store(tools: &Tools<'_>, key: &str, dir: &Path) -> Result<bool> {
     }
     let recipes = recipe::entry(tools);
     let _lease = recipes.lease(tools.context)?;
-    for path in files::list(dir)
-        .iter()
-        .filter(|path| files::name(path).ends_with(".recipe"))
-    {
-        files::Staged::copy(path, &recipes.dir.join(files::name(path)))?.commit()?;
+    for path in files::list(dir) {
+        if files::name(&path).ends_with(".recipe") {
+            files::Staged::copy(&path, &recipes.dir.join(files::name(&path)))?.commit()?;
+        }
     }
     Ok(true)
 }
@@ -230,35 +213,20 @@ fn from_store(tools: &Tools<'_>, key: &str, dir: &Path) -> Result<bool> {
 fn installed_spirv_tools(context: &Context) -> Result<(String, Vec<PathBuf>)> {
     let find = |name: &str| {
         process::find(context, name).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Backend,
-                format!("`spirv-tools` is `installed`, but `{name}` is not on PATH"),
-            )
-            .with_help("install SPIRV-Tools, or use `bundled`")
+            let message = format!("`spirv-tools` is `installed`, but `{name}` is not on PATH");
+            Error::new(ErrorKind::Backend, message)
+                .with_help("install SPIRV-Tools, or use `bundled`")
         })
     };
     let programs = vec![find("spirv-opt")?, find("spirv-val")?];
-    let version = process::stdout(
-        context,
-        Environment::new(context)
-            .command(&programs[0])
-            .arg("--version"),
-    )?;
-    Ok((
-        version.lines().next().unwrap_or_default().to_owned(),
-        programs,
-    ))
+    let mut optimiser = Environment::new(context).command(&programs[0]);
+    let output = process::stdout(context, optimiser.arg("--version"))?;
+    let version = output.lines().next().unwrap_or_default();
+    Ok((version.to_owned(), programs))
 }
 
 /// Has the compiler load the library, as it does to print its version.
 fn test_load(tools: &Tools<'_>, library: &Path) -> Result<()> {
-    let mut rustc = Environment::new(tools.context).command(&tools.toolchain.rustc());
-    tools.toolchain.unlock_nightly_features(&mut rustc);
-    process::stdout(
-        tools.context,
-        rustc
-            .arg(format!("-Zcodegen-backend={}", library.display()))
-            .arg("-vV"),
-    )
-    .map(drop)
+    let mut rustc = tools.toolchain.with_backend(tools.context, library);
+    process::stdout(tools.context, rustc.arg("-vV")).map(drop)
 }

@@ -7,11 +7,10 @@ use crate::config::Location;
 use crate::config::settings::keys::Key;
 use crate::resolve::Plan;
 use crate::store::archive::{Entries, SizeLimits};
-use crate::store::reason;
 use crate::store::signature::Trusted;
-use crate::store::slots::{Slots, Strays};
-use crate::store::{Purpose, archive, error, limits, slots};
-use crate::util::{Context, ErrorKind, Event, Result, files, hash};
+use crate::store::slots::{self, Slots, Strays};
+use crate::store::{Purpose, archive, error, limits, reason};
+use crate::util::{Context, ErrorKind, Event, Result, files, hash, text::printable};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -52,11 +51,9 @@ pub(crate) fn pack<'a>(
         host: toolchain.host.clone(),
         backend: release.info.version.clone(),
     };
+    let json = serde_json::to_vec_pretty(&manifest).unwrap_or_default();
     let mut contents = vec![
-        (
-            MANIFEST.to_owned(),
-            serde_json::to_vec_pretty(&manifest).unwrap_or_default(),
-        ),
+        (MANIFEST.to_owned(), json),
         (library_name(), fs_err::read(&backend.library)?),
     ];
     for path in files::list(&backend.recipes.dir) {
@@ -163,10 +160,7 @@ fn unpack(bytes: &[u8], key: &str) -> Result<Entries> {
         return Err(error(format!("it has no `{library}`")));
     }
     match (entries.keys()).find(|name| **name != library && !is_recipe(name)) {
-        Some(name) => Err(error(format!(
-            "it has a stray entry `{}`",
-            crate::util::text::printable(name)
-        ))),
+        Some(name) => Err(error(format!("it has a stray entry `{}`", printable(name)))),
         None => Ok(entries),
     }
 }

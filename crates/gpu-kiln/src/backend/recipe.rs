@@ -3,14 +3,14 @@
 //! Its flags and target description change from release to release. Recording them, rather than
 //! keeping a table, lets a newer rust-gpu work with no newer gpu-kiln.
 
-use super::helper_build::{HelperBuild, Product};
+use super::helper_build::HelperBuild;
 use super::{Tools, library_name};
 use crate::cache::{Area, Entry};
 use crate::cargo::Environment;
 use crate::shim::{Call, program};
 use crate::util::files::size_and_time;
 use crate::util::process::executable;
-use crate::util::{Error, ErrorKind, Lock, Result, files, hash, process};
+use crate::util::{Error, ErrorKind, Event, Lock, Result, files, hash, process};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -37,10 +37,9 @@ impl Recipe {
         let target = settings.target.triple();
         let entry = entry(tools);
         let lease = entry.lease(context)?;
-        let profile = if settings.profile == "dev" {
-            "dev"
-        } else {
-            "release"
+        let profile = match settings.profile.as_str() {
+            "dev" => "dev",
+            _ => "release",
         };
         let path = entry.dir.join(format!("{target}.{profile}.recipe"));
         let recipe = match files::read_sealed::<Self>(&path) {
@@ -85,20 +84,12 @@ impl Recipe {
 
 /// Where the recipes of this release and compiler are.
 pub(super) fn entry(tools: &Tools<'_>) -> Entry {
-    Entry::new(
-        tools.context,
-        Area::Recipes,
-        &hash::key(&(&tools.release.info.builder_id, &tools.toolchain.id)),
-    )
+    let key = hash::key(&(&tools.release.info.builder_id, &tools.toolchain.id));
+    Entry::new(tools.context, Area::Recipes, &key)
 }
 
 fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
-    let Tools {
-        context,
-        toolchain,
-        shim,
-        ..
-    } = *tools;
+    let (context, toolchain, shim) = (tools.context, tools.toolchain, tools.shim);
     let probe = probe(tools, dir)?;
     let scratch = dir.join("scratch");
     files::remove(&scratch)?;
@@ -126,20 +117,13 @@ fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
         .arg(&scratch)
         .args([tools.plan.settings.target.triple(), profile])
         .arg(&backend)
-        .current_dir(&scratch);
-    Call::expect(
-        command.env(program::CARGO, toolchain.cargo()),
-        &scratch.join("call"),
-        &environment,
-    )?;
+        .current_dir(&scratch)
+        .env(program::CARGO, toolchain.cargo());
+    Call::expect(&mut command, &scratch.join("call"), &environment)?;
     let output = process::output(context, &mut command)?;
-    let mut call = Call::read(&scratch.join("call")).ok_or_else(|| {
-        process::failure(
-            &command,
-            output.status,
-            &String::from_utf8_lossy(&output.stderr),
-        )
-    })?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let mut call = Call::read(&scratch.join("call"))
+        .ok_or_else(|| process::failure(&command, output.status, &stderr))?;
 
     let target = call.take("--target").unwrap_or_default();
     let target_spec = target
@@ -154,19 +138,14 @@ fn record(tools: &Tools<'_>, dir: &Path, profile: &str) -> Result<Recipe> {
     }
     let mut variables: BTreeMap<String, String> = call.variables.into_iter().collect();
     let rustflags = variables.remove("CARGO_ENCODED_RUSTFLAGS").ok_or_else(|| {
-        Error::new(
-            ErrorKind::Backend,
-            "`spirv-builder` passed cargo no rustc flags",
-        )
+        let message = "`spirv-builder` passed cargo no rustc flags";
+        Error::new(ErrorKind::Backend, message)
     })?;
     files::remove(&scratch)?;
+    let mut cargo_flags: Vec<String> = call.args.into_iter().skip(1).collect();
+    cargo_flags.retain(|flag| !["--lib", "--release", "--quiet"].contains(&flag.as_str()));
     Ok(Recipe {
-        cargo_flags: call
-            .args
-            .into_iter()
-            .skip(1)
-            .filter(|flag| !["--lib", "--release", "--quiet"].contains(&flag.as_str()))
-            .collect(),
+        cargo_flags,
         crate_type,
         rustflags: rustflags
             .split('\x1f')
@@ -185,11 +164,11 @@ fn probe(tools: &Tools<'_>, dir: &Path) -> Result<PathBuf> {
     }
     let (context, release) = (tools.context, tools.release);
     let step = format!("spirv-builder v{}", release.info.version);
-    context.emit(crate::util::Event::Slow(
+    context.emit(Event::Slow(
         "Building",
         &format!("{step}, to learn how it runs the compiler"),
     ));
-    let helper = HelperBuild::open(tools, Product::Probe)?;
+    let helper = HelperBuild::open(tools, "spirv-builder", release.probe_manifest())?;
     let built = helper
         .build(&step, &[], || ())?
         .into_iter()

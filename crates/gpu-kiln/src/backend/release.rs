@@ -1,15 +1,12 @@
 //! Fetches a rust-gpu release, and writes the two helper workspaces that build from it.
 
 use super::profiles;
-use crate::cache::Area;
-use crate::cache::Entry;
-use crate::cargo;
-use crate::cargo::helper::Helper;
+use crate::cache::{Area, Entry};
+use crate::cargo::{self, helper::Helper};
 use crate::fingerprint::{Input, Snapshot};
 use crate::resolve::{Plan, RustGpu, Source};
 use crate::toolchain::Pin;
-use crate::util::TOOL_ID;
-use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, files, hash};
+use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, TOOL_ID, files, hash};
 use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -72,19 +69,11 @@ impl Release {
             files::write_sealed(&dir.join("release.json"), &info)?;
             Ok(info)
         };
+        let what = format!("the sources of rust-gpu {rust_gpu}");
+        let doing = format!("could not get rust-gpu {rust_gpu}");
         let (info, lease) = entry
-            .get_or_make(
-                context,
-                &format!("the sources of rust-gpu {rust_gpu}"),
-                read,
-                make,
-            )
-            .map_err(|error| {
-                error.context(
-                    ErrorKind::Backend,
-                    format!("could not get rust-gpu {rust_gpu}"),
-                )
-            })?;
+            .get_or_make(context, &what, read, make)
+            .map_err(|error| error.context(ErrorKind::Backend, doing))?;
         Ok(Self {
             dir: entry.dir,
             info,
@@ -116,15 +105,8 @@ fn written_in(dir: &Path) -> BTreeMap<String, String> {
         "probe/Cargo.toml",
         "probe/main.rs",
     ];
-    names
-        .into_iter()
-        .map(|name| {
-            (
-                name.to_owned(),
-                hash::file(&dir.join(name)).unwrap_or_default(),
-            )
-        })
-        .collect()
+    let digest = |name| hash::file(&dir.join(name)).unwrap_or_default();
+    names.map(|name| (name.to_owned(), digest(name))).into()
 }
 
 struct Fetch<'a> {
@@ -143,7 +125,7 @@ impl Fetch<'_> {
         let builder_dir = match &rust_gpu.source {
             Source::Path(spirv_std) => sibling(spirv_std, BUILDER)?,
             _ => {
-                self.write("probe", self.probe_manifest(false)?, None)?;
+                self.write("probe", self.probe_manifest(&[])?, None)?;
                 dir_of(package(&self.resolve("probe")?, BUILDER)?).to_owned()
             }
         };
@@ -161,7 +143,7 @@ impl Fetch<'_> {
         let root = roots
             .filter_map(|dir| Some((dir, files::read_toml(&dir.join("Cargo.toml")).ok()?)))
             .find(|(_, manifest)| manifest.contains_key("workspace"));
-        let patches = root
+        let mut patches = root
             .as_ref()
             .map(|(dir, manifest)| cargo::patches_of(manifest, dir))
             .unwrap_or_default();
@@ -172,29 +154,24 @@ impl Fetch<'_> {
         let mut backend_graph = self.resolve("backend")?;
         let script = dir_of(package(&backend_graph, BACKEND)?).join("build.rs");
         let pin = Pin::parse(&fs_err::read_to_string(&script)?).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Backend,
-                format!(
-                    "`{}` names no toolchain in a `channel = \"…\"` line",
-                    script.display()
-                ),
-            )
+            let script = script.display();
+            let message = format!("`{script}` names no toolchain in a `channel = \"…\"` line");
+            Error::new(ErrorKind::Backend, message)
         })?;
 
         // Before this field, `spirv-builder` refused to build without the backend crate.
         let is_old = !fs_err::read_to_string(builder_dir.join("src/lib.rs"))?
             .contains("rustc_codegen_spirv_location");
-        let mut probe = self.probe_manifest(is_old)?;
+        let mut probe = self.probe_manifest(if is_old {
+            &["use-installed-tools"]
+        } else {
+            &[]
+        })?;
         let version = package(&backend_graph, BACKEND)?.version.to_string();
-        probe.insert(
-            "patch".to_owned(),
-            if is_old {
-                self.stub_backend(patches, &version)?
-            } else {
-                patches
-            }
-            .into(),
-        );
+        if is_old {
+            self.stub_backend(&mut patches, &version)?;
+        }
+        probe.insert("patch".to_owned(), patches.into());
         if let Some(minor) = pin.stable_minor() {
             // Cargo then picks dependencies, and a lockfile version, that this compiler can use.
             for manifest in [&mut backend, &mut probe] {
@@ -219,16 +196,13 @@ impl Fetch<'_> {
 
         let mut inputs: Vec<Input> = Vec::new();
         let mut local_packages = BTreeMap::new();
-        let root_inputs = root
-            .iter()
-            .map(|(dir, _)| dir.join("Cargo.toml"))
-            .chain(lockfile)
-            .map(Input::File);
-        inputs.extend(root_inputs.filter(|_| matches!(rust_gpu.source, Source::Path(_))));
+        if matches!(rust_gpu.source, Source::Path(_)) {
+            inputs.extend(root.map(|(dir, _)| Input::File(dir.join("Cargo.toml"))));
+            inputs.extend(lockfile.map(Input::File));
+        }
         let mut identify = |graph: &Metadata, name: &str| -> Result<String> {
-            let mut parts = vec![hash::key(
-                &locked.as_ref().map(|text| text.replace('\r', "")),
-            )];
+            let locked = locked.as_ref().map(|text| text.replace('\r', ""));
+            let mut parts = vec![hash::key(&locked)];
             for local in graph.packages.iter().filter(|package| {
                 package.source.is_none() && !dir_of(package).starts_with(self.dir)
             }) {
@@ -239,27 +213,20 @@ impl Fetch<'_> {
                 inputs.push(tree);
             }
             let main = package(graph, name)?;
-            let source = match Source::of(
-                main.source.as_ref().map(|source| source.repr.as_str()),
-                dir_of(main),
-            ) {
+            let source = main.source.as_ref().map(|source| source.repr.as_str());
+            let source = match Source::of(source, dir_of(main)) {
                 Source::Git { commit, .. } => commit,
                 other => format!("{other:?}"),
             };
             Ok(hash::key(&(&main.version, source, parts)))
         };
-        let (backend_id, builder_id) = (
-            identify(&backend_graph, BACKEND)?,
-            identify(&probe_graph, BUILDER)?,
-        );
-        let sources = Snapshot::since(self.context, began, inputs);
         Ok(ReleaseInfo {
             pin,
             version,
-            backend_id,
-            builder_id,
+            backend_id: identify(&backend_graph, BACKEND)?,
+            builder_id: identify(&probe_graph, BUILDER)?,
             local_packages,
-            sources,
+            sources: Snapshot::since(self.context, began, inputs),
             written: written_in(self.dir),
         })
     }
@@ -278,16 +245,8 @@ impl Fetch<'_> {
         Ok(manifest)
     }
 
-    fn probe_manifest(&self, needs_backend: bool) -> Result<toml::Table> {
-        let mut manifest = self.manifest(
-            "probe",
-            BUILDER,
-            if needs_backend {
-                &["use-installed-tools"]
-            } else {
-                &[]
-            },
-        )?;
+    fn probe_manifest(&self, features: &[&str]) -> Result<toml::Table> {
+        let mut manifest = self.manifest("probe", BUILDER, features)?;
         let name = format!("probe-{}", self.key);
         manifest.extend(toml::toml! {
             [[bin]]
@@ -320,7 +279,7 @@ impl Fetch<'_> {
     }
 
     /// Adds a patch that replaces the backend crate with an empty one.
-    fn stub_backend(&self, mut patches: toml::Table, version: &str) -> Result<toml::Table> {
+    fn stub_backend(&self, patches: &mut toml::Table, version: &str) -> Result<()> {
         let manifest = format!(
             "[package]\nname = \"{BACKEND}\"\nversion = \"{version}\"\n[lib]\npath = \"lib.rs\"\n\
              [features]\nuse-installed-tools = []\nuse-compiled-tools = []\nskip-toolchain-check = []\n"
@@ -335,20 +294,17 @@ impl Fetch<'_> {
             source.to_owned(),
             toml::toml! { rustc_codegen_spirv = { path = "stub" } }.into(),
         );
-        Ok(patches)
+        Ok(())
     }
 
     fn write(&self, helper: &str, manifest: toml::Table, lockfile: Option<&str>) -> Result<()> {
         let dir = self.dir.join(helper);
         files::write_atomic(&dir.join("Cargo.toml"), manifest.to_string().as_bytes())?;
-        fs_err::write(
-            dir.join(if helper == "probe" {
-                "main.rs"
-            } else {
-                "lib.rs"
-            }),
-            "",
-        )?;
+        let root = match helper {
+            "probe" => "main.rs",
+            _ => "lib.rs",
+        };
+        fs_err::write(dir.join(root), "")?;
         files::remove(&dir.join("Cargo.lock"))?;
         Ok(lockfile.map_or(Ok(()), |text| fs_err::write(dir.join("Cargo.lock"), text))?)
     }
@@ -356,15 +312,8 @@ impl Fetch<'_> {
     fn resolve(&self, helper: &str) -> Result<Metadata> {
         let manifest = self.dir.join(helper).join("Cargo.toml");
         let cargo = || cargo::host(self.context);
-        let filter = format!("--filter-platform={}", self.host);
-        Ok(Helper::resolve(
-            self.context,
-            &self.plan.config_dir,
-            &cargo,
-            &manifest,
-            &[&filter],
-        )?
-        .1)
+        let dir = &self.plan.config_dir;
+        Ok(Helper::resolve(self.context, dir, &cargo, &manifest, &self.host)?.1)
     }
 }
 
@@ -386,10 +335,8 @@ fn package<'a>(metadata: &'a Metadata, name: &str) -> Result<&'a Package> {
         .iter()
         .find(|package| package.name.as_str() == name);
     found.ok_or_else(|| {
-        Error::new(
-            ErrorKind::Backend,
-            format!("cargo did not resolve `{name}`"),
-        )
+        let message = format!("cargo did not resolve `{name}`");
+        Error::new(ErrorKind::Backend, message)
     })
 }
 

@@ -3,7 +3,7 @@
 //! `cargo-config2` does not serve here: the engine needs the list of files, absent ones included,
 //! and the raw tables, in order to pass a filtered copy to cargo.
 
-use crate::util::{Context, env, files};
+use crate::util::{Context, files};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
@@ -30,14 +30,11 @@ pub(crate) struct Config {
 
 impl Config {
     pub(crate) fn load(context: &Context, dir: &Path) -> Self {
-        let home = context.home_of(env::CARGO_HOME, ".cargo");
+        let home = context.cargo_home();
         let mut config = Self::default();
         config.home = config.read_dir(&home);
-        for ancestor in dir
-            .ancestors()
-            .map(|ancestor| ancestor.join(".cargo"))
-            .filter(|dir| *dir != home)
-        {
+        let above = dir.ancestors().map(|ancestor| ancestor.join(".cargo"));
+        for ancestor in above.filter(|dir| *dir != home) {
             let table = config.read_dir(&ancestor);
             fill(&mut config.project, table);
         }
@@ -64,19 +61,11 @@ impl Config {
         let dir = files::parent(&path).to_owned();
         self.files.push(path);
         make_paths_absolute(&mut table, files::parent(&dir));
-        let includes = table.remove("include");
-        let includes = includes
-            .as_ref()
-            .and_then(Value::as_array)
-            .cloned()
-            .unwrap_or_default();
-        for include in includes
-            .iter()
-            .rev()
-            .filter_map(|include| include.get("path").unwrap_or(include).as_str())
-        {
-            let included = self.read_file(files::absolute(&dir, include));
-            fill(&mut table, included);
+        if let Some(Value::Array(includes)) = table.remove("include") {
+            let paths = includes.iter().map(|it| it.get("path").unwrap_or(it));
+            for path in paths.filter_map(Value::as_str).rev() {
+                fill(&mut table, self.read_file(files::absolute(&dir, path)));
+            }
         }
         table
     }
@@ -99,11 +88,8 @@ impl Config {
         let Some(entry) = self.get(&["env", name]) else {
             return inherited;
         };
-        let configured = entry
-            .get("value")
-            .unwrap_or(entry)
-            .as_str()
-            .map(str::to_owned);
+        let value = entry.get("value").unwrap_or(entry);
+        let configured = value.as_str().map(str::to_owned);
         if entry.get("force").and_then(Value::as_bool) == Some(true) {
             configured
         } else {
@@ -138,20 +124,16 @@ impl Config {
                 None => break,
             }
         }
-        Some((
-            name,
-            Path::new(self.get(&["source", name, "directory"])?.as_str()?),
-        ))
+        let dir = self.get(&["source", name, "directory"])?.as_str()?;
+        Some((name, Path::new(dir)))
     }
 }
 
 /// The part of `table` that says how to reach registries.
 pub(crate) fn registry_part(table: &Table) -> Table {
-    table
-        .iter()
-        .filter(|(key, _)| REGISTRY_TABLES.contains(&key.as_str()))
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
+    let mut part = table.clone();
+    part.retain(|key, _| REGISTRY_TABLES.contains(&key));
+    part
 }
 
 /// A program as cargo finds it: a bare name is on `PATH`, and a path starts at `base`.

@@ -1,6 +1,6 @@
 //! The environment of every nested cargo, rustc and rustup. It is built here and nowhere else.
 
-use crate::util::Context;
+use crate::util::{Context, env};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -39,7 +39,7 @@ const DROPPED_PREFIXES: &[&str] = &[
 
 const DROPPED: &[&str] = &[
     "CARGO",
-    crate::util::env::CARGO_RESOLVER_LOCKFILE_PATH,
+    env::CARGO_RESOLVER_LOCKFILE_PATH,
     "RUSTC",
     "RUSTDOC",
     "RUSTFLAGS",
@@ -80,14 +80,9 @@ impl Environment {
             let is_input = BUILD_SCRIPT_INPUTS.contains(&&*name) || name.starts_with("DEP_");
             !(Self::drops(&name) || (in_build_script && is_input))
         });
-        if variables.contains_key(OsStr::new(crate::util::env::CARGO_HOME)) {
+        if let Some(home) = variables.get_mut(OsStr::new(env::CARGO_HOME)) {
             // Nested commands run in other folders.
-            variables.insert(
-                crate::util::env::CARGO_HOME.into(),
-                context
-                    .home_of(crate::util::env::CARGO_HOME, ".cargo")
-                    .into(),
-            );
+            *home = context.cargo_home().into();
         }
         // A toolchain is installed only after the user agreed.
         variables.insert("RUSTUP_AUTO_INSTALL".into(), "0".into());
@@ -160,16 +155,10 @@ impl Environment {
 
     /// `PATH` with `dirs` in front.
     pub(crate) fn path_with(&self, dirs: &[&Path]) -> OsString {
-        let old = self
-            .0
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case("PATH"))
-            .map(|(_, value)| value.clone())
-            .unwrap_or_default();
-        let all = dirs
-            .iter()
-            .map(|dir| dir.to_path_buf())
-            .chain(std::env::split_paths(&old));
-        std::env::join_paths(all).unwrap_or(old)
+        let is_path = |(name, _): &(&OsString, _)| name.eq_ignore_ascii_case("PATH");
+        let old = self.iter().find(is_path).map(|(_, value)| value.clone());
+        let old = old.unwrap_or_default();
+        let dirs = dirs.iter().map(|dir| dir.to_path_buf());
+        std::env::join_paths(dirs.chain(std::env::split_paths(&old))).unwrap_or(old)
     }
 }

@@ -21,16 +21,17 @@ pub(crate) struct Helper {
 }
 
 impl Helper {
-    /// Resolves `manifest` with the sources of the project in `dir`. A vendored project rarely
-    /// holds the backend, so this falls back on the user's own sources.
+    /// Resolves `manifest` for `host`, with the sources of the project in `dir`. A vendored project
+    /// rarely holds the backend, so this falls back on the user's own sources.
     pub(crate) fn resolve(
         context: &Context,
         dir: &Path,
         cargo: &dyn Fn() -> Result<Command>,
         manifest: &Path,
-        flags: &[&str],
+        host: &str,
     ) -> Result<(Self, Metadata)> {
         let config = Config::load(context, dir);
+        let filter = format!("--filter-platform={host}");
         let attempt = |project: &toml::Table| -> Result<(Self, Metadata)> {
             let helper = Self {
                 home: stand_in_home(context, &config)?,
@@ -38,28 +39,17 @@ impl Helper {
                     .then(|| super::home::config_file(context, project))
                     .transpose()?,
             };
-            let metadata = super::metadata(
-                context,
-                helper.configure(context, cargo()?),
-                manifest,
-                flags,
-            )?;
+            let cargo = helper.configure(context, cargo()?);
+            let metadata = super::metadata(context, cargo, manifest, &[&filter])?;
             Ok((helper, metadata))
         };
         let mut project = registry_part(&config.project);
-        attempt(&project)
-            .or_else(|error| {
-                if project.remove("source").is_some() {
-                    attempt(&project)
-                } else {
-                    Err(error)
-                }
-            })
-            .map_err(|error| {
-                error.with_help(
-                    "to build with no network, run `cargo gpu vendor` on a connected machine",
-                )
-            })
+        let mut result = attempt(&project);
+        if result.is_err() && project.remove("source").is_some() {
+            result = attempt(&project);
+        }
+        let fix = "to build with no network, run `cargo gpu vendor` on a connected machine";
+        result.map_err(|error| error.with_help(fix))
     }
 
     /// Applies this configuration to `cargo`, before its subcommand is added.
@@ -78,18 +68,13 @@ impl Helper {
 
 /// A cargo home with none of the real one's build settings, if it has any.
 fn stand_in_home(context: &Context, config: &Config) -> Result<Option<PathBuf>> {
-    if !INESCAPABLE
-        .iter()
-        .any(|table| config.home.contains_key(*table))
-    {
+    let home = &config.home;
+    if !INESCAPABLE.iter().any(|table| home.contains_key(*table)) {
         return Ok(None);
     }
-    let mut kept = registry_part(&config.home);
-    kept.extend(
-        config
-            .home
-            .get("target")
-            .map(|target| ("target".to_owned(), target.clone())),
-    );
+    let mut kept = registry_part(home);
+    if let Some(target) = home.get("target") {
+        kept.insert("target".to_owned(), target.clone());
+    }
     super::home::with_config(context, &kept).map(Some)
 }

@@ -15,10 +15,7 @@ const SHARED: [&str; 5] = [
 
 /// A cargo home with the real one's downloads and credentials, and with `config`.
 pub(super) fn with_config(context: &Context, config: &toml::Table) -> Result<PathBuf> {
-    let (real, config) = (
-        context.home_of(env::CARGO_HOME, ".cargo"),
-        config.to_string(),
-    );
+    let (real, config) = (context.cargo_home(), config.to_string());
     let dir = private_dir(context, &(&real, &config))?;
     files::write_if_changed(&dir.join("config.toml"), config.as_bytes())?;
     // Without a link, cargo downloads again.

@@ -59,11 +59,8 @@ fn find_host(context: &Context) -> Result<PathBuf> {
 
 /// A folder that no project's configuration applies to.
 pub(crate) fn neutral_dir(context: &Context) -> &Path {
-    context
-        .cache_dir
-        .ancestors()
-        .last()
-        .unwrap_or(&context.cache_dir)
+    let dir = &context.cache_dir;
+    dir.ancestors().last().unwrap_or(dir)
 }
 
 /// Runs `cargo metadata` with `extra` flags. `cargo` has its folder and configuration set.
@@ -73,33 +70,19 @@ pub(crate) fn metadata(
     manifest: &Path,
     extra: &[&str],
 ) -> Result<Metadata> {
-    cargo
-        .args([
-            "metadata",
-            "--format-version=1",
-            "--color=never",
-            "--manifest-path",
-        ])
-        .arg(manifest)
-        .args(extra);
+    cargo.args(["metadata", "--format-version=1", "--color=never"]);
+    cargo.arg("--manifest-path").arg(manifest).args(extra);
     cargo.args(context.options.offline.then_some("--offline"));
     let output = process::output(context, &mut cargo)?;
     if !output.status.success() {
         let stderr = text::redact(&String::from_utf8_lossy(&output.stderr));
-        let cause = stderr
-            .find("error: ")
-            .map_or(stderr.as_str(), |start| &stderr[start..]);
-        return Err(Error::new(
-            ErrorKind::Resolve,
-            cause.trim().trim_start_matches("error: "),
-        ));
+        let cause = text::from_first("error: ", &stderr).trim();
+        let message = cause.trim_start_matches("error: ");
+        return Err(Error::new(ErrorKind::Resolve, message));
     }
     MetadataCommand::parse(String::from_utf8_lossy(&output.stdout)).map_err(|error| {
-        Error::new(
-            ErrorKind::Resolve,
-            format!("could not read the output of `cargo metadata`: {error}"),
-        )
-        .with_source(error)
+        let message = format!("could not read the output of `cargo metadata`: {error}");
+        Error::new(ErrorKind::Resolve, message).with_source(error)
     })
 }
 
@@ -129,24 +112,28 @@ pub(crate) fn create_target_dir(dir: &Path) -> Result<()> {
 
 /// Sends all of cargo's files to `dir`, whatever its configuration says.
 pub(crate) fn set_target_dir(cargo: &mut Command, dir: &Path) {
+    cargo.env("CARGO_TARGET_DIR", dir);
     // `build-dir` is a template, in which braces cannot be escaped.
-    let build_dir = if dir.to_string_lossy().contains(['{', '}']) {
-        None
-    } else {
-        Some(dir)
-    };
-    cargo
-        .env("CARGO_TARGET_DIR", dir)
-        .envs(build_dir.map(|dir| ("CARGO_BUILD_BUILD_DIR", dir)));
+    if !dir.to_string_lossy().contains(['{', '}']) {
+        cargo.env("CARGO_BUILD_BUILD_DIR", dir);
+    }
+}
+
+/// A copy of the table `name` of a manifest. One that it lacks is empty.
+pub(crate) fn table_of(manifest: &toml::Table, name: &str) -> toml::Table {
+    let table = manifest.get(name).and_then(toml::Value::as_table);
+    table.cloned().unwrap_or_default()
+}
+
+/// The table `name` of the manifest in `dir`, if that can be read.
+pub(crate) fn read_table(dir: &Path, name: &str) -> toml::Table {
+    let manifest = files::read_toml(&dir.join("Cargo.toml"));
+    table_of(&manifest.unwrap_or_default(), name)
 }
 
 /// The `[patch]` table of a root manifest, for use from another folder.
 pub(crate) fn patches_of(manifest: &toml::Table, root: &Path) -> toml::Table {
-    let mut patches = manifest
-        .get("patch")
-        .and_then(toml::Value::as_table)
-        .cloned()
-        .unwrap_or_default();
+    let mut patches = table_of(manifest, "patch");
     let sources = patches
         .iter_mut()
         .filter_map(|(_, source)| source.as_table_mut());
@@ -160,18 +147,11 @@ pub(crate) fn patches_of(manifest: &toml::Table, root: &Path) -> toml::Table {
 
 /// The target that [`host`]'s compiler runs on.
 pub(crate) fn host_triple(context: &Context) -> Result<String> {
-    let version = process::stdout(
-        context,
-        host(context)?.arg("-vV").current_dir(neutral_dir(context)),
-    )?;
-    let host = version
-        .lines()
-        .find_map(|line| line.strip_prefix("host: "))
-        .map(str::to_owned);
-    host.ok_or_else(|| {
-        Error::new(
-            ErrorKind::Resolve,
-            format!("`cargo -vV` printed no host:\n{version}"),
-        )
+    let mut cargo = host(context)?;
+    let version = process::stdout(context, cargo.arg("-vV").current_dir(neutral_dir(context)))?;
+    let host = version.lines().find_map(|line| line.strip_prefix("host: "));
+    host.map(str::to_owned).ok_or_else(|| {
+        let message = format!("`cargo -vV` printed no host:\n{version}");
+        Error::new(ErrorKind::Resolve, message)
     })
 }

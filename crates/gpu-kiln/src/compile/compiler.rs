@@ -10,10 +10,10 @@ use crate::fingerprint::Input;
 use crate::fingerprint::reads::Ignored;
 use crate::resolve::Plan;
 use crate::resolve::shadow::{Shadow, Subject, Template};
-use crate::shim::{Shim, program};
+use crate::shim::{Shim, UNOPTIMISED, program};
 use crate::toolchain::{self, Toolchain};
 use crate::util::files::size_and_time;
-use crate::util::{Context, Event, Result, System, env, files, hash};
+use crate::util::{Context, Event, Result, System, files, hash};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -58,19 +58,17 @@ impl Compiler {
         let release = Release::get(context, plan)?;
         let toolchain = toolchain::choose(context, plan, &release.info.pin, components)?;
         let host_linker = toolchain.host_linker(context, &plan.config_dir);
-        let shim = Shim::get(context, &toolchain, host_linker.as_deref())?;
+        let shim = Shim::get(context, &toolchain, host_linker.as_deref(), UNOPTIMISED)?;
         let rebuild = plan.settings.rebuild_codegen && !rebuilt.contains(&release.info.backend_id);
-        let backend = Backend::get(
-            &Tools {
-                context,
-                plan,
-                toolchain: &toolchain,
-                release: &release,
-                shim: &shim,
-                host_linker: host_linker.as_deref(),
-            },
-            rebuild,
-        )?;
+        let tools = Tools {
+            context,
+            plan,
+            toolchain: &toolchain,
+            release: &release,
+            shim: &shim,
+            host_linker: host_linker.as_deref(),
+        };
+        let backend = Backend::get(&tools, rebuild)?;
         rebuilt.extend(rebuild.then(|| release.info.backend_id.clone()));
         gc::collect_garbage_if_due(context);
         if let Some(warning) = System::CURRENT.check_target_dir(&plan.target_dir) {
@@ -139,14 +137,11 @@ impl Compiler {
         let settings = &plan.settings;
         let environment = Environment::new(&self.context);
         // Cargo would find rustup's `cargo-clippy` proxy first.
-        let mut cargo = self.toolchain.cargo_command(
-            &environment,
-            if subcommand == "clippy" {
-                "cargo-clippy"
-            } else {
-                "cargo"
-            },
-        );
+        let program = match subcommand {
+            "clippy" => "cargo-clippy",
+            _ => "cargo",
+        };
+        let mut cargo = self.toolchain.cargo_command(&environment, program);
         cargo::home::enter(&self.context, cargo.arg(subcommand), &plan.config_dir)?;
         cargo::set_target_dir(&mut cargo, &self.cargo_dir());
         if let Some(linker) = &self.host_linker {
@@ -154,29 +149,21 @@ impl Compiler {
         }
 
         let profile = settings.profile.to_uppercase().replace('-', "_");
-        cargo.envs(recipe.variables.iter().map(|(name, value)| {
-            (
-                name.replace(
-                    "CARGO_PROFILE_RELEASE_",
-                    &format!("CARGO_PROFILE_{profile}_"),
-                ),
-                value,
-            )
-        }));
+        let prefix = format!("CARGO_PROFILE_{profile}_");
+        for (name, value) in &recipe.variables {
+            cargo.env(name.replace("CARGO_PROFILE_RELEASE_", &prefix), value);
+        }
         // The recipe turns this cache off in case the backend changes. Here each backend has its own
         // target directory, so the cache is safe.
         cargo.env_remove("CARGO_CACHE_RUSTC_INFO");
+        let rustdocflags = self.rustdocflags().join("\x1f");
         cargo
             .env("CARGO_ENCODED_RUSTFLAGS", self.rustflags().join("\x1f"))
-            .env(
-                "CARGO_ENCODED_RUSTDOCFLAGS",
-                self.rustdocflags().join("\x1f"),
-            );
-        cargo.env("RUSTC_WRAPPER", self.shim.rustc_wrapper()).envs(
-            settings
-                .deny_warnings
-                .then_some(("GPU_KILN_SHIM_DENY_WARNINGS", "1")),
-        );
+            .env("CARGO_ENCODED_RUSTDOCFLAGS", rustdocflags)
+            .env("RUSTC_WRAPPER", self.shim.rustc_wrapper());
+        if settings.deny_warnings {
+            cargo.env("GPU_KILN_SHIM_DENY_WARNINGS", "1");
+        }
         // Overflow checks link only after a pass over each slice.
         checks::allow(self, &mut cargo, &[checks::ASSERTIONS]);
         for (name, generation) in generations {
@@ -190,20 +177,14 @@ impl Compiler {
         }
 
         let shadow = self.shadow()?;
-        cargo.arg("--manifest-path").arg(
-            shadow
-                .as_ref()
-                .map_or_else(|| plan.package.dir.join("Cargo.toml"), Shadow::manifest),
-        );
-        if let Some(shadow) = &shadow {
-            cargo::lockfile::keep_beside(
-                &self.context,
-                &mut cargo,
-                &plan.config_dir,
-                &shadow.manifest(),
-            );
+        cargo.arg("--manifest-path");
+        if let Some(manifest) = shadow.as_ref().map(Shadow::manifest) {
+            cargo.arg(&manifest);
+            cargo::lockfile::keep_beside(&self.context, &mut cargo, &plan.config_dir, &manifest);
+        } else {
+            cargo.arg(plan.package.dir.join("Cargo.toml"));
+            cargo.args(options.locked.then_some("--locked"));
         }
-        cargo.args((options.locked && shadow.is_none()).then_some("--locked"));
         let compiles = ![
             "clean", "fetch", "fmt", "metadata", "pkgid", "tree", "update", "vendor",
         ]
@@ -214,17 +195,12 @@ impl Compiler {
                 .arg("--target")
                 .arg(&self.backend.target);
             if shadow.is_some() {
-                cargo.arg(format!(
-                    "--package={}@{}",
-                    plan.package.name, plan.package.version
-                ));
+                let package = &plan.package;
+                cargo.arg(format!("--package={}@{}", package.name, package.version));
             } else {
-                cargo.args(
-                    settings
-                        .features
-                        .iter()
-                        .map(|feature| format!("--features={feature}")),
-                );
+                for feature in &settings.features {
+                    cargo.arg(format!("--features={feature}"));
+                }
                 cargo.args(settings.all_features.then_some("--all-features"));
                 cargo.args((!settings.default_features).then_some("--no-default-features"));
             }
@@ -241,50 +217,32 @@ impl Compiler {
 
     /// The shadow to build in. Cargo before 1.78 cannot read today's lockfiles, so it gets one.
     fn shadow(&self) -> Result<Option<Shadow>> {
-        let Plan {
-            package,
-            settings,
-            shadow,
-            ..
-        } = &self.plan;
+        let plan = &self.plan;
+        let (package, settings, shadow) = (&plan.package, &plan.settings, &plan.shadow);
         if self.toolchain.version.minor >= 78 {
             return Ok(shadow.clone());
         }
         let own = Manifest::read(&package.dir.join("Cargo.toml"))?;
-        let declared = own
-            .table
-            .get("features")
-            .and_then(toml::Value::as_table)
-            .into_iter()
-            .flat_map(toml::Table::keys);
+        let mut features = settings.features.clone();
+        if settings.all_features {
+            features.extend(cargo::table_of(&own.table, "features").keys().cloned());
+        }
         let subject = Subject {
             name: &package.name,
             version: &package.version,
             dir: &package.dir,
             source: package.source.as_deref(),
-            features: settings
-                .features
-                .iter()
-                .chain(declared.filter(|_| settings.all_features))
-                .cloned()
-                .collect(),
+            features,
             default_features: settings.default_features,
         };
-        let root = Manifest::read(&self.plan.workspace_root.join("Cargo.toml"))?;
-        let lockfile = shadow
-            .as_ref()
-            .map_or_else(|| self.plan.lockfile.clone(), Shadow::lockfile);
-        Shadow::write(
-            &self.context,
-            &self.plan.target_dir,
-            &subject,
-            &Template {
-                root: &root,
-                lockfile: &lockfile,
-                for_old_cargo: true,
-            },
-        )
-        .map(Some)
+        let template = Template {
+            root: &Manifest::read(&plan.workspace_root.join("Cargo.toml"))?,
+            lockfile: &shadow
+                .as_ref()
+                .map_or_else(|| plan.lockfile.clone(), Shadow::lockfile),
+            for_old_cargo: true,
+        };
+        Shadow::write(&self.context, &plan.target_dir, &subject, &template).map(Some)
     }
 
     /// Identifies the compiler, the backend and the shim. Paths and times count, as they do for cargo.
@@ -308,31 +266,14 @@ impl Compiler {
     /// The inputs whose change means that the compiler must be chosen again.
     pub(crate) fn inputs(&self) -> Vec<Input> {
         let mut inputs = self.toolchain.files();
-        let spirv_tools = self
-            .backend
-            .spirv_tools
-            .iter()
-            .flat_map(|(_, programs)| programs.clone());
-        inputs.extend(
-            spirv_tools
-                .chain([self.backend.library.clone()])
-                .map(Input::Artifact),
-        );
-        inputs.extend(
-            [
-                toolchain::list_path(&self.context),
-                self.backend.target.clone(),
-            ]
-            .into_iter()
-            .filter(|path| path.is_absolute())
-            .map(Input::File),
-        );
-        inputs.extend(
-            self.backend
-                .spirv_tools
-                .iter()
-                .map(|_| Input::Variable("PATH".to_owned())),
-        );
+        inputs.push(Input::Artifact(self.backend.library.clone()));
+        if let Some((_, programs)) = &self.backend.spirv_tools {
+            inputs.extend(programs.iter().cloned().map(Input::Artifact));
+            inputs.push(Input::Variable("PATH".to_owned()));
+        }
+        let list = toolchain::list_path(&self.context);
+        let paths = [list, self.backend.target.clone()].into_iter();
+        inputs.extend(paths.filter(|path| path.is_absolute()).map(Input::File));
         inputs
     }
 
@@ -341,11 +282,7 @@ impl Compiler {
             tool: env!("CARGO_PKG_VERSION").to_owned(),
             compiler: self.toolchain.description.clone(),
             backend: self.release.info.version.clone(),
-            spirv_tools: self
-                .backend
-                .spirv_tools
-                .as_ref()
-                .map(|(version, _)| version.clone()),
+            spirv_tools: self.backend.spirv_tools.clone().map(|(version, _)| version),
         }
     }
 
@@ -356,7 +293,7 @@ impl Compiler {
 
     /// The places whose files are not inputs of a compile.
     pub(crate) fn ignored(&self) -> Ignored {
-        let home = self.context.home_of(env::CARGO_HOME, ".cargo");
+        let home = self.context.cargo_home();
         let packages = self
             .plan
             .dependencies

@@ -7,11 +7,10 @@
 
 use super::Compiler;
 use super::flags::feature_flag;
-use crate::cargo::Environment;
-use crate::fingerprint;
-use crate::fingerprint::Snapshot;
+use crate::cargo;
+use crate::fingerprint::{self, Snapshot};
 use crate::resolve::{Plan, Source};
-use crate::util::{Result, files, process};
+use crate::util::{Result, process};
 use std::path::Path;
 
 /// The published backends whose code generation is known not to look at the features. That of
@@ -34,8 +33,7 @@ pub(super) fn are_for_last_crate(compiler: &Compiler) -> bool {
 /// may start to do so at any time.
 fn may_read_flags(plan: &Plan) -> bool {
     let is_path_script = |dir: &Path| {
-        let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
-        dir.join("build.rs").exists() || files::toml_at(&manifest, &["package", "build"]).is_some()
+        dir.join("build.rs").exists() || cargo::read_table(dir, "package").contains_key("build")
     };
     let names_the_flag = |dir: &Path| {
         let script = std::fs::read_to_string(dir.join("build.rs"));
@@ -52,10 +50,8 @@ fn show_in_cfg(compiler: &Compiler) -> Result<bool> {
     let flag = feature_flag(&compiler.plan.settings);
     let key = ("cfg", compiler.key(), &backend.target, &flag);
     fingerprint::remember(context, &key, || {
-        let mut rustc = Environment::new(context).command(&compiler.toolchain.rustc());
-        compiler.toolchain.unlock_nightly_features(&mut rustc);
+        let mut rustc = compiler.toolchain.with_backend(context, &backend.library);
         rustc
-            .arg(format!("-Zcodegen-backend={}", backend.library.display()))
             .args(["-Zunstable-options", "--print=cfg", "--target"])
             .arg(&backend.target)
             .args(&flag);

@@ -30,18 +30,13 @@ impl Compiler {
     pub(crate) fn rustflags(&self) -> Vec<String> {
         let settings = &self.plan.settings;
         let mut flags = self.backend.recipe.rustflags(&self.backend.library);
-        let for_all: Vec<String> = settings
-            .extra_args
-            .iter()
-            .filter(|_| !extra_args_are_link_only(settings))
-            .cloned()
-            .collect();
-        flags.extend(codegen_flag(&for_all));
+        if !extra_args_are_link_only(settings) {
+            flags.extend(codegen_flag(&settings.extra_args));
+        }
         flags.extend(feature_flag(settings).filter(|_| !self.defers_features));
-        flags.extend(
-            self.drops_small_entry_points()
-                .then(|| "-Zcross-crate-inline-threshold=never".to_owned()),
-        );
+        if self.drops_small_entry_points() {
+            flags.push("-Zcross-crate-inline-threshold=never".to_owned());
+        }
         if settings.targets_wgsl() {
             flags.extend(WGSL_TARGET_CFG.map(str::to_owned));
         }
@@ -59,11 +54,10 @@ impl Compiler {
     pub(crate) fn rustdocflags(&self) -> Vec<String> {
         let mut flags = self.rustflags();
         let has_dummy = self.toolchain.version.minor >= 94;
-        for flag in flags
-            .iter_mut()
-            .filter(|flag| has_dummy && flag.starts_with("-Zcodegen-backend="))
-        {
-            *flag = "-Zcodegen-backend=dummy".to_owned();
+        for flag in &mut flags {
+            if has_dummy && flag.starts_with("-Zcodegen-backend=") {
+                *flag = "-Zcodegen-backend=dummy".to_owned();
+            }
         }
         flags
     }
@@ -91,34 +85,23 @@ pub(crate) fn printing_flags(settings: &Settings) -> &'static [&'static str] {
 /// The backend's arguments for the last crate alone.
 pub(crate) fn link_arguments(settings: &Settings) -> Vec<String> {
     let mut arguments = Vec::new();
-    arguments.extend(
-        settings
-            .multimodule
-            .then(|| "--module-output=multiple".to_owned()),
-    );
-    arguments.extend(
-        (settings.spirv_metadata != DebugInfo::None)
-            .then(|| format!("--spirv-metadata={}", settings.spirv_metadata)),
-    );
-    arguments.extend(
-        LINK_SWITCHES
-            .iter()
-            .filter(|name| settings.value(name) == true)
-            .map(|name| format!("--{name}")),
-    );
+    if settings.multimodule {
+        arguments.push("--module-output=multiple".to_owned());
+    }
+    if settings.spirv_metadata != DebugInfo::None {
+        arguments.push(format!("--spirv-metadata={}", settings.spirv_metadata));
+    }
+    let switches = LINK_SWITCHES.iter().filter(|it| settings.value(it) == true);
+    arguments.extend(switches.map(|name| format!("--{name}")));
     let strategy = match settings.shader_panic_strategy {
         PanicStrategy::SilentExit => None,
         PanicStrategy::Report => Some(PanicStrategy::PrintBacktrace),
         backends_own => Some(backends_own),
     };
     arguments.extend(strategy.map(|strategy| format!("--abort-strategy={strategy}")));
-    arguments.extend(
-        settings
-            .extra_args
-            .iter()
-            .filter(|_| extra_args_are_link_only(settings))
-            .cloned(),
-    );
+    if extra_args_are_link_only(settings) {
+        arguments.extend_from_slice(&settings.extra_args);
+    }
     arguments
 }
 

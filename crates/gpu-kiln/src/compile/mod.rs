@@ -39,10 +39,8 @@ pub(crate) fn shader_variables<'a>(
     plan: &Plan,
     names: impl IntoIterator<Item = &'a String>,
 ) -> BTreeMap<String, Option<String>> {
-    let (config, environment) = (
-        Config::load(context, &plan.config_dir),
-        Environment::new(context),
-    );
+    let config = Config::load(context, &plan.config_dir);
+    let environment = Environment::new(context);
     let with_value = |name: &String| (name.clone(), config.variable(name, environment.get(name)));
     names.into_iter().map(with_value).collect()
 }

@@ -58,12 +58,8 @@ impl Prepared {
         plan: &Plan,
         own: impl IntoIterator<Item = &'a Input>,
     ) -> Inputs {
-        super::inputs_of(
-            context,
-            plan,
-            self.inputs.inputs().chain(own),
-            &self.packages,
-        )
+        let read = self.inputs.inputs().chain(own);
+        super::inputs_of(context, plan, read, &self.packages)
     }
 
     /// The inputs of one replay of the call, from its dep-info.
@@ -121,6 +117,7 @@ pub(crate) fn run(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
 
 fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
     let (context, plan, units) = (&compiler.context, &compiler.plan, &run.units);
+    let backend = &compiler.backend;
     let mut tools = compiler.inputs();
     tools.extend(units.artifacts.iter().cloned().map(Input::Artifact));
     // Whether cargo sets a variable of `[env]` depends on whether it is set already.
@@ -152,13 +149,7 @@ fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
         ignored: compiler.ignored(),
         library_dir: files::real(&compiler.toolchain.library_dir()),
         built_with: compiler.built_with(),
-        entries: compiler
-            .backend
-            .entry
-            .iter()
-            .chain([&compiler.backend.recipes])
-            .cloned()
-            .collect(),
+        entries: Vec::from_iter(backend.entry.iter().chain([&backend.recipes]).cloned()),
         warnings: messages::rendered(&run.diagnostics),
     }
 }

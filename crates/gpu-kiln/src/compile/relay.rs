@@ -98,12 +98,8 @@ pub(super) fn run(
         shown.extend(explained);
     }
     let hides_text = report.diagnostics.iter().any(is_crash);
-    for item in held
-        .iter()
-        .filter(|item| !(hides_text && matches!(item, Held::Text(_))))
-    {
-        show_other(context, item);
-    }
+    held.retain(|item| !(hides_text && matches!(item, Held::Text(_))));
+    held.iter().for_each(|item| show_other(context, item));
     report.diagnostics = shown;
     Ok((report, last_artifact))
 }
@@ -136,11 +132,10 @@ fn package_name(id: &PackageId) -> &str {
     match id.rsplit_once('#').filter(|_| !id.ends_with(')')) {
         Some((url, fragment)) => match fragment.split_once('@') {
             Some((name, _)) => name,
-            None => url
-                .split('?')
-                .next()
-                .and_then(|url| url.rsplit('/').next())
-                .unwrap_or(url),
+            None => {
+                let path = url.split('?').next().unwrap_or(url);
+                path.rsplit('/').next().unwrap_or(path)
+            }
         },
         None => id.split(' ').next().unwrap_or(id),
     }

@@ -2,7 +2,7 @@
 
 use super::StateDir;
 use super::explain::{Explainer, FailedCrate, root_file};
-use super::failure::{Failure, due_to};
+use super::failure::{self, due_to};
 use super::messages::Messages;
 use super::prepare::Prepared;
 use crate::cargo::Environment;
@@ -68,12 +68,8 @@ pub(crate) fn compiler(context: &Context, prepared: &Prepared) -> Command {
 /// The shader crate's source, with its macros expanded.
 pub(crate) fn expand(messages: &Messages<'_>, state: &StateDir) -> Result<String> {
     let flags = ["-Zunpretty=expanded".to_owned()];
-    let output = run(
-        messages.context,
-        messages.prepared,
-        &flags,
-        &state.dir.join("tmp"),
-    )?;
+    let out_dir = state.dir.join("tmp");
+    let output = run(messages.context, messages.prepared, &flags, &out_dir)?;
     output.report(messages)?;
     Ok(output.stdout)
 }
@@ -85,11 +81,8 @@ impl RustcOutput {
         output.status = process::stream(context, rustc, |line| match line {
             Line::Out(line) => output.stdout += &(line + "\n"),
             Line::Err(line) if line.starts_with('{') => {
-                output.diagnostics.extend(
-                    serde_json::from_str(&line)
-                        .ok()
-                        .filter(|diagnostic| !is_closing_count(diagnostic)),
-                );
+                let diagnostic = serde_json::from_str(&line).ok();
+                (output.diagnostics).extend(diagnostic.filter(|it| !is_closing_count(it)));
             }
             Line::Err(line) => output.stderr += &(line + "\n"),
         })?;
@@ -143,14 +136,10 @@ impl RustcOutput {
             0 => format!("because rustc ended with {}", self.status),
             count => due_to(count),
         };
-        let failure = Failure {
-            compiler: &prepared.built_with.compiler,
-            rust_gpu: &prepared.built_with.backend,
-            root: &prepared.source_root,
-        };
+        let (tools, root) = (&prepared.built_with, &prepared.source_root);
         let message = format!("could not compile `{}` (lib) {cause}", plan.package.name);
-        let error =
-            (!self.status.success()).then(|| failure.explain(message, &diagnostics, &self.stderr));
+        let error = (!self.status.success())
+            .then(|| failure::explain(message, &diagnostics, &self.stderr, tools, root));
         // A library in a workspace has no entry point, and that is no error to show.
         if error
             .as_ref()

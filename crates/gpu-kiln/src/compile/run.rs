@@ -40,14 +40,8 @@ pub(crate) fn run(
     let shared = (!context.options.no_fast_path)
         .then(|| SharedUnits::open(compiler, mode))
         .transpose()?;
-    let extra_inputs: InputSet = plan
-        .settings
-        .prebuilt
-        .extra_inputs
-        .iter()
-        .cloned()
-        .map(Input::Path)
-        .collect();
+    let extra_paths = plan.settings.prebuilt.extra_inputs.iter().cloned();
+    let extra_inputs: InputSet = extra_paths.map(Input::Path).collect();
 
     let mut packages = planned_packages(compiler);
     loop {
@@ -59,10 +53,8 @@ pub(crate) fn run(
         let (report, last_artifact) = relay::run(compiler, &mut cargo, records_last_call)?;
         if report.status.code().is_none() {
             // Cargo may have finished units that it never reported.
-            return Err(Error::new(
-                ErrorKind::Compile,
-                format!("cargo ended with {}", report.status),
-            ));
+            let message = format!("cargo ended with {}", report.status);
+            return Err(Error::new(ErrorKind::Compile, message));
         }
 
         let units = Units::of(compiler, &report, records_last_call);

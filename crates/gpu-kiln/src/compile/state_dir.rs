@@ -35,15 +35,9 @@ impl StateDir {
         let subject = (&plan.package.dir, plan.variant());
         let key = hash::key(&(subject, compile_settings, tools, homes, others));
         cargo::create_target_dir(&plan.target_dir)?;
-        let dir =
-            plan.build_dir()
-                .join("shaders")
-                .join(format!("{}-{}", plan.package.name, &key[..10]));
-        let lock = Lock::exclusive(
-            context,
-            &dir.join("lock"),
-            &format!("building `{}`", plan.package.name),
-        )?;
+        let (shaders, name) = (plan.build_dir().join("shaders"), &plan.package.name);
+        let dir = shaders.join(format!("{name}-{}", &key[..10]));
+        let lock = Lock::exclusive(context, &dir.join("lock"), &format!("building `{name}`"))?;
         Ok(Self { dir, _lock: lock })
     }
 

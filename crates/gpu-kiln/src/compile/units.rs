@@ -2,8 +2,8 @@
 
 use super::Compiler;
 use super::shared_units::{STD, owner_name, unit_hash};
-use crate::cargo::Environment;
 use crate::cargo::messages::Report;
+use crate::cargo::{self, Environment};
 use crate::fingerprint::dep_info::DepInfo;
 use crate::fingerprint::reads::PackageReads;
 use crate::fingerprint::{Input, InputSet, LockedPackage};
@@ -111,12 +111,8 @@ impl Units {
                 inputs
             });
             if is_for_spirv && !matches!(owner.kind, Kind::Std) {
-                units.libraries.extend(
-                    paths
-                        .iter()
-                        .filter(|path| files::name(path).ends_with(".rlib"))
-                        .cloned(),
-                );
+                let rlibs = paths.iter().filter(|it| files::name(it).ends_with(".rlib"));
+                units.libraries.extend(rlibs.cloned());
             }
             units.artifacts.extend(paths);
         }
@@ -200,11 +196,10 @@ impl<'a> Owner<'a> {
         if files::real(dir).starts_with(files::real(&library)) {
             return (String::new(), Kind::Std);
         }
-        let manifest = files::read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
-        let name = files::toml_at(&manifest, &["package", "name"])
-            .and_then(toml::Value::as_str)
-            .unwrap_or_default();
-        let for_core = crate::cargo::lockfile::packages(&library.join("Cargo.lock"));
+        let package = cargo::read_table(dir, "package");
+        let name = package.get("name").and_then(toml::Value::as_str);
+        let name = name.unwrap_or_default();
+        let for_core = cargo::lockfile::packages(&library.join("Cargo.lock"));
         let kind = if id.contains("path+") {
             Kind::Local
         } else if for_core.is_empty() || for_core.iter().any(|package| package.name == name) {

@@ -36,8 +36,8 @@ pub(crate) fn overlay(compiler: &Compiler) -> Result<Vec<String>> {
         return Ok(Vec::new());
     };
     let identity = |dir: &Path| {
-        let manifest = files::read_toml(&dir.join("Cargo.toml")).ok()?;
-        let field = |name: &str| files::toml_at(&manifest, &["package", name])?.as_str();
+        let package = cargo::read_table(dir, "package");
+        let field = |name: &str| package.get(name)?.as_str();
         Some(format!("{}-{}", field("name")?, field("version")?))
     };
     // Reading every vendored manifest would be slow, and cargo names the folders predictably.
@@ -69,11 +69,10 @@ pub(crate) fn overlay(compiler: &Compiler) -> Result<Vec<String>> {
     let own = files::list(vendored).into_iter().filter(|dir| dir.is_dir());
     let own = own.map(|dir| (overlay.join(files::name(&dir)), dir));
     let links: BTreeMap<PathBuf, PathBuf> = own.chain(extra).collect();
-    for old in files::list(&overlay)
-        .iter()
-        .filter(|it| !links.contains_key(*it))
-    {
-        files::remove(old)?;
+    for old in files::list(&overlay) {
+        if !links.contains_key(&old) {
+            files::remove(&old)?;
+        }
     }
     for (link, original) in links.iter().filter(|(link, _)| !link.is_symlink()) {
         files::link(original, link).map_err(|error| {
@@ -97,13 +96,12 @@ fn library_vendor(compiler: &Compiler, packages: &[String]) -> Result<PathBuf> {
         let manifests = [library.join("Cargo.toml")];
         let mut cargo = vendor_command(context, &compiler.toolchain, &manifests);
         cargo.arg("--respect-source-config").arg(&dir);
-        process::stdout(context, cargo.current_dir(cargo::neutral_dir(context))).map_err(
-            |error| {
-                let doing = "the vendored sources lack the dependencies of `core`";
-                let fix = "run `cargo gpu vendor` on a connected machine";
-                error.context(ErrorKind::Backend, doing).with_help(fix)
-            },
-        )?;
+        cargo.current_dir(cargo::neutral_dir(context));
+        process::stdout(context, &mut cargo).map_err(|error| {
+            let doing = "the vendored sources lack the dependencies of `core`";
+            let fix = "run `cargo gpu vendor` on a connected machine";
+            error.context(ErrorKind::Backend, doing).with_help(fix)
+        })?;
     }
     Ok(dir)
 }

@@ -34,12 +34,9 @@ pub(crate) fn is_bindings(head: &[u8]) -> bool {
 
 /// Whether it is a `manifest.json` of entry points.
 pub(crate) fn is_manifest(head: &[u8]) -> bool {
-    let text = head
-        .iter()
-        .copied()
-        .filter(|byte| !byte.is_ascii_whitespace());
-    text.collect::<Vec<u8>>()
-        .starts_with(br#"[{"source_path":"#)
+    let mut text = head.to_vec();
+    text.retain(|byte| !byte.is_ascii_whitespace());
+    text.starts_with(br#"[{"source_path":"#)
 }
 
 /// Whether it is SPIR-V that rust-gpu made.

@@ -126,15 +126,11 @@ impl<'a> Generations<'a> {
             let mut read = Snapshot::since(context, self.began, set.iter().cloned());
             read.compare_with(&self.before);
             recorded.inputs.merge(read.clone());
-            match self
-                .records
-                .get_mut(name)
-                .filter(|_| self.packages.contains_key(name))
-            {
-                Some(record) => record.inputs.merge(read),
+            match self.records.get_mut(name) {
+                Some(record) if self.packages.contains_key(name) => record.inputs.merge(read),
                 // Cargo itself compares the values of variables.
-                None if set.iter().all(|input| matches!(input, Input::Variable(_))) => {}
-                None => {
+                _ if set.iter().all(|input| matches!(input, Input::Variable(_))) => {}
+                _ => {
                     self.records.entry(name.clone()).or_default();
                     recorded.needs_another_run = true;
                 }

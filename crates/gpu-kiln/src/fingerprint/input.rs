@@ -111,11 +111,10 @@ impl Input {
     pub(crate) fn edited_since(&self, start: SystemTime) -> bool {
         // A removal shows only in the time of the folder that held the file.
         let paths = match self {
-            Self::Path(path) if !path.exists() => Vec::from_iter(
-                path.ancestors()
-                    .find(|dir| dir.exists())
-                    .map(Path::to_owned),
-            ),
+            Self::Path(path) if !path.exists() => {
+                let holder = path.ancestors().find(|dir| dir.exists());
+                Vec::from_iter(holder.map(Path::to_owned))
+            }
             Self::Path(_) => self.paths(),
             _ => self.files(),
         };
@@ -173,16 +172,12 @@ fn content(path: &Path) -> String {
 
 /// Names are hashed as bytes, because they need not be UTF-8.
 fn listing_digest(entries: impl IntoIterator<Item = (PathBuf, String)>) -> String {
-    let line = |(path, digest): (PathBuf, String)| {
-        [
-            path.as_os_str().as_encoded_bytes(),
-            b"\0",
-            digest.as_bytes(),
-            b"\0",
-        ]
-        .concat()
-    };
-    hash::bytes(&entries.into_iter().map(line).collect::<Vec<_>>().concat())
+    let mut listing = Vec::new();
+    for (path, digest) in entries {
+        listing.extend(path.as_os_str().as_encoded_bytes());
+        listing.extend(format!("\0{digest}\0").bytes());
+    }
+    hash::bytes(&listing)
 }
 
 /// When the file last changed. On Unix this is the time that no program can set back.

@@ -26,21 +26,13 @@ impl Snapshot {
         inputs: impl IntoIterator<Item = Input>,
         seen: &mut Digests,
     ) -> Self {
-        let with_digest = |input: Input| {
-            let digest = seen.0.entry(input.clone());
-            (
-                input,
-                digest
-                    .or_insert_with_key(|input| input.digest(context))
-                    .clone(),
-            )
-        };
-        Self(
-            InputSet::from_iter(inputs)
-                .into_iter()
-                .map(with_digest)
-                .collect(),
-        )
+        let mut snapshot = Self::default();
+        for input in InputSet::from_iter(inputs) {
+            let known = seen.0.entry(input.clone());
+            let digest = known.or_insert_with(|| input.digest(context));
+            snapshot.0.push((input, digest.clone()));
+        }
+        snapshot
     }
 
     /// The inputs of a step that began at `start`. The step may have read either version of a file

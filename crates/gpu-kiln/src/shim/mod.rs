@@ -7,8 +7,7 @@
 #[clippy::msrv = "1.71"]
 pub(crate) mod program;
 
-use crate::cache::Area;
-use crate::cache::Entry;
+use crate::cache::{Area, Entry};
 use crate::cargo;
 use crate::toolchain::Toolchain;
 use crate::util::process::executable;
@@ -26,6 +25,11 @@ const SOURCES: [(&str, &str); 5] = [
 /// The names that the shim is run under. `cargo` has a folder to itself, which goes on `PATH`.
 const NAMES: [&str; 3] = ["kiln-rustc", "kiln-cxx", "recorder/cargo"];
 
+/// How the shim is compiled. Optimising would take four times as long.
+pub(crate) const UNOPTIMISED: &str = "-Copt-level=0";
+/// The same for the C++ compiler's place, where each call scans megabytes of source.
+pub(crate) const OPTIMISED: &str = "-Copt-level=1";
+
 /// The compiled shim.
 #[derive(Debug)]
 pub(crate) struct Shim {
@@ -34,25 +38,8 @@ pub(crate) struct Shim {
 }
 
 impl Shim {
-    /// Compiles the shim, once for each compiler. Optimising would take four times as long.
+    /// Compiles the shim, once for each compiler and `level` of optimisation.
     pub(crate) fn get(
-        context: &Context,
-        toolchain: &Toolchain,
-        linker: Option<&Path>,
-    ) -> Result<Self> {
-        Self::compiled_with(context, toolchain, linker, "-Copt-level=0")
-    }
-
-    /// The same for the C++ compiler's place, where each call scans megabytes of source.
-    pub(crate) fn optimised(
-        context: &Context,
-        toolchain: &Toolchain,
-        linker: Option<&Path>,
-    ) -> Result<Self> {
-        Self::compiled_with(context, toolchain, linker, "-Copt-level=1")
-    }
-
-    fn compiled_with(
         context: &Context,
         toolchain: &Toolchain,
         linker: Option<&Path>,
@@ -72,13 +59,8 @@ impl Shim {
             }
             let first = dir.join(executable(NAMES[0]));
             let mut rustc = cargo::Environment::new(context).command(&toolchain.rustc());
-            rustc.args([
-                "--edition=2021",
-                "--cap-lints=allow",
-                level,
-                "-Cstrip=symbols",
-                "-o",
-            ]);
+            rustc.args(["--edition=2021", "--cap-lints=allow", level]);
+            rustc.args(["-Cstrip=symbols", "-o"]);
             rustc.arg(&first).arg(dir.join("main.rs"));
             rustc.args(linker.map(|linker| format!("-Clinker={}", linker.display())));
             process::stdout(context, &mut rustc)?;
@@ -93,13 +75,9 @@ impl Shim {
             }
             files::write_sealed(&dir.join("shim.json"), &state(dir))
         };
+        let what = format!("the compiler wrapper for Rust {}", toolchain.version);
         let ((), lease) = entry
-            .get_or_make(
-                context,
-                &format!("the compiler wrapper for Rust {}", toolchain.version),
-                read,
-                make,
-            )
+            .get_or_make(context, &what, read, make)
             .map_err(|error| {
                 error.context(ErrorKind::Backend, "could not build the compiler wrapper")
             })?;

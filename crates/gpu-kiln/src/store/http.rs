@@ -1,8 +1,9 @@
 //! Any web server as a store that is only read.
 
 use super::client::{Client, Reply};
+use super::denials::Denials;
 use super::network::Network;
-use super::{Denials, Store, encode_path, error, headers};
+use super::{Store, error, headers, url_of};
 use crate::config::location::Url;
 use crate::util::{Context, Error, Result};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -58,7 +59,7 @@ impl Http {
 
 impl Store for Http {
     fn get(&mut self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
-        let mut url = format!("{}/{}", self.url.base, encode_path(path));
+        let mut url = url_of(&self.url.base, path);
         url.extend(self.url.query.iter().flat_map(|query| ["?", query]));
         let reply = self.follow(&url, limit)?;
         let denied = || reply.error().with_help(self.client.network.token_help());
@@ -80,6 +81,6 @@ impl Store for Http {
     }
 
     fn url(&self, path: &str) -> Option<String> {
-        Some(format!("{}/{}", self.url.base, encode_path(path)))
+        Some(url_of(&self.url.base, path))
     }
 }

@@ -33,8 +33,6 @@ use crate::config::Location;
 use crate::config::location::Url;
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Result, hash};
-#[cfg(feature = "http")]
-use denials::Denials;
 use network::Network;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use transport::Transport;
@@ -121,13 +119,10 @@ impl Location {
         let network = || Network::of(context, plan, is_vouched_for);
         Ok(match self {
             Self::Path(root) => Box::new(directory::Directory(root.clone())),
-            Self::Git { url, branch } => Box::new(git::Git::open(
-                context,
-                network()?,
-                url,
-                branch.as_deref(),
-                purpose,
-            )?),
+            Self::Git { url, branch } => {
+                let branch = branch.as_deref();
+                Box::new(git::Git::open(context, network()?, url, branch, purpose)?)
+            }
             #[cfg(feature = "http")]
             Self::Http(url) => Box::new(http::Http::open(context, network()?, url)),
             #[cfg(not(feature = "http"))]
@@ -159,6 +154,11 @@ pub(crate) fn encode_path(path: &str) -> String {
         .remove(b'.')
         .remove(b'_');
     utf8_percent_encode(path, ESCAPED).to_string()
+}
+
+/// The URL of the file at `path` in a store that is served at `base`.
+fn url_of(base: &str, path: &str) -> String {
+    format!("{base}/{}", encode_path(path))
 }
 
 /// An error of a bundle or a store.

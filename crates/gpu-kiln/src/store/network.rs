@@ -2,7 +2,7 @@
 
 use crate::cargo::config::Config;
 use crate::resolve::Plan;
-use crate::util::{Context, Error, ErrorKind, Result, env};
+use crate::util::{Context, Error, ErrorKind, Result, env, text};
 use std::time::Duration;
 
 /// A whole transfer may take this many times the timeout.
@@ -25,7 +25,7 @@ pub(super) struct Network {
 impl Network {
     pub(super) fn of(context: &Context, plan: &Plan, is_vouched_for: bool) -> Result<Self> {
         let config = Config::load(context, &plan.config_dir);
-        let variable = |name: &str| context.variable(name).filter(|value| !value.is_empty());
+        let variable = |name: &str| context.non_empty_variable(name);
         let number = |name: &str, keys: &[&str]| {
             let configured = || config.get(keys)?.as_integer()?.try_into().ok();
             let given = variable(name).and_then(|value| value.parse::<u64>().ok());
@@ -72,11 +72,11 @@ impl Network {
 /// `text` from a server or a tool, without any of `secrets` and fit for a terminal.
 pub(super) fn scrub(text: &str, secrets: &[String]) -> String {
     let secrets = secrets.iter().filter(|secret| !secret.is_empty());
-    let text = secrets.fold(crate::util::text::redact(text), |text, secret| {
+    let text = secrets.fold(text::redact(text), |text, secret| {
         text.replace(secret, "***")
     });
     let lines: Vec<&str> = text.trim().lines().collect();
     let last = lines[lines.len().saturating_sub(12)..].iter();
-    let printable = last.map(|line| crate::util::text::printable(line.trim_end()));
+    let printable = last.map(|line| text::printable(line.trim_end()));
     printable.collect::<Vec<_>>().join("\n")
 }

@@ -3,8 +3,9 @@
 //! Credentials come from variables alone. No file is read and no metadata service is asked.
 
 use super::client::{Client, Reply};
+use super::denials::Denials;
 use super::network::Network;
-use super::{Denials, Store, error, limits};
+use super::{Store, error, limits};
 use crate::config::location::Url;
 use crate::util::{Context, Error, Event, Result, env};
 use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
@@ -28,7 +29,7 @@ pub(super) struct S3 {
 
 impl S3 {
     pub(super) fn open(context: &Context, network: Network, url: &Url) -> Result<Self> {
-        let variable = |name: &str| context.variable(name).filter(|value| !value.is_empty());
+        let variable = |name: &str| context.non_empty_variable(name);
         let setting = |parameter: &str, names: [&str; 2]| {
             (url.parameter(parameter)).or_else(|| names.into_iter().find_map(variable))
         };
@@ -39,10 +40,8 @@ impl S3 {
         );
         let (bucket, prefix) = address(&url.base, endpoint, region)?;
 
-        let (secret, token) = (
-            variable(env::AWS_SECRET_ACCESS_KEY),
-            variable(env::AWS_SESSION_TOKEN),
-        );
+        let secret = variable(env::AWS_SECRET_ACCESS_KEY);
+        let token = variable(env::AWS_SESSION_TOKEN);
         let secrets = secret.iter().chain(&token).cloned().collect();
         let credentials = match (variable(env::AWS_ACCESS_KEY_ID), secret, token) {
             (Some(key), Some(secret), None) => Some(Credentials::new(key, secret)),
@@ -193,10 +192,8 @@ fn address(
     let bucket = (endpoint.parse().ok())
         .and_then(|endpoint| Bucket::new(endpoint, style, name.to_owned(), region).ok())
         .ok_or_else(|| error("its endpoint is not an `http(s)://` URL"))?;
-    Ok((
-        bucket,
-        parts.iter().map(|part| format!("{part}/")).collect(),
-    ))
+    let prefix = parts.iter().map(|part| format!("{part}/")).collect();
+    Ok((bucket, prefix))
 }
 
 /// The text of an element of S3's error document.

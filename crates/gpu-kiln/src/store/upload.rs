@@ -2,7 +2,7 @@
 
 use super::signature::Signature;
 use super::slots::{Placed, Slots};
-use super::{Purpose, Store, encode_path, error};
+use super::{Purpose, Store, error, url_of};
 use crate::config::Location;
 use crate::fingerprint::generated::SIGNATURE_ENDING;
 use crate::resolve::Plan;
@@ -80,11 +80,7 @@ impl Upload<'_> {
         let placed = self.place(store).map_err(failed)?;
         let link = |path: String, content: &[u8]| Link {
             url: match &options.public_url {
-                Some(base) => Some(format!(
-                    "{}/{}",
-                    base.trim_end_matches('/'),
-                    encode_path(&path)
-                )),
+                Some(base) => Some(url_of(base.trim_end_matches('/'), &path)),
                 None => store.url(&path),
             },
             hash: hash::sri(content),
@@ -130,12 +126,10 @@ pub(crate) fn destination(context: &Context, plan: &Plan) -> Result<Location> {
             "publish to a folder, `git+URL` or `s3://BUCKET`; `cargo gpu bundle` writes a single file",
         )
     })?;
-    location.check_reachable(context, plan).map_err(|cause| {
-        cause.context(
-            ErrorKind::Prebuilt,
-            format!("cannot publish to `{location}`"),
-        )
-    })?;
+    let doing = format!("cannot publish to `{location}`");
+    location
+        .check_reachable(context, plan)
+        .map_err(|cause| cause.context(ErrorKind::Prebuilt, doing))?;
     Ok(location)
 }
 

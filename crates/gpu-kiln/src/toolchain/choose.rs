@@ -2,10 +2,10 @@
 
 use super::known::List;
 use super::{Pin, Toolchain, rustup};
-use crate::cargo;
-use crate::cargo::Environment;
+use crate::cargo::{self, Environment};
+use crate::config::{Request, settings};
 use crate::resolve::Plan;
-use crate::util::{Context, Error, ErrorKind, Event, Result, process};
+use crate::util::{Context, Error, ErrorKind, Event, Result, files, process};
 use std::path::{Path, PathBuf};
 
 /// The toolchain to build with, which rustup installs if it may. `extra` lists components that
@@ -16,12 +16,8 @@ pub(crate) fn choose(
     pin: &Pin,
     extra: &[&str],
 ) -> Result<Toolchain> {
-    let components: Vec<&str> = pin
-        .components
-        .iter()
-        .map(String::as_str)
-        .chain(extra.iter().copied())
-        .collect();
+    let mut components: Vec<&str> = pin.components.iter().map(String::as_str).collect();
+    components.extend(extra);
     let is_pinned = |toolchain: &Toolchain| {
         plan.settings.toolchain.is_none()
             && rustup::installed(context, &pin.channel).as_ref() == Some(&toolchain.root)
@@ -59,9 +55,8 @@ pub(crate) fn choose(
 pub(crate) fn find(context: &Context, plan: &Plan, pin: &Pin) -> Result<Option<Toolchain>> {
     if let Some(given) = &plan.settings.toolchain {
         let toolchain = named(context, given)?;
-        if pin
-            .stable_minor()
-            .is_some_and(|minor| minor != toolchain.version.minor)
+        if let Some(minor) = pin.stable_minor()
+            && minor != toolchain.version.minor
         {
             let message = format!(
                 "`{given}` is Rust {}, but rust-gpu {} needs {}",
@@ -100,42 +95,31 @@ pub(super) fn named(context: &Context, given: &str) -> Result<Toolchain> {
     let by_rustup = (!Path::new(given).is_absolute())
         .then(|| rustup::installed(context, given))
         .flatten();
-    let root = by_rustup
-        .or_else(|| path.exists().then_some(path))
-        .ok_or_else(|| {
-            Error::new(
-                ErrorKind::Toolchain,
-                format!("`{given}` is neither a folder nor an installed rustup toolchain"),
-            )
-            .with_help("`cargo gpu toolchain list` and `rustup toolchain list` show what there is")
-        })?;
-    Toolchain::at(context, &crate::util::files::absolute(&context.dir, root))
+    let Some(root) = by_rustup.or_else(|| path.exists().then_some(path)) else {
+        let message = format!("`{given}` is neither a folder nor an installed rustup toolchain");
+        return Err(Error::new(ErrorKind::Toolchain, message).with_help(
+            "`cargo gpu toolchain list` and `rustup toolchain list` show what there is",
+        ));
+    };
+    Toolchain::at(context, &files::absolute(&context.dir, root))
 }
 
 fn on_path(context: &Context) -> Option<Toolchain> {
     let rustc = process::find(context, "rustc")?;
     let mut command = Environment::new(context).command(&rustc);
-    let sysroot = process::stdout(
-        context,
-        command
-            .arg("--print=sysroot")
-            .current_dir(cargo::neutral_dir(context)),
-    )
-    .ok()?;
+    command.current_dir(cargo::neutral_dir(context));
+    let sysroot = process::stdout(context, command.arg("--print=sysroot")).ok()?;
     Toolchain::at(context, Path::new(sysroot.trim())).ok()
 }
 
 /// Some cargo, for a machine that has none on `PATH`.
-pub(crate) fn any_cargo(context: &Context, request: &crate::config::Request) -> Option<PathBuf> {
-    let given = crate::config::settings::overrides(context, request)
-        .ok()?
-        .remove("toolchain");
+pub(crate) fn any_cargo(context: &Context, request: &Request) -> Option<PathBuf> {
+    let overrides = settings::overrides(context, request).ok()?;
+    let given = overrides.get("toolchain");
     let given = given.and_then(|given| named(context, given.value.as_str()?).ok());
     let toolchain = given.or_else(|| {
-        List::read(context)
-            .added
-            .iter()
-            .find_map(|root| Toolchain::at(context, root).ok())
+        let mut added = List::read(context).added.into_iter();
+        added.find_map(|root| Toolchain::at(context, &root).ok())
     });
     toolchain.map(|toolchain| toolchain.cargo())
 }

@@ -30,10 +30,8 @@ pub(crate) fn list_path(context: &Context) -> PathBuf {
 
 impl List {
     pub(super) fn read(context: &Context) -> Self {
-        std::fs::read(list_path(context))
-            .ok()
-            .and_then(|json| serde_json::from_slice(&json).ok())
-            .unwrap_or_default()
+        let json = std::fs::read(list_path(context)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
     }
 
     pub(super) fn update(context: &Context, change: impl FnOnce(&mut Self)) -> Result<()> {
@@ -60,19 +58,14 @@ impl List {
 /// The toolchains that were added or installed.
 pub(crate) fn toolchains(context: &Context) -> Vec<KnownToolchain> {
     let list = List::read(context);
-    let all = list
-        .added
-        .into_iter()
-        .map(|path| (path, false))
-        .chain(list.installed.into_iter().map(|path| (path, true)));
-    all.map(|(path, was_installed)| KnownToolchain {
-        description: Toolchain::at(context, &path)
-            .ok()
-            .map(|toolchain| toolchain.description),
+    let known = |path: PathBuf, was_installed| KnownToolchain {
+        description: Toolchain::at(context, &path).ok().map(|it| it.description),
         path,
         was_installed,
-    })
-    .collect()
+    };
+    let added = list.added.into_iter().map(|path| known(path, false));
+    let installed = list.installed.into_iter().map(|path| known(path, true));
+    added.chain(installed).collect()
 }
 
 /// Remembers a sysroot or rustup toolchain. Later builds choose it when it fits their backend.
@@ -91,15 +84,9 @@ pub(crate) fn add_toolchain(context: &Context, name_or_path: &str) -> Result<Too
 /// Forgets an added toolchain, or uninstalls one that gpu-kiln installed. It deletes no other.
 pub(crate) fn remove_toolchain(context: &Context, name_or_path: &str) -> Result<KnownToolchain> {
     let path = files::absolute(&context.dir, name_or_path);
-    let by_rustup = rustup::installed(context, name_or_path);
-    let is_meant = |known: &KnownToolchain| {
-        [
-            Some(path.clone()),
-            Some(path.join("usr")),
-            by_rustup.clone(),
-        ]
-        .contains(&Some(known.path.clone()))
-    };
+    let mut meant = vec![path.join("usr"), path];
+    meant.extend(rustup::installed(context, name_or_path));
+    let is_meant = |known: &KnownToolchain| meant.contains(&known.path);
     let Some(known) = toolchains(context).into_iter().find(is_meant) else {
         let message = format!(
             "gpu-kiln neither installed nor was given `{name_or_path}`, so it will not remove it"

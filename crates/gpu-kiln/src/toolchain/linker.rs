@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 impl Toolchain {
     /// The linker that cargo would use for this toolchain's host in `dir`, unless it is rustc's default.
     pub(crate) fn host_linker(&self, context: &Context, dir: &Path) -> Option<PathBuf> {
-        let variable = |name: &str| context.variable(name).filter(|value| !value.is_empty());
+        let variable = |name: &str| context.non_empty_variable(name);
         // Cargo tells a build script its linker, even one that `--config` named.
         let of_outer_build =
             variable("RUSTC_LINKER").filter(|_| variable("TARGET").as_ref() == Some(&self.host));

@@ -12,8 +12,7 @@ pub(crate) use known::list_path;
 pub(crate) use pin::Pin;
 
 use crate::cargo::Environment;
-use crate::fingerprint;
-use crate::fingerprint::{Input, Snapshot};
+use crate::fingerprint::{self, Input, Snapshot};
 use crate::util::process::executable;
 use crate::util::{Context, Error, ErrorKind, Result, env, files, hash, process};
 use cargo_metadata::semver::Version;
@@ -66,24 +65,17 @@ impl Toolchain {
     pub(crate) fn at(context: &Context, root: &Path) -> Result<Self> {
         let is_sysroot = |dir: &Path| dir.join("bin").join(executable("rustc")).is_file();
         // People also name the `bin` folder, the compiler itself, or the parent of `usr`.
-        let mut candidates = [root.to_owned(), root.join("usr")].into_iter().chain(
-            root.ancestors()
-                .skip(1)
-                .take(2)
-                .filter(|dir| root.starts_with(dir.join("bin")))
-                .map(Path::to_owned),
-        );
+        let above = root.ancestors().skip(1).take(2);
+        let above = above.filter(|dir| root.starts_with(dir.join("bin")));
+        let usr = root.join("usr");
+        let mut candidates = [root, &usr].into_iter().chain(above);
         let Some(root) = candidates.find(|dir| is_sysroot(dir)) else {
-            return Err(Error::new(
-                ErrorKind::Toolchain,
-                format!(
-                    "`{}` is not a Rust toolchain: it has no `bin/rustc`",
-                    root.display()
-                ),
-            ));
+            let root = root.display();
+            let message = format!("`{root}` is not a Rust toolchain: it has no `bin/rustc`");
+            return Err(Error::new(ErrorKind::Toolchain, message));
         };
         fingerprint::remember(context, &("toolchain", &root), || {
-            let toolchain = Self::inspect(context, &root).map_err(|error| {
+            let toolchain = Self::inspect(context, root).map_err(|error| {
                 error.context(ErrorKind::Toolchain, "the compiler does not work")
             })?;
             let inputs = Snapshot::take(context, toolchain.files());
@@ -92,29 +84,18 @@ impl Toolchain {
     }
 
     fn inspect(context: &Context, root: &Path) -> Result<Self> {
-        let ask = |flag: &str| {
-            process::stdout(
-                context,
-                Environment::new(context)
-                    .command(&root.join("bin").join(executable("rustc")))
-                    .arg(flag),
-            )
-        };
+        let rustc = root.join("bin").join(executable("rustc"));
+        let ask =
+            |flag| process::stdout(context, Environment::new(context).command(&rustc).arg(flag));
         let (verbose, sysroot) = (ask("-vV")?, PathBuf::from(ask("--print=sysroot")?.trim()));
         let field = |name: &str| {
-            verbose
-                .lines()
-                .find_map(|line| line.strip_prefix(name))
-                .unwrap_or_default()
-                .trim()
-                .to_owned()
+            let value = verbose.lines().find_map(|line| line.strip_prefix(name));
+            value.unwrap_or_default().trim().to_owned()
         };
         let host = field("host:");
         let version = field("release:").parse().map_err(|_| {
-            Error::new(
-                ErrorKind::Toolchain,
-                format!("`rustc -vV` printed no version:\n{verbose}"),
-            )
+            let message = format!("`rustc -vV` printed no version:\n{verbose}");
+            Error::new(ErrorKind::Toolchain, message)
         })?;
 
         let lib = sysroot.join("lib");
@@ -132,19 +113,14 @@ impl Toolchain {
             });
             (!found.is_empty()).then_some(found)
         };
-        let driver = places
-            .into_iter()
-            .chain(files::list(&lib))
-            .find_map(drivers_in)
-            .ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Toolchain,
-                    format!(
-                        "`{}` has no `rustc_driver` library, so it cannot load a backend",
-                        sysroot.display()
-                    ),
-                )
-            })?;
+        let mut places = places.into_iter().chain(files::list(&lib));
+        let Some(driver) = places.find_map(drivers_in) else {
+            let message = format!(
+                "`{}` has no `rustc_driver` library, so it cannot load a backend",
+                sysroot.display()
+            );
+            return Err(Error::new(ErrorKind::Toolchain, message));
+        };
         let hashes = driver
             .iter()
             .map(|path| hash::file(path))
@@ -182,14 +158,8 @@ impl Toolchain {
 
     /// Whether it has the `rustc-dev` component, which a backend is built against.
     pub(crate) fn has_compiler_crates(&self) -> bool {
-        let libraries = files::list(
-            &self
-                .sysroot
-                .join("lib/rustlib")
-                .join(&self.host)
-                .join("lib"),
-        );
-        libraries
+        let of_host = self.sysroot.join("lib/rustlib").join(&self.host);
+        files::list(&of_host.join("lib"))
             .iter()
             .any(|path| files::name(path).starts_with("librustc_middle-"))
     }
@@ -212,7 +182,15 @@ impl Toolchain {
         cargo
     }
 
-    pub(crate) fn unlock_nightly_features(&self, command: &mut Command) {
+    /// Runs its compiler with the backend `library`, in the sanitised environment.
+    pub(crate) fn with_backend(&self, context: &Context, library: &Path) -> Command {
+        let mut rustc = Environment::new(context).command(&self.rustc());
+        self.unlock_nightly_features(&mut rustc);
+        rustc.arg(format!("-Zcodegen-backend={}", library.display()));
+        rustc
+    }
+
+    fn unlock_nightly_features(&self, command: &mut Command) {
         if !self.version.pre.starts_with("nightly") {
             command.env("RUSTC_BOOTSTRAP", "1");
         }

@@ -17,11 +17,8 @@ impl Pin {
     pub(crate) fn parse(build_script: &str) -> Option<Self> {
         let value = |key: &str| build_script.lines().find_map(|line| line.strip_prefix(key));
         let quoted = |text: &str| {
-            text.split('"')
-                .skip(1)
-                .step_by(2)
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
+            let parts = text.split('"').skip(1).step_by(2);
+            parts.map(str::to_owned).collect::<Vec<_>>()
         };
         let is_name = |name: &String| {
             name.starts_with(char::is_alphanumeric)
@@ -29,10 +26,8 @@ impl Pin {
                     .chars()
                     .all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
         };
-        let channel = quoted(value("channel = ")?)
-            .into_iter()
-            .next()
-            .filter(is_name)?;
+        let channel = value("channel = ")?.split('"').nth(1);
+        let channel = channel.map(str::to_owned).filter(is_name)?;
         let listed = value("components = ")
             .and_then(|rest| rest.split(']').next())
             .map(quoted);

@@ -2,8 +2,7 @@
 
 use super::Toolchain;
 use super::known::List;
-use crate::cargo;
-use crate::cargo::Environment;
+use crate::cargo::{self, Environment};
 use crate::resolve::Plan;
 use crate::util::process::Line;
 use crate::util::{Context, Error, ErrorKind, Event, Lock, Result, env, files, process, text};
@@ -49,16 +48,12 @@ pub(crate) fn missing<'a>(root: &Path, components: &[&'a str]) -> Vec<&'a str> {
     let Ok(listed) = std::fs::read_to_string(root.join("lib/rustlib/components")) else {
         return Vec::new();
     };
-    let has = |component: &str| {
-        listed
-            .lines()
-            .any(|line| line.starts_with(component.trim_end_matches("-preview")))
-    };
-    components
-        .iter()
-        .copied()
-        .filter(|component| !has(component))
-        .collect()
+    let mut missing = components.to_vec();
+    missing.retain(|component| {
+        let name = component.trim_end_matches("-preview");
+        !listed.lines().any(|line| line.starts_with(name))
+    });
+    missing
 }
 
 /// Installs the toolchain or its missing components, if the user agrees, and returns its folder.
@@ -74,31 +69,15 @@ pub(super) fn install(
     let (what, args) = match &found {
         Some(root) => {
             let lacking = missing(root, components);
-            (
-                format!("{} for {channel}", lacking.join(", ")),
-                [
-                    vec!["component", "add", "--toolchain", files::name(root)],
-                    lacking,
-                ]
-                .concat(),
-            )
+            let mut args = vec!["component", "add", "--toolchain", files::name(root)];
+            args.extend(&lacking);
+            (format!("{} for {channel}", lacking.join(", ")), args)
         }
         None => {
-            let flags = components.iter().flat_map(|component| ["-c", component]);
-            (
-                channel.to_owned(),
-                [
-                    "toolchain",
-                    "install",
-                    channel,
-                    "--profile",
-                    "minimal",
-                    "--no-self-update",
-                ]
-                .into_iter()
-                .chain(flags)
-                .collect(),
-            )
+            let mut args = vec!["toolchain", "install", channel];
+            args.extend(["--profile", "minimal", "--no-self-update"]);
+            args.extend(components.iter().flat_map(|component| ["-c", component]));
+            (channel.to_owned(), args)
         }
     };
     let needed = format!("rust-gpu {} needs {what}", plan.rust_gpu.version);
@@ -126,14 +105,10 @@ pub(super) fn install(
         &context.cache_dir.join("locks/rustup"),
         "installing a toolchain",
     )?;
-    let is_new = installed(context, channel).is_none();
-    match working() {
-        Some(root) if missing(&root, components).is_empty() => return Ok(root),
-        None if !is_new
-            && List::read(context)
-                .installed
-                .contains(&installed(context, channel).unwrap_or_default()) =>
-        {
+    let existing = installed(context, channel);
+    match (working(), &existing) {
+        (Some(root), _) if missing(&root, components).is_empty() => return Ok(root),
+        (None, Some(broken)) if List::read(context).installed.contains(broken) => {
             uninstall(context, channel)?
         }
         _ => {}
@@ -141,18 +116,15 @@ pub(super) fn install(
     context.emit(Event::Slow("Installing", &format!("{what} with rustup")));
     let had_default = run(context, &["default"]).is_ok();
     let mut output = String::new();
-    let status = process::stream(
-        context,
-        rustup.args(&args),
-        |(Line::Out(line) | Line::Err(line))| {
-            let line = text::redact(&line);
-            if !line.trim().is_empty() && !line.starts_with("error") {
-                context.emit(Event::ToolOutput(&line));
-            } else {
-                output += &format!("{line}\n");
-            }
-        },
-    )?;
+    let status = process::stream(context, rustup.args(&args), |line| {
+        let (Line::Out(line) | Line::Err(line)) = line;
+        let line = text::redact(&line);
+        if !line.trim().is_empty() && !line.starts_with("error") {
+            context.emit(Event::ToolOutput(&line));
+        } else {
+            output += &format!("{line}\n");
+        }
+    })?;
     if !had_default {
         // Rustup makes the first toolchain that it installs the default.
         run(context, &["default", "none"])?;
@@ -168,7 +140,7 @@ pub(super) fn install(
             "remove it with `rustup toolchain uninstall {channel}`, and try again"
         ))
     })?;
-    if is_new {
+    if existing.is_none() {
         List::update(context, |list| list.installed.push(root.clone()))?;
     }
     Ok(root)

@@ -183,9 +183,18 @@ impl Context {
         self.variables.get(name)
     }
 
+    /// The same, where an empty value counts as none.
+    pub(crate) fn non_empty_variable(&self, name: &str) -> Option<String> {
+        self.variable(name).filter(|value| !value.is_empty())
+    }
+
+    pub(crate) fn cargo_home(&self) -> PathBuf {
+        self.home_of(super::env::CARGO_HOME, ".cargo")
+    }
+
     /// The folder named by the variable `name`, or else `default` in the user's home.
     pub(crate) fn home_of(&self, name: &str, default: &str) -> PathBuf {
-        match self.variable(name).filter(|dir| !dir.is_empty()) {
+        match self.non_empty_variable(name) {
             Some(dir) => files::absolute(&self.dir, dir),
             None => std::env::home_dir().unwrap_or_default().join(default),
         }

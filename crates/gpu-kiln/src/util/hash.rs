@@ -3,8 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 /// The hash of `bytes`.
 pub(crate) fn bytes(bytes: &[u8]) -> String {
@@ -37,11 +39,7 @@ pub(crate) fn key(value: &impl Serialize) -> String {
 
 /// A random value, different on every call.
 pub(crate) fn nonce() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    format!(
-        "{:016x}",
-        RandomState::new().hash_one(std::time::SystemTime::now())
-    )
+    format!("{:016x}", RandomState::new().hash_one(SystemTime::now()))
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {

@@ -3,6 +3,7 @@
 use super::{Context, Event, Result, files};
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -74,14 +75,9 @@ fn held() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 
 fn open(path: &Path) -> Result<File> {
     fs_err::create_dir_all(files::parent(path))?;
-    Ok(fs_err::OpenOptions::new()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)?
-        .into_parts()
-        .0)
+    let mut options = fs_err::OpenOptions::new();
+    options.read(true).write(true).create(true).truncate(false);
+    Ok(options.open(path)?.into())
 }
 
 /// Polls, because a blocking call could not be cancelled.
@@ -95,23 +91,16 @@ fn wait(
         match attempt() {
             Ok(()) => break,
             // Like cargo, carry on where the file system has no locks.
-            Err(TryLockError::Error(error)) if error.kind() == std::io::ErrorKind::Unsupported => {
-                break;
-            }
+            Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => break,
             Err(TryLockError::Error(error)) => {
-                return Err(std::io::Error::new(
-                    error.kind(),
-                    format!("failed to lock `{}`: {error}", path.display()),
-                )
-                .into());
+                let message = format!("failed to lock `{}`: {error}", path.display());
+                return Err(io::Error::new(error.kind(), message).into());
             }
             Err(TryLockError::WouldBlock) => {}
         }
         if round == 20 && !held().contains(path) {
-            context.emit(Event::Slow(
-                "Waiting",
-                &format!("for another process that is {doing}"),
-            ));
+            let what = format!("for another process that is {doing}");
+            context.emit(Event::Slow("Waiting", &what));
         }
         context.check_cancelled()?;
         std::thread::sleep(Duration::from_millis(if round < 200 { 5 } else { 50 }));

@@ -3,7 +3,7 @@
 use super::disk;
 use super::group::Group;
 use super::{Context, Error, ErrorKind, Event, Result, text};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -14,11 +14,8 @@ use std::time::Duration;
 pub(crate) fn stdout(context: &Context, command: &mut Command) -> Result<String> {
     let output = output(context, command)?;
     if !output.status.success() {
-        return Err(failure(
-            command,
-            output.status,
-            &String::from_utf8_lossy(&output.stderr),
-        ));
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        return Err(failure(command, output.status, &stderr));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
@@ -28,9 +25,9 @@ pub(crate) fn stdout(context: &Context, command: &mut Command) -> Result<String>
 pub(crate) fn output(context: &Context, command: &mut Command) -> Result<Output> {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let spawn = Group::spawn_in_foreground;
-    let status = read_lines(context, command, spawn, |pipe, line| match pipe {
-        Pipe::Out => stdout.extend(line),
-        Pipe::Err => stderr.extend(line),
+    let status = read_lines(context, command, spawn, |line| match line {
+        Line::Out(line) => stdout.extend(line),
+        Line::Err(line) => stderr.extend(line),
     })?;
     Ok(Output {
         status,
@@ -47,14 +44,10 @@ pub(crate) fn output_within(
     input: &[u8],
     limit: Duration,
 ) -> Result<Option<Output>> {
-    use std::io::{Seek, Write};
     context.emit(Event::Detail("Running", &describe(command)));
     // Files rather than pipes, which a grandchild could hold open after the child has ended.
-    let [mut stdin, stdout, stderr] = [
-        tempfile::tempfile()?,
-        tempfile::tempfile()?,
-        tempfile::tempfile()?,
-    ];
+    let mut stdin = tempfile::tempfile()?;
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input).and_then(|()| stdin.rewind())?;
     command
         .stdin(stdin)
@@ -84,9 +77,9 @@ pub(crate) fn output_within(
 }
 
 /// A line from a child.
-pub(crate) enum Line {
-    Out(String),
-    Err(String),
+pub(crate) enum Line<T = String> {
+    Out(T),
+    Err(T),
 }
 
 /// Runs a long command and hands over each line as it comes. The command and all that it started
@@ -96,21 +89,14 @@ pub(crate) fn stream(
     command: &mut Command,
     mut on_line: impl FnMut(Line),
 ) -> Result<ExitStatus> {
-    read_lines(context, command, Group::spawn, |pipe, line| {
-        let line = String::from_utf8_lossy(&line)
-            .trim_end_matches(['\r', '\n'])
-            .to_owned();
-        on_line(match pipe {
-            Pipe::Out => Line::Out(line),
-            Pipe::Err => Line::Err(line),
-        });
+    let text = |line: Vec<u8>| {
+        let line = String::from_utf8_lossy(&line);
+        line.trim_end_matches(['\r', '\n']).to_owned()
+    };
+    read_lines(context, command, Group::spawn, |line| match line {
+        Line::Out(line) => on_line(Line::Out(text(line))),
+        Line::Err(line) => on_line(Line::Err(text(line))),
     })
-}
-
-#[derive(Clone, Copy)]
-enum Pipe {
-    Out,
-    Err,
 }
 
 /// Starts `command` with `spawn`, and passes on its lines until it ends or is cancelled.
@@ -118,7 +104,7 @@ fn read_lines(
     context: &Context,
     command: &mut Command,
     spawn: impl FnOnce(&mut Command) -> io::Result<Group>,
-    mut on_line: impl FnMut(Pipe, Vec<u8>),
+    mut on_line: impl FnMut(Line<Vec<u8>>),
 ) -> Result<ExitStatus> {
     context.check_cancelled()?;
     context.emit(Event::Detail("Running", &describe(command)));
@@ -128,12 +114,12 @@ fn read_lines(
         .stderr(Stdio::piped());
     let mut group = spawn(command).map_err(|error| cannot_start(command, error))?;
     let (sender, lines) = mpsc::channel();
-    forward(group.child.stdout.take(), Pipe::Out, sender.clone())?;
-    forward(group.child.stderr.take(), Pipe::Err, sender)?;
+    forward(group.child.stdout.take(), Line::Out, sender.clone())?;
+    forward(group.child.stderr.take(), Line::Err, sender)?;
     loop {
         context.check_cancelled()?;
         match lines.recv_timeout(Duration::from_millis(10)) {
-            Ok((pipe, line)) => on_line(pipe, line),
+            Ok(line) => on_line(line),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(group.child.wait()?),
         }
@@ -144,8 +130,8 @@ fn read_lines(
 /// grandchild may keep the pipe open for a long time.
 fn forward(
     reader: Option<impl Read + Send + 'static>,
-    pipe: Pipe,
-    sender: mpsc::Sender<(Pipe, Vec<u8>)>,
+    as_line: fn(Vec<u8>) -> Line<Vec<u8>>,
+    sender: mpsc::Sender<Line<Vec<u8>>>,
 ) -> io::Result<()> {
     let Some(mut reader) = reader.map(BufReader::new) else {
         return Ok(());
@@ -155,7 +141,7 @@ fn forward(
         while reader
             .read_until(b'\n', &mut line)
             .is_ok_and(|count| count > 0)
-            && sender.send((pipe, std::mem::take(&mut line))).is_ok()
+            && sender.send(as_line(std::mem::take(&mut line))).is_ok()
         {}
     };
     thread::Builder::new().spawn(read).map(drop)
@@ -166,10 +152,8 @@ pub(crate) fn failure(command: &Command, status: ExitStatus, stderr: &str) -> Er
     let stderr = text::redact(&text::strip_colour(stderr.trim_end()));
     let lines: Vec<&str> = stderr.lines().collect();
     let tail = lines[lines.len().saturating_sub(40)..].join("\n");
-    let error = Error::new(
-        ErrorKind::Io,
-        format!("`{}` failed ({status})\n{tail}", describe(command)),
-    );
+    let message = format!("`{}` failed ({status})\n{tail}", describe(command));
+    let error = Error::new(ErrorKind::Io, message);
     if disk::is_reported_full(&stderr) {
         error.with_help(disk::FULL)
     } else {
@@ -178,10 +162,8 @@ pub(crate) fn failure(command: &Command, status: ExitStatus, stderr: &str) -> Er
 }
 
 fn cannot_start(command: &Command, error: io::Error) -> Error {
-    let message = format!(
-        "could not run `{}`: {error}",
-        command.get_program().display()
-    );
+    let program = command.get_program().display();
+    let message = format!("could not run `{program}`: {error}");
     Error::new(ErrorKind::Io, message).with_source(error)
 }
 

@@ -35,6 +35,11 @@ pub(crate) fn printable(text: &str) -> String {
     line
 }
 
+/// A tool's `output` from the first `word` on, or all of it if it has none.
+pub(crate) fn from_first<'a>(word: &str, output: &'a str) -> &'a str {
+    &output[output.find(word).unwrap_or(0)..]
+}
+
 /// `text` with its `%XX` escapes decoded.
 pub(crate) fn percent_decoded(text: &str) -> String {
     percent_encoding::percent_decode_str(text)

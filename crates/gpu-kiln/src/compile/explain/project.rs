@@ -1,6 +1,7 @@
 //! Gathers the facts about a failed compile that the rules of [`diagnostics`] need.
 
 use super::{Explainer, FailedCrate, is_rust};
+use crate::cargo;
 use crate::diagnostics::{self, ListSetting, Package, Project, SourceFile};
 use crate::fingerprint::Input;
 use crate::util::files;
@@ -21,11 +22,8 @@ impl Explainer<'_> {
                 .filter_map(|path| Some((path.to_owned(), std::fs::read(path).ok()?)))
                 .collect();
         let manifest = self.plan.package.dir.join("Cargo.toml");
-        let saved = self
-            .plan
-            .build_dir()
-            .join("crashes")
-            .join(failed.package.to_owned() + ".txt");
+        let crashes = self.plan.build_dir().join("crashes");
+        let saved = crashes.join(failed.package.to_owned() + ".txt");
         let is_saved = all.iter().any(diagnostics::is_crash)
             && files::write_atomic(&saved, failed.output.as_bytes()).is_ok();
         Project {
@@ -52,35 +50,21 @@ impl Explainer<'_> {
     fn packages(&self, failed: &str) -> Vec<Package> {
         let plan = self.plan;
         let local = (plan.local_packages.iter()).map(|package| {
-            (
-                &package.name,
-                package.version.to_string(),
-                &package.dir,
-                true,
-            )
+            let version = package.version.to_string();
+            (&package.name, version, &package.dir, true)
         });
         let downloaded = plan.dependencies.iter().map(|package| {
             let (name, version) = (&package.locked.name, package.locked.version.clone());
             (name, version, &package.dir, package.id == plan.package.id)
         });
         let package = |(name, version, dir, is_own): (&String, String, &PathBuf, bool)| {
-            let manifest = dir.join("Cargo.toml");
-            let table = (name == failed)
-                .then(|| files::read_toml(&manifest).ok())
-                .flatten();
-            let features = table
-                .as_ref()
-                .and_then(|table| table.get("features")?.as_table());
+            let features = (name == failed).then(|| cargo::read_table(dir, "features"));
             Some(Package {
                 dependent: plan.dependents.get(&format!("{name}@{version}"))?.clone(),
                 name: name.clone(),
                 version: version.parse().ok()?,
-                manifest: is_own.then(|| self.name(&manifest)),
-                features: features
-                    .into_iter()
-                    .flat_map(toml::Table::keys)
-                    .cloned()
-                    .collect(),
+                manifest: is_own.then(|| self.name(&dir.join("Cargo.toml"))),
+                features: features.unwrap_or_default().keys().cloned().collect(),
             })
         };
         local.chain(downloaded).filter_map(package).collect()
@@ -133,17 +117,12 @@ fn declared_entry_points(
         .unwrap_or_default()
         .entry_points;
     // Those of a dependency are in no object of this crate.
-    for linked in modules
+    let linked = modules
         .values()
-        .filter_map(|module| Interface::reflect(module).ok())
-    {
-        for entry_point in linked.entry_points {
-            if entry_points
-                .iter()
-                .all(|known| known.name != entry_point.name)
-            {
-                entry_points.push(entry_point);
-            }
+        .filter_map(|it| Interface::reflect(it).ok());
+    for entry_point in linked.flat_map(|linked| linked.entry_points) {
+        if entry_points.iter().all(|it| it.name != entry_point.name) {
+            entry_points.push(entry_point);
         }
     }
     entry_points

@@ -121,15 +121,13 @@ fn matches(listing: &Listing, dir: &Path) -> bool {
 pub(crate) fn unit_hash(path: &Path) -> Option<&str> {
     let is_hash =
         |word: &&str| word.len() == 16 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let depth = path.components().count();
     // In an absolute path, a folder above the target directory could look like a hash too.
-    let parts = path.components().skip(if path.is_absolute() {
-        depth.saturating_sub(3)
-    } else {
-        0
-    });
-    parts
-        .filter_map(|part| part.as_os_str().to_str())
+    let above = match path.is_absolute() {
+        true => path.iter().count().saturating_sub(3),
+        false => 0,
+    };
+    (path.iter().skip(above))
+        .filter_map(|part| part.to_str())
         .flat_map(|part| part.split(['-', '.']))
         .find(is_hash)
 }

@@ -14,7 +14,7 @@ use super::Compiler;
 use super::units::Units;
 use crate::cache::{Area, Entry};
 use crate::resolve::Dependency;
-use crate::util::{Event, Lock, Result, env, hash};
+use crate::util::{Event, Lock, Result, hash};
 use folder::{Seeded, UnitFolder};
 
 /// The owner of `core` and its dependencies.
@@ -76,31 +76,20 @@ impl<'a> SharedUnits<'a> {
 
     fn seed(&mut self) -> Result<()> {
         let (compiler, context) = (self.compiler, &self.compiler.context);
-        let owners = compiler
-            .plan
-            .dependencies
-            .iter()
-            .filter_map(|package| owner_name(compiler, package));
-        let owners: Vec<String> = owners
-            .chain([STD.to_owned()])
-            .map(|owner| tag(&owner))
-            .collect();
+        let packages = compiler.plan.dependencies.iter();
+        let owners = packages.filter_map(|package| owner_name(compiler, package));
+        let owners = Vec::from_iter(owners.chain([STD.to_owned()]).map(|owner| tag(&owner)));
         let is_wanted = |name: &str| {
             let mut parts = name.split('-');
-            parts
-                .next()
-                .is_some_and(|owner| owners.iter().any(|wanted| wanted == owner))
-                && parts
-                    .next()
-                    .is_some_and(|variant| variant == self.for_target || variant == self.for_host)
+            let (owner, variant) = (parts.next(), parts.next().unwrap_or_default());
+            owners.iter().any(|wanted| owner == Some(wanted))
+                && (variant == self.for_target || variant == self.for_host)
         };
         match self.folder.seed(is_wanted)? {
             Seeded::All => {}
             Seeded::Differs(path) => {
-                context.emit(Event::Detail(
-                    "Unshared",
-                    &format!("`{}` differs from the cache's", path.display()),
-                ));
+                let why = format!("`{}` differs from the cache's", path.display());
+                context.emit(Event::Detail("Unshared", &why));
             }
             Seeded::Damaged => {
                 // Our own lease would count as a use. If another build holds one, a later build retries.
@@ -137,11 +126,8 @@ impl<'a> SharedUnits<'a> {
             } else {
                 &self.for_host
             };
-            Some(format!(
-                "{}-{variant}-{}",
-                tag(owner),
-                unit_hash(file.strip_prefix(dir).ok()?)?
-            ))
+            let hash = unit_hash(file.strip_prefix(dir).ok()?)?;
+            Some(format!("{}-{variant}-{hash}", tag(owner)))
         };
         let names: Vec<String> = units.shareable.iter().filter_map(name).collect();
         if names.iter().all(|name| self.folder.has(name)) {
@@ -162,7 +148,7 @@ impl<'a> SharedUnits<'a> {
 
 /// The cache entry of the compiler's units.
 pub(super) fn entry(compiler: &Compiler) -> Entry {
-    let home = compiler.context.home_of(env::CARGO_HOME, ".cargo");
+    let home = compiler.context.cargo_home();
     // Cargo builds every build script again for another linker, and so all that depends on one.
     let key = match &compiler.host_linker {
         Some(linker) => hash::key(&(compiler.key(), home, linker)),
@@ -174,9 +160,7 @@ pub(super) fn entry(compiler: &Compiler) -> Entry {
 /// The name under which a dependency's units are shared, if they can be. Cargo rebuilds a package
 /// whose folder differs, so a vendored one has nothing to gain.
 pub(super) fn owner_name(compiler: &Compiler, dependency: &Dependency) -> Option<String> {
-    let in_home = dependency
-        .dir
-        .starts_with(compiler.context.home_of(env::CARGO_HOME, ".cargo"));
+    let in_home = dependency.dir.starts_with(compiler.context.cargo_home());
     (in_home && !dependency.reaches_local).then(|| dependency.dir.display().to_string())
 }
 

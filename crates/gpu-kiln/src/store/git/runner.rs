@@ -108,21 +108,14 @@ impl Runner {
 
         let (mut options, mut variables) = (Vec::new(), Vec::new());
         let token = (url.password.clone().or(network.token.clone())).filter(|_| url.is_http());
-        if [&url.user, &token]
-            .into_iter()
-            .flatten()
-            .any(|text| text.contains(char::is_control))
-        {
+        let mut credentials = url.user.iter().chain(&token);
+        if credentials.any(|text| text.contains(char::is_control)) {
             return Err(error("its credentials have a control character"));
         }
-        let (dir, transport) = (
-            tempfile::Builder::new().prefix("gpu-kiln-git-").tempdir()?,
-            Transport::of(&address),
-        );
-        transport.permit(
-            url.user.is_some() || token.is_some(),
-            network.is_vouched_for,
-        )?;
+        let dir = tempfile::Builder::new().prefix("gpu-kiln-git-").tempdir()?;
+        let transport = Transport::of(&address);
+        let has_secret = url.user.is_some() || token.is_some();
+        transport.permit(has_secret, network.is_vouched_for)?;
         match transport {
             // Neither a redirect nor `insteadOf` may lead to a plain URL.
             Transport::Secure => config

@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Replaces `path` in one step, creating its folder.
 pub(crate) fn write_atomic(path: &Path, content: &[u8]) -> Result<()> {
@@ -107,35 +108,30 @@ pub(crate) fn head(path: &Path, limit: u64) -> Vec<u8> {
 /// A file's size and modification time, which hard links and our copies keep.
 pub(crate) fn size_and_time(path: &Path) -> Option<String> {
     let metadata = path.metadata().ok()?;
-    let time = metadata
-        .modified()
-        .ok()?
-        .duration_since(std::time::UNIX_EPOCH)
-        .unwrap_or_default();
+    let modified = metadata.modified().ok()?;
+    let time = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
     Some(format!("{}@{}", metadata.len(), time.as_nanos()))
 }
 
-pub(crate) fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {
+pub(crate) fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    open_as_owner(path)?.file().set_modified(time)
+}
+
+/// Opens a file in order to set its time, or to flush it.
+pub(crate) fn open_as_owner(path: &Path) -> io::Result<fs_err::File> {
     // Windows needs write access for this; Unix needs ownership, and the file may be read-only.
-    let file = fs_err::OpenOptions::new()
-        .read(true)
-        .write(cfg!(windows))
-        .open(path)?;
-    file.file().set_modified(time)
+    let mut options = fs_err::OpenOptions::new();
+    options.read(true).write(cfg!(windows)).open(path)
 }
 
 /// Writes `value` as JSON, after a line with its checksum.
 pub(crate) fn write_sealed(path: &Path, value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_string(value).map_err(|error| {
-        Error::new(
-            ErrorKind::Io,
-            format!("failed to write `{}`: {error}", path.display()),
-        )
+        let message = format!("failed to write `{}`: {error}", path.display());
+        Error::new(ErrorKind::Io, message)
     })?;
-    write_atomic(
-        path,
-        format!("{}\n{json}", hash::bytes(json.as_bytes())).as_bytes(),
-    )
+    let seal = hash::bytes(json.as_bytes());
+    write_atomic(path, format!("{seal}\n{json}").as_bytes())
 }
 
 /// Reads what [`write_sealed`] wrote. A missing, damaged or outdated file is `None`.
@@ -239,19 +235,13 @@ pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
 
 /// Reads a TOML file as cargo would.
 pub(crate) fn read_toml(path: &Path) -> Result<toml::Table> {
-    fs_err::read_to_string(path)?
-        .parse()
-        .map_err(|error: toml::de::Error| {
-            // The full error quotes a line of the file, which may hold a token.
-            Error::new(
-                ErrorKind::Settings,
-                format!(
-                    "`{}` is not valid TOML: {}",
-                    path.display(),
-                    error.message()
-                ),
-            )
-        })
+    let text = fs_err::read_to_string(path)?;
+    text.parse().map_err(|error: toml::de::Error| {
+        // The full error quotes a line of the file, which may hold a token.
+        let cause = error.message();
+        let message = format!("`{}` is not valid TOML: {cause}", path.display());
+        Error::new(ErrorKind::Settings, message)
+    })
 }
 
 /// The value at a path of keys.
