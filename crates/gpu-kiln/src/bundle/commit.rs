@@ -4,17 +4,14 @@ use super::Bundle;
 use super::source::{Local, shown};
 use crate::resolve::Plan;
 use crate::store::{error, git_command};
-use crate::util::{Context, Error, ErrorKind, Result, files, process};
+use crate::util::{Context, Error, ErrorKind, Result, files, process, text};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The commit of the plan's workspace.
 pub(crate) fn head(context: &Context, plan: &Plan) -> Result<String> {
-    let commit = git(
-        context,
-        &plan.workspace_root,
-        &["rev-parse", "--verify", "HEAD"],
-    );
+    let dir = &plan.workspace_root;
+    let commit = git(context, dir, &["rev-parse", "--verify", "HEAD"]);
     let commit = commit.map_err(|cause| match cause.kind() {
         ErrorKind::Cancelled => cause,
         _ => error("the source is not a git checkout with a commit"),
@@ -43,17 +40,12 @@ pub(super) fn head_if_unedited(context: &Context, plan: &Plan) -> Option<String>
 /// That commit, if a fresh checkout of it has the source that `bundle` was made from.
 pub(crate) fn clean_head(context: &Context, plan: &Plan, bundle: &Bundle) -> Result<String> {
     let commit = head(context, plan)?;
-    let root = git(
-        context,
-        &plan.workspace_root,
-        &["rev-parse", "--show-toplevel"],
-    )?;
+    let dir = &plan.workspace_root;
+    let root = git(context, dir, &["rev-parse", "--show-toplevel"])?;
     let root = files::real(Path::new(root.trim_end_matches('\n')));
     let dirty = |path: &Path, how: &str| {
-        error(format!(
-            "the tree is dirty: `{}` {how}",
-            shown(context, path)
-        ))
+        let path = shown(context, path);
+        error(format!("the tree is dirty: `{path}` {how}"))
     };
 
     let status = ["status", "--porcelain", "-z", "--untracked-files=no"];
@@ -77,10 +69,7 @@ pub(crate) fn clean_head(context: &Context, plan: &Plan, bundle: &Bundle) -> Res
 /// A commit as it is spelt in a store.
 pub(crate) fn full_commit(commit: &str) -> Result<String> {
     if ![40, 64].contains(&commit.len()) || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        let message = format!(
-            "`{}` is not a full commit hash",
-            crate::util::text::printable(commit)
-        );
+        let message = format!("`{}` is not a full commit hash", text::printable(commit));
         return Err(Error::new(ErrorKind::Settings, message)
             .with_help("give all of its digits, as `git rev-parse` prints them"));
     }

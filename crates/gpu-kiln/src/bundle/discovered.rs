@@ -2,8 +2,7 @@
 
 use super::source::{Local, shown, tree};
 use crate::compile::shader_variables;
-use crate::fingerprint::{Input, generated};
-use crate::fingerprint::{Inputs, LockedPackage};
+use crate::fingerprint::{Input, Inputs, LockedPackage, generated};
 use crate::resolve::Plan;
 use crate::store::error;
 use crate::util::text::printable;
@@ -34,14 +33,13 @@ impl Discovered {
     /// Records the present state of what a compile read.
     pub(crate) fn of(plan: &Plan, local: &Local, inputs: &Inputs) -> Result<Self> {
         let mut found = Self {
-            whole_dirs: Some(BTreeSet::new()),
             variables: (inputs.variables.iter())
                 .map(|(name, value)| (name.clone(), digest(value.as_ref())))
                 .collect(),
             packages: all_versions(plan, &inputs.packages),
             ..Self::default()
         };
-        let mut read = BTreeSet::new();
+        let (mut read, mut whole_dirs) = (BTreeSet::new(), BTreeSet::new());
         for input in inputs.set() {
             match &input {
                 Input::Unknown(package) => {
@@ -51,23 +49,19 @@ impl Discovered {
                 Input::Path(dir) | Input::Package(dir) if dir.is_dir() => {
                     let name = tree::relative(plan, dir);
                     if matches!(input, Input::Path(_)) {
-                        found
-                            .whole_dirs
-                            .get_or_insert_default()
-                            .insert(name.clone());
+                        whole_dirs.insert(name.clone());
                     }
                     found.dirs.insert(name);
                 }
                 // The key has the rest of the package, apart from what is for the host.
-                Input::ForMacros(_) => read.extend(
-                    input
-                        .files()
-                        .into_iter()
-                        .filter(|path| tree::has_output_name(path)),
-                ),
+                Input::ForMacros(_) => {
+                    let all = input.files().into_iter();
+                    read.extend(all.filter(|path| tree::has_output_name(path)));
+                }
                 _ => read.extend(input.files()),
             }
         }
+        found.whole_dirs = Some(whole_dirs);
         read.extend(found.files_in_dirs(plan).into_values());
         let pinned = pinned(local);
         for path in read.iter().filter(|path| !pinned.contains(path)) {
@@ -82,10 +76,7 @@ impl Discovered {
         inputs.add(self.dirs.iter().map(|name| self.dir_input(plan, name)));
         // The path of a file in a folder is taken from the listing, since its name may not be UTF-8.
         let in_dirs = self.files_in_dirs(plan);
-        let named = self
-            .files
-            .keys()
-            .filter(|name| !in_dirs.contains_key(*name));
+        let named = self.files.keys().filter(|it| !in_dirs.contains_key(*it));
         inputs.add(named.map(|name| Input::Path(files::absolute(&plan.package.dir, name))));
         inputs.variables = shader_variables(context, plan, self.variables.keys());
         inputs.packages = self.packages.clone();
@@ -112,10 +103,8 @@ impl Discovered {
     /// The files that are in its folders now, by the name that a bundle gives them.
     fn files_in_dirs(&self, plan: &Plan) -> BTreeMap<String, PathBuf> {
         let files_in = |name: &String| {
-            let (input, dir) = (
-                self.dir_input(plan, name),
-                files::absolute(&plan.package.dir, name),
-            );
+            let input = self.dir_input(plan, name);
+            let dir = files::absolute(&plan.package.dir, name);
             if self.whole_dirs.is_none() {
                 return tree::input_files(plan, &dir);
             }

@@ -9,10 +9,8 @@ use crate::link::{EntryPoint, Module, Shaders};
 use crate::store::archive::{Entries, SizeLimits};
 use crate::store::signature::Signature;
 use crate::store::{archive, error, limits, read_file};
-use crate::util::files::Staged;
 use crate::util::text::printable;
-use crate::util::{Error, files};
-use crate::util::{ErrorKind, Result, hash};
+use crate::util::{Error, ErrorKind, Result, files, hash};
 use gpu_kiln_interface::{Interface, entry_points};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -116,7 +114,7 @@ impl Bundle {
             if !is_free(&path) && !head(&path).starts_with(b"untrusted comment:") {
                 return Err(Error::not_ours(&path, "choose another path"));
             }
-            Staged::write(&path, &signature.text)?.commit()?;
+            files::write_atomic(&path, &signature.text)?;
         }
         files::write_if_changed(path, &self.bytes)
     }
@@ -275,19 +273,17 @@ impl Manifest {
             }
         }
         let tools = &self.built_with;
-        [
+        let mut texts = vec![
             &self.source.package,
             &tools.tool,
             &tools.compiler,
             &tools.backend,
-        ]
-        .into_iter()
-        .chain(&tools.spirv_tools)
-        .chain(self.discovered.names())
-        .find(|text| text.contains(char::is_control))
-        .map_or(Ok(()), |text| {
-            Err(format!("`{text}` has a control character"))
-        })
+        ];
+        texts.extend(tools.spirv_tools.iter().chain(self.discovered.names()));
+        match texts.iter().find(|text| text.contains(char::is_control)) {
+            Some(text) => Err(format!("`{text}` has a control character")),
+            None => Ok(()),
+        }
     }
 }
 
@@ -299,22 +295,15 @@ impl ListedModule {
         let wgsl = wgsl
             .transpose()
             .map_err(|cause| invalid(&wgsl_name, cause))?;
-        match &spirv {
-            None if wgsl.is_none() => return Err(error(format!("it has no `{spirv_name}`"))),
-            None => {}
-            Some(spirv) => {
-                let found = entry_points(spirv).map_err(|cause| invalid(&spirv_name, cause))?;
-                let listed = self.entry_points.iter();
-                if !listed
-                    .map(|entry| (entry.stage, entry.name.clone()))
-                    .eq(found)
-                {
-                    return Err(invalid(
-                        &spirv_name,
-                        "it has other entry points than listed",
-                    ));
-                }
+        if let Some(spirv) = &spirv {
+            let found = entry_points(spirv).map_err(|cause| invalid(&spirv_name, cause))?;
+            let listed = self.entry_points.iter();
+            if !listed.map(|it| (it.stage, it.name.clone())).eq(found) {
+                let why = "it has other entry points than listed";
+                return Err(invalid(&spirv_name, why));
             }
+        } else if wgsl.is_none() {
+            return Err(error(format!("it has no `{spirv_name}`")));
         }
         Ok(Module {
             name: self.name.clone(),

@@ -34,17 +34,11 @@ impl Engine {
         if let Some(path) = rust {
             let path = files::absolute(&self.context.dir, path);
             let options = self.binding_options(&plan.settings, &Host::around(files::parent(&path)));
-            let rust = source(
-                plan.package_name(),
-                &options,
-                &shaders.interface,
-                &shaders.modules,
-            )?;
-            generated.push(file(
-                path,
-                with_checksum(&rust),
-                generated::is_bindings as _,
-            ));
+            let Shaders {
+                interface, modules, ..
+            } = shaders;
+            let rust = with_checksum(&source(plan.package_name(), &options, interface, modules)?);
+            generated.push(file(path, rust, generated::is_bindings as _));
         }
         generated.extend(
             interface_file(plan, shaders).map(|(path, json)| file(path, json, is_interface)),

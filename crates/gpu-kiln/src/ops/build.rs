@@ -59,23 +59,19 @@ impl Engine {
     pub(super) fn provide(&self, plan: &Plan) -> Result<Provided> {
         let settings = &plan.settings.prebuilt;
         let name = plan.package_name();
-        let (mut reasons, mut watch) = (Vec::new(), Inputs::default());
-        match settings.mode {
-            Mode::Skip => return Ok(Provided::Nothing(watch)),
-            Mode::Compile => {}
-            Mode::Auto if settings.store.is_empty() => {}
+        let (reasons, watch) = match settings.mode {
+            Mode::Skip => return Ok(Provided::Nothing(Inputs::default())),
+            Mode::Compile => Default::default(),
+            Mode::Auto if settings.store.is_empty() => Default::default(),
             Mode::Auto | Mode::Prebuilt => match bundle::find(&self.context, plan)? {
                 Lookup::Found(bundle, inputs) => {
                     let shaders =
                         self.serve(&bundle, &plan.settings, inputs, || Some(plan.clone()));
                     return Ok(Provided::Shaders(Box::new(shaders?)));
                 }
-                Lookup::Missing {
-                    reasons: why,
-                    watch: inputs,
-                } => (reasons, watch) = (why, inputs),
+                Lookup::Missing { reasons, watch } => (reasons, watch),
             },
-        }
+        };
         let reasons: String = reasons
             .iter()
             .map(|reason| format!("\n  - {reason}"))
@@ -93,15 +89,13 @@ impl Engine {
         };
         match result {
             Ok(shaders) => Ok(Provided::Shaders(Box::new(shaders))),
-            Err(error) => match error.kind() {
+            Err(mut error) => match error.kind() {
                 ErrorKind::NoEntryPoints if !plan.is_required => Ok(Provided::Nothing(watch)),
                 kind @ (ErrorKind::Toolchain | ErrorKind::Backend | ErrorKind::Prebuilt) => {
-                    let is_second_cause = kind != ErrorKind::Prebuilt && !reasons.is_empty();
-                    let error = if is_second_cause {
-                        error.context(kind, format!("{no_bundle}\nand it cannot be compiled"))
-                    } else {
-                        error
-                    };
+                    if kind != ErrorKind::Prebuilt && !reasons.is_empty() {
+                        let doing = format!("{no_bundle}\nand it cannot be compiled");
+                        error = error.context(kind, doing);
+                    }
                     if !settings.optional {
                         return Err(error);
                     }

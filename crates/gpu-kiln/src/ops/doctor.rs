@@ -2,9 +2,10 @@
 
 use super::Engine;
 use crate::backend::Release;
+use crate::cache::gc::CacheEntry;
 use crate::resolve::Plan;
 use crate::toolchain::rustup;
-use crate::util::{Error, Result, files, process};
+use crate::util::{Error, ErrorKind, Result, files, process};
 use crate::{backend, toolchain};
 
 /// The outcome of one check.
@@ -20,8 +21,15 @@ pub struct Check {
 }
 
 impl Check {
-    fn new(subject: &str, outcome: std::result::Result<String, (String, Vec<String>)>) -> Self {
-        let (finding, fixes) = outcome.map_or_else(|fault| fault, |finding| (finding, Vec::new()));
+    fn new(subject: &str, outcome: Result<String>) -> Self {
+        let (finding, fixes) = match outcome {
+            Ok(finding) => (finding, Vec::new()),
+            Err(error) if error.help().is_empty() => {
+                let fix = "fix the cause, and run this again".to_owned();
+                (error.to_string(), vec![fix])
+            }
+            Err(error) => (error.to_string(), error.help().to_vec()),
+        };
         Self {
             subject: subject.to_owned(),
             finding,
@@ -30,94 +38,50 @@ impl Check {
     }
 }
 
-fn fault(error: Error) -> (String, Vec<String>) {
-    let fixes = if error.help().is_empty() {
-        vec!["fix the cause, and run this again".to_owned()]
-    } else {
-        error.help().to_vec()
-    };
-    (error.to_string(), fixes)
-}
-
 impl Engine {
     /// Checks rustup, the C++ compiler, the cache, and the toolchain of each plan. It installs
     /// nothing.
     pub fn diagnose(&self, plans: &[Plan]) -> Vec<Check> {
         let mut checks = vec![Check::new("rustup", self.check_rustup())];
         if cfg!(unix) {
-            checks.push(Check::new(
-                "C++ compiler",
-                backend::cxx_compiler(&self.context)
-                    .map(|(_, version)| version)
-                    .map_err(fault),
-            ));
+            let version = backend::cxx_compiler(&self.context).map(|(_, version)| version);
+            checks.push(Check::new("C++ compiler", version));
         }
-        checks.push(Check::new("cache", self.check_cache().map_err(fault)));
-        for entry in self
-            .cache_entries()
-            .iter()
-            .filter(|entry| entry.area == "backends" && entry.path.exists())
-        {
-            let damaged = || {
-                (
-                    format!("{} is damaged", entry.description),
-                    vec!["run `cargo gpu install` in a project that uses it".to_owned()],
-                )
-            };
-            checks.push(Check::new(
-                "backend",
-                backend::undamaged_library(&entry.path)
-                    .map(|_| entry.description.clone())
-                    .ok_or_else(damaged),
-            ));
+        checks.push(Check::new("cache", self.check_cache()));
+        for entry in self.cache_entries() {
+            if entry.area == "backends" && entry.path.exists() {
+                checks.push(Check::new("backend", check_backend(entry)));
+            }
         }
-        for known in self
-            .toolchains()
-            .into_iter()
-            .filter(|known| known.description.is_none())
-        {
-            let path = known.path.display();
-            checks.push(Check::new(
-                "toolchain",
-                Err((
-                    format!("`{path}` is gone or broken"),
-                    vec![format!("cargo gpu toolchain remove {path}")],
-                )),
-            ));
+        for known in self.toolchains() {
+            if known.description.is_none() {
+                let path = known.path.display();
+                let error = Error::new(ErrorKind::Toolchain, format!("`{path}` is gone or broken"))
+                    .with_help(format!("cargo gpu toolchain remove {path}"));
+                checks.push(Check::new("toolchain", Err(error)));
+            }
         }
         let mut seen = Vec::new();
         for plan in plans {
             let key = (&plan.rust_gpu, &plan.settings.toolchain);
             if !seen.contains(&key) {
                 seen.push(key);
-                checks.push(Check::new(
-                    &format!("toolchain for rust-gpu {}", plan.rust_gpu.version),
-                    self.check_toolchain(plan).map_err(fault),
-                ));
+                let subject = format!("toolchain for rust-gpu {}", plan.rust_gpu.version);
+                checks.push(Check::new(&subject, self.check_toolchain(plan)));
             }
         }
         checks
     }
 
-    fn check_rustup(&self) -> std::result::Result<String, (String, Vec<String>)> {
-        match rustup::command(&self.context) {
-            Some(mut rustup) => process::stdout(&self.context, rustup.arg("--version"))
-                .map(|version| version.trim().to_owned())
-                .map_err(fault),
-            None if self
-                .toolchains()
-                .iter()
-                .any(|known| known.description.is_some()) =>
-            {
-                Ok("not on PATH; the added toolchains are used".to_owned())
-            }
-            None => Err((
-                "not on PATH".to_owned(),
-                vec![
-                    "install rustup, or add a sysroot with `cargo gpu toolchain add PATH`"
-                        .to_owned(),
-                ],
-            )),
+    fn check_rustup(&self) -> Result<String> {
+        if let Some(mut rustup) = rustup::command(&self.context) {
+            let version = process::stdout(&self.context, rustup.arg("--version"))?;
+            Ok(version.trim().to_owned())
+        } else if self.toolchains().iter().any(|it| it.description.is_some()) {
+            Ok("not on PATH; the added toolchains are used".to_owned())
+        } else {
+            Err(Error::new(ErrorKind::Toolchain, "not on PATH")
+                .with_help("install rustup, or add a sysroot with `cargo gpu toolchain add PATH`"))
         }
     }
 
@@ -133,10 +97,16 @@ impl Engine {
         let mut context = self.context.clone();
         context.prompt = None;
         let toolchain = toolchain::choose(&context, &plan, &release.info.pin, &[])?;
-        Ok(format!(
-            "{} in `{}`",
-            toolchain.description,
-            toolchain.root.display()
-        ))
+        let root = toolchain.root.display();
+        Ok(format!("{} in `{root}`", toolchain.description))
     }
+}
+
+fn check_backend(entry: CacheEntry) -> Result<String> {
+    if backend::undamaged_library(&entry.path).is_some() {
+        return Ok(entry.description);
+    }
+    let message = format!("{} is damaged", entry.description);
+    Err(Error::new(ErrorKind::Backend, message)
+        .with_help("run `cargo gpu install` in a project that uses it"))
 }

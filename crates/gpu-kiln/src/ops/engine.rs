@@ -40,14 +40,9 @@ impl Engine {
         let variables = Variables(request.variables.clone());
         let variable = |name: &str| variables.get(name).filter(|value| !value.is_empty());
         let path = |given: Option<PathBuf>, names: &[&str]| {
-            let from_variable = || {
-                names
-                    .iter()
-                    .find_map(|name| variable(name))
-                    .map(PathBuf::from)
-            };
+            let from_variable = names.iter().find_map(|name| variable(name));
             given
-                .or_else(from_variable)
+                .or(from_variable.map(PathBuf::from))
                 .map(|path| files::absolute(&dir, path))
         };
         let cache_dir = path(request.cache_dir.clone(), &[env::GPU_KILN_CACHE_DIR])

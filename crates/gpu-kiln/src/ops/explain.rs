@@ -2,8 +2,9 @@
 
 use super::Engine;
 use crate::backend::Release;
+use crate::config::hide_secrets;
 use crate::config::settings::keys::KEYS;
-use crate::resolve::Plan;
+use crate::resolve::{Plan, Source};
 use crate::toolchain;
 use crate::util::{Result, text};
 use serde::Serialize;
@@ -50,30 +51,23 @@ impl Engine {
     pub fn explain(&self, plan: &Plan) -> Result<Explanation> {
         let release = Release::get(&self.context, plan)?;
         let pin = &release.info.pin;
-        let defaults = KEYS
-            .iter()
-            .filter(|key| key.name != "release")
-            .map(|key| (key.name.to_owned(), plan.settings.value(key.name), None));
-        let given = plan.settings.given.iter().map(|(name, given)| {
-            (
-                name.clone(),
-                given.value.clone(),
-                Some(given.origin.clone()),
-            )
-        });
-        let settings = defaults
-            .chain(given)
-            .filter(|(_, value, _)| !value.is_null())
-            .map(|(name, value, origin)| {
-                let value = if name == "store" {
-                    crate::config::hide_secrets(&value)
-                } else {
-                    value
-                };
-                let value =
-                    serde_json::from_str(&text::redact(&value.to_string())).unwrap_or_default();
-                (name, SettingValue { value, origin })
-            });
+        let mut settings = BTreeMap::new();
+        let mut add = |name: &str, mut value: serde_json::Value, origin: Option<String>| {
+            if value.is_null() {
+                return;
+            }
+            if name == "store" {
+                value = hide_secrets(&value);
+            }
+            let value = serde_json::from_str(&text::redact(&value.to_string())).unwrap_or_default();
+            settings.insert(name.to_owned(), SettingValue { value, origin });
+        };
+        for key in KEYS.iter().filter(|key| key.name != "release") {
+            add(key.name, plan.settings.value(key.name), None);
+        }
+        for (name, given) in &plan.settings.given {
+            add(name, given.value.clone(), Some(given.origin.clone()));
+        }
         Ok(Explanation {
             package: plan.package.name.clone(),
             variant: plan.variant().map(str::to_owned),
@@ -87,7 +81,7 @@ impl Engine {
             channel: pin.channel.clone(),
             stable: pin.stable_minor().map(|minor| format!("1.{minor}")),
             toolchain: toolchain::find(&self.context, plan, pin)?.map(|toolchain| toolchain.root),
-            settings: settings.collect(),
+            settings,
         })
     }
 }
@@ -96,7 +90,6 @@ impl Plan {
     /// The source of its `spirv-std` as Rust-GPU's cargo-gpu prints it: a version, `URL+COMMIT`,
     /// or `CHECKOUT+VERSION`.
     pub fn spirv_source(&self) -> String {
-        use crate::resolve::Source;
         let version = &self.spirv_std.version;
         match &self.spirv_std.source {
             Source::Registry { .. } => version.to_string(),

@@ -5,7 +5,7 @@ use super::overwrite::{Folder, Written, with_checksum};
 use crate::config::settings::Settings;
 use crate::fingerprint::generated::{self, Linkage};
 use crate::link::{Module, Shaders};
-use crate::resolve::{Plan, qualified};
+use crate::resolve::{Plan, package_name_in, qualified};
 use crate::util::{Error, ErrorKind, Event, Result, files, letter_case};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -92,10 +92,7 @@ impl Engine {
     /// A variant has a folder of its name in the package's, unless it names one itself.
     fn output_dir(&self, plan: &Plan) -> PathBuf {
         let mut dir = self.package_output_dir(plan);
-        let variant = plan
-            .variant
-            .iter()
-            .filter(|variant| !variant.has_output_dir);
+        let variant = plan.variant.as_ref().filter(|it| !it.has_output_dir);
         dir.extend(variant.map(|variant| &variant.name));
         dir
     }
@@ -126,9 +123,7 @@ impl Engine {
 fn other_build(plan: &Plan, written: &Written) -> Option<String> {
     let variant = written.variant.as_deref();
     if written.owner != plan.package.dir {
-        let manifest = files::read_toml(&written.owner.join("Cargo.toml")).ok()?;
-        let name = files::toml_at(&manifest, &["package", "name"])?.as_str()?;
-        return Some(qualified(name, variant));
+        return Some(qualified(&package_name_in(&written.owner)?, variant));
     }
     let is_declared = (written.variant.iter()).all(|name| plan.declared_variants.contains(name));
     (is_declared && variant != plan.variant()).then(|| qualified(&plan.package.name, variant))
@@ -184,15 +179,11 @@ pub(crate) fn files_of<'a>(settings: &Settings, module: &'a Module) -> Vec<(Stri
     } else {
         "wgsl"
     };
-    let spirv = module
-        .spirv
-        .as_deref()
-        .map(|bytes| (format!("{}.spv", module.name), bytes));
-    let wgsl = module
-        .wgsl
-        .as_deref()
-        .map(|text| (format!("{}.{wgsl_extension}", module.name), text.as_bytes()));
-    spirv.into_iter().chain(wgsl).collect()
+    let wgsl = module.wgsl.as_deref().map(str::as_bytes);
+    [("spv", module.spirv.as_deref()), (wgsl_extension, wgsl)]
+        .into_iter()
+        .filter_map(|(extension, content)| Some((format!("{}.{extension}", module.name), content?)))
+        .collect()
 }
 
 /// The text of a manifest that lists `shaders`, and the `items` of other builds.
@@ -211,19 +202,17 @@ fn manifest(plan: &Plan, shaders: &Shaders, dir: &Path, mut items: Vec<Linkage>)
             .into_iter()
             .map(relative)
             .collect();
-        items.extend(module.entry_points.iter().map(|entry| {
-            Linkage {
+        for entry in &module.entry_points {
+            let wgsl_name = entry.wgsl_name.clone();
+            items.push(Linkage {
                 source_path: paths.first().cloned().unwrap_or_default(),
                 entry_point: entry.name.clone(),
-                wgsl_entry_point: entry
-                    .wgsl_name
-                    .clone()
-                    .unwrap_or_else(|| entry.name.replace("::", "")),
+                wgsl_entry_point: wgsl_name.unwrap_or_else(|| entry.name.replace("::", "")),
                 wgsl_path: paths.get(1).cloned(),
                 stage: (count_named(&entry.name) > 1).then(|| entry.stage.to_string()),
                 package: package.clone(),
-            }
-        }));
+            });
+        }
     }
     items.sort();
     serde_json::to_string_pretty(&items).unwrap_or_default()

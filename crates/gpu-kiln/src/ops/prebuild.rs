@@ -22,17 +22,12 @@ impl Engine {
     /// Bundles that are there already, such as those for other features, are brought up to date too.
     pub fn prebuild_for_publishing(&self, cargo_args: &[String]) -> Result<Vec<PathBuf>> {
         let members = shipped::members(&self.context, &resolve::find_start(&self.request)?)?;
-        let is_member = |dir: &Path| {
-            (members.iter())
-                .any(|member| files::real(files::parent(member.manifest_path.as_std_path())) == dir)
-        };
+        let dirs = Vec::from_iter(members.iter().map(|it| files::real(resolve::dir_of(it))));
         let mut libraries: BTreeMap<PathBuf, Vec<Record>> = BTreeMap::new();
         for record in self.run_build_scripts(cargo_args)? {
-            if is_member(&record.request.dir) {
-                libraries
-                    .entry(record.request.dir.clone())
-                    .or_default()
-                    .push(record);
+            let dir = record.request.dir.clone();
+            if dirs.contains(&dir) {
+                libraries.entry(dir).or_default().push(record);
             }
         }
         if libraries.is_empty() {
@@ -81,10 +76,8 @@ impl Engine {
             let engine = self.for_request(request)?;
             for plan in engine.resolve()? {
                 let ship = |inputs: &_| Shipped::new(portable, dir, &plan, inputs).map(Some);
-                bundles.insert(
-                    shipped_path(dir, &plan, portable),
-                    engine.bundle_with(&plan, ship)?,
-                );
+                let bundle = engine.bundle_with(&plan, ship)?;
+                bundles.insert(shipped_path(dir, &plan, portable), bundle);
             }
             Ok(())
         };
@@ -96,11 +89,8 @@ impl Engine {
             let portable = &file.shipped.request;
             if !done.contains(&portable) {
                 done.push(portable);
-                add(
-                    portable.at(dir, &records[0].request, &file.bundle),
-                    portable,
-                )
-                .map_err(|cause| {
+                let request = portable.at(dir, &records[0].request, &file.bundle);
+                add(request, portable).map_err(|cause| {
                     let doing = format!("`{}` cannot be brought up to date", file.path.display());
                     (cause.context(ErrorKind::Prebuilt, doing))
                         .with_help("delete it if no feature of the library asks for it any more")
@@ -111,10 +101,7 @@ impl Engine {
             bundle.write(path)?;
         }
         // What is left is of a variant or package that the same request no longer gives.
-        for file in earlier
-            .iter()
-            .filter(|file| !bundles.contains_key(&file.path))
-        {
+        for file in earlier.iter().filter(|it| !bundles.contains_key(&it.path)) {
             files::remove(&file.path)?;
         }
         Ok(bundles.into_keys().collect())
@@ -138,29 +125,18 @@ impl Engine {
         let mut cargo = Command::new(crate::cargo::host(context)?.get_program());
         cargo
             .current_dir(&context.dir)
-            .args([
-                "check",
-                "--message-format=json-render-diagnostics",
-                "--manifest-path",
-            ])
+            .args(["check", "--message-format=json-render-diagnostics"])
+            .arg("--manifest-path")
             .arg(resolve::find_start(request)?)
-            .args(
-                request
-                    .packages
-                    .iter()
-                    .map(|spec| format!("--package={spec}")),
-            )
+            .args(request.packages.iter().map(|it| format!("--package={it}")))
             .args(request.workspace.then_some("--workspace"))
             .args(request.locked.then_some("--locked"))
             .args(cargo_args)
-            .envs(
-                request
-                    .cache_dir
-                    .is_some()
-                    .then_some((env::GPU_KILN_CACHE_DIR, &context.cache_dir)),
-            )
             // In mode `prebuilt`, the scripts would fail for want of the bundles that are being made.
             .env("GPU_KILN_MODE", "auto");
+        if request.cache_dir.is_some() {
+            cargo.env(env::GPU_KILN_CACHE_DIR, &context.cache_dir);
+        }
         crate::cargo::add_common_flags(context, &mut cargo);
         let report = messages::run(context, &mut cargo, |line, _| {
             if let CargoLine::Text(line) = line {

@@ -100,25 +100,20 @@ impl Engine {
             }
             Ok(tests)
         });
-        match tests {
-            Ok(tests) => Ok(GpuTests { tests, inputs }),
-            Err(error) if error.kind() == ErrorKind::NoEntryPoints => Ok(GpuTests {
-                tests: Vec::new(),
-                inputs,
-            }),
-            Err(error) => Err(explain_cfg_test(error).attach(read)),
-        }
+        let tests = match tests {
+            Err(error) if error.kind() == ErrorKind::NoEntryPoints => Vec::new(),
+            tests => tests.map_err(|error| explain_cfg_test(error).attach(read))?,
+        };
+        Ok(GpuTests { tests, inputs })
     }
 }
 
 /// The plan with the settings that the runner relies on.
 fn for_tests(plan: &Plan, with_checks: bool) -> Result<Plan> {
     let mut cargo_flags = plan.settings.cargo_flags.clone();
-    cargo_flags.extend(
-        checks::cargo_flags(plan)
-            .into_iter()
-            .filter(|_| with_checks),
-    );
+    if with_checks {
+        cargo_flags.extend(checks::cargo_flags(plan));
+    }
     let mut values = vec![
         ("shader-panic-strategy", json!("report")),
         ("multimodule", json!(true)),

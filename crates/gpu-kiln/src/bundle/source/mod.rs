@@ -7,8 +7,7 @@ mod manifests;
 pub(super) mod tree;
 
 use crate::config::settings::Platform;
-use crate::resolve;
-use crate::resolve::{Plan, RustGpu};
+use crate::resolve::{self, Plan, RustGpu};
 use crate::util::text::printable;
 use crate::util::{Context, Error, ErrorKind, Result, files, hash, text};
 use serde::{Deserialize, Serialize};
@@ -134,15 +133,12 @@ impl Local {
             (&here.extra_inputs, &bundled.extra_inputs),
         ] {
             for name in differing(here, bundled) {
-                found.push(
-                    match self.paths.get(name).filter(|_| here.contains_key(name)) {
-                        None => format!("`{}` is missing here", printable(name)),
-                        Some(path) if bundled.contains_key(name) => {
-                            format!("`{}` differs", shown(context, path))
-                        }
-                        Some(path) => format!("`{}` is new", shown(context, path)),
-                    },
-                );
+                let Some(path) = self.paths.get(name).filter(|_| here.contains_key(name)) else {
+                    found.push(format!("`{}` is missing here", printable(name)));
+                    continue;
+                };
+                let how = bundled.get(name).map_or("is new", |_| "differs");
+                found.push(format!("`{}` {how}", shown(context, path)));
             }
         }
         for name in differing(&here.inherited, &bundled.inherited) {
@@ -215,13 +211,9 @@ fn packages(plan: &Plan) -> Vec<Package<'_>> {
     let locals = &plan.local_packages;
     let mut packages = Vec::new();
     for local in locals {
-        let is_unique = locals
-            .iter()
-            .filter(|other| other.name == local.name)
-            .count()
-            == 1;
+        let namesakes = locals.iter().filter(|other| other.name == local.name);
         packages.push(Package {
-            label: if is_unique {
+            label: if namesakes.count() == 1 {
                 local.name.clone()
             } else {
                 format!("{}@{}", local.name, local.version)

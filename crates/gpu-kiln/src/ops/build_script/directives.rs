@@ -7,19 +7,15 @@ use crate::util::{Event, files, text};
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 pub(super) fn rerun_if_changed(plan: &Plan, inputs: &Inputs, out_dir: &Path, began: SystemTime) {
-    inputs
-        .variables
-        .keys()
-        .for_each(|name| directive("rerun-if-env-changed", name));
+    for name in inputs.variables.keys() {
+        directive("rerun-if-env-changed", name);
+    }
     // Cargo would run the script again for a lockfile that was written during this run.
-    let written = plan
-        .lockfile
-        .metadata()
-        .and_then(|metadata| metadata.modified());
+    let written = plan.lockfile.metadata().and_then(|it| it.modified());
     if written.is_ok_and(|time| time + Duration::from_millis(50) > began) {
         let _ = files::set_modified(&plan.lockfile, began - Duration::from_secs(2));
     }
@@ -126,7 +122,7 @@ impl Reporter {
         let mut last = self
             .last_progress
             .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner);
+            .unwrap_or_else(PoisonError::into_inner);
         let is_due = last.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(30);
         last.take_if(|_| is_due).is_some()
     }

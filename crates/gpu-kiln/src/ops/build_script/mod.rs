@@ -42,12 +42,9 @@ impl BuildScript {
     /// The shader crate with this package name: a member of the workspace, a dependency, or the
     /// package of this build script itself.
     pub fn new(package: &str) -> Self {
-        Self {
-            request: Request {
-                packages: vec![package.to_owned()],
-                ..Request::default()
-            },
-        }
+        let mut request = Request::default();
+        request.packages.push(package.to_owned());
+        Self { request }
     }
 
     /// The shader crate in this folder, relative to the build script's package.
@@ -103,13 +100,11 @@ impl BuildScript {
     pub fn run(self) -> Result<()> {
         directive("rustc-check-cfg", "cfg(gpu_shaders)");
         let given = |name: &str| {
-            let missing = || {
-                Error::new(
-                    ErrorKind::Settings,
-                    format!("{name} is not set: `BuildScript` works only in a build script"),
-                )
-            };
-            std::env::var(name).map_err(|_| missing())
+            std::env::var(name).map_err(|_| {
+                let message =
+                    format!("{name} is not set: `BuildScript` works only in a build script");
+                Error::new(ErrorKind::Settings, message)
+            })
         };
         if given("CARGO_CFG_TARGET_ARCH")? == "spirv" {
             // Without any such line, cargo would run the script after every edit.
@@ -130,16 +125,13 @@ impl BuildScript {
                 let dir = out_dir.join(&name);
                 built.write_modules(&dir)?;
                 directive("rustc-cfg", "gpu_shaders");
-                let single = shaders
-                    .modules
-                    .iter()
-                    .filter(|_| !built.settings.multimodule);
-                for (file, _) in single.flat_map(|module| files_of(&built.settings, module)) {
-                    let variable = file.replacen(&built.lib_name, &name, 1);
-                    directive(
-                        "rustc-env",
-                        &format!("{variable}={}", dir.join(file).display()),
-                    );
+                if !built.settings.multimodule {
+                    let modules = shaders.modules.iter();
+                    for (file, _) in modules.flat_map(|module| files_of(&built.settings, module)) {
+                        let variable = file.replacen(&built.lib_name, &name, 1);
+                        let path = dir.join(file);
+                        directive("rustc-env", &format!("{variable}={}", path.display()));
+                    }
                 }
             }
             files::write_if_changed(

@@ -108,9 +108,8 @@ impl Script {
         }
         let compiler = self.engine.install(&plan)?;
         let (root, channel) = (&compiler.toolchain.root, &compiler.release.info.pin.channel);
-        let is_rustups = root.starts_with(files::real(
-            &self.engine.context.home_of(env::RUSTUP_HOME, ".rustup"),
-        )) && files::name(root).starts_with(channel);
+        let rustup_home = files::real(&self.engine.context.home_of(env::RUSTUP_HOME, ".rustup"));
+        let is_rustups = root.starts_with(rustup_home) && files::name(root).starts_with(channel);
         let toolchain = if is_rustups {
             channel.clone()
         } else {
@@ -123,24 +122,16 @@ impl Script {
     pub fn private_dir(&self, built: &Built) -> PathBuf {
         let in_target = || Some(built.plan.as_ref()?.build_dir().join("modules"));
         let parent = self.out_dir.clone().or_else(in_target).unwrap_or_default();
-        parent.join(format!(
-            "{}-{:.10}",
-            built.name(),
-            hash::key(&built.identity())
-        ))
+        let key = hash::key(&built.identity());
+        parent.join(format!("{}-{key:.10}", built.name()))
     }
 
     /// The plans of the one selected package.
     fn plans(&self) -> Result<Vec<Plan>> {
         let plans = self.engine.resolve()?;
-        if plans
-            .iter()
-            .any(|plan| plan.package.id != plans[0].package.id)
-        {
-            return Err(Error::new(
-                ErrorKind::Resolve,
-                "a `BuildScript` builds one shader crate, but several were selected",
-            ));
+        if plans.iter().any(|it| it.package.id != plans[0].package.id) {
+            let message = "a `BuildScript` builds one shader crate, but several were selected";
+            return Err(Error::new(ErrorKind::Resolve, message));
         }
         Ok(plans)
     }

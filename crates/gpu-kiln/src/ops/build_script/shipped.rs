@@ -11,8 +11,8 @@ use crate::config::settings::{Mode, SetValue, Settings};
 use crate::fingerprint::Inputs;
 use crate::ops::Engine;
 use crate::store::error;
-use crate::util::{Context, Error, ErrorKind, Event, Result, files};
-use crate::{backend, cargo};
+use crate::util::{Context, Error, Event, Result, files};
+use crate::{backend, cargo, resolve};
 use std::path::{Path, PathBuf};
 
 /// The folder of the bundles, in the package of the build script.
@@ -81,11 +81,8 @@ pub(super) fn take(script: &Script, out_dir: &Path) -> Result<Option<Vec<Built>>
             for path in paths.filter(|_| script.printing.inputs) {
                 directive("rerun-if-changed", &path.display().to_string());
             }
-            return own
-                .into_iter()
-                .map(|file| file.into_built(script))
-                .collect::<Result<_>>()
-                .map(Some);
+            let built = own.into_iter().map(|file| file.into_built(script));
+            return Ok(Some(built.collect::<Result<_>>()?));
         }
     };
     if is_packaging {
@@ -108,10 +105,8 @@ impl ShippedFile {
         let mut settings = Settings::merge(&[&layer.filter_map(given).collect()])?;
         let (mut engine, request) = (script.engine.clone(), &script.engine.request);
         if !self.shipped.sets_platforms {
-            settings.imply_platforms(
-                request.host_platforms.clone().unwrap_or_default(),
-                &request.dir,
-            );
+            let platforms = request.host_platforms.clone().unwrap_or_default();
+            settings.imply_platforms(platforms, &request.dir);
         }
         // The shader's source is looked for only where it could be compiled, and is never downloaded.
         engine.context.options.offline = true;
@@ -178,38 +173,32 @@ fn check_against_workspace(script: &Script) -> Result<()> {
     }
     for file in &packaged {
         let check = || {
-            let mut request =
-                file.shipped
-                    .request
-                    .at(&original, &script.engine.request, &file.bundle);
+            let (portable, bundle) = (&file.shipped.request, &file.bundle);
+            let mut request = portable.at(&original, &script.engine.request, bundle);
             // The bundle is as trustworthy as the build script beside it.
             request.set("public-keys", ());
             let engine = Engine::new(request)?;
             let plans = engine.resolve()?;
             let is_shipped = |variant: Option<&str>| {
-                (packaged.iter()).any(|other| {
-                    other.shipped.request == file.shipped.request
-                        && other.bundle.variant() == variant
-                })
+                (packaged.iter())
+                    .any(|it| it.shipped.request == *portable && it.bundle.variant() == variant)
             };
             if let Some(plan) = plans.iter().find(|plan| !is_shipped(plan.variant())) {
                 return Err(error(format!("`{}` has no bundle beside it", plan.name())));
             }
-            let plan = plans
-                .iter()
-                .find(|plan| plan.variant() == file.bundle.variant());
+            let plan = plans.iter().find(|plan| plan.variant() == bundle.variant());
             let plan = plan.ok_or_else(|| error("its variant is no longer declared"))?;
             if plan.settings.binding_values() != file.shipped.bindings {
                 return Err(error("a key of `bindings` has changed"));
             }
-            if let Some(why) = file.bundle.outdated(&plan.settings) {
+            if let Some(why) = bundle.outdated(&plan.settings) {
                 context.emit(Event::Warning(&format!("{why}: {REFRESH}")));
             }
-            engine.verify(plan, &file.bundle).map(drop)
+            engine.verify(plan, bundle).map(drop)
         };
         check().map_err(|cause: Error| {
             let message = format!("`{}` is stale: {cause}", name_of(file));
-            Error::new(ErrorKind::Prebuilt, message).with_help(REFRESH)
+            error(message).with_help(REFRESH)
         })?;
     }
     Ok(())
@@ -218,10 +207,8 @@ fn check_against_workspace(script: &Script) -> Result<()> {
 /// The folder that the package was made from. Cargo does not tell, so it is looked for in the workspaces
 /// around the target directory, and around the folder that cargo runs in.
 fn find_original(context: &Context) -> Option<PathBuf> {
-    let (name, version) = (
-        context.variable("CARGO_PKG_NAME")?,
-        context.variable("CARGO_PKG_VERSION")?,
-    );
+    let name = context.variable("CARGO_PKG_NAME")?;
+    let version = context.variable("CARGO_PKG_VERSION")?;
     let starts = [
         Some(files::parent(&context.dir).to_owned()),
         cargos_dir(context),
@@ -233,7 +220,7 @@ fn find_original(context: &Context) -> Option<PathBuf> {
             let own = members.find(|member| {
                 member.name.as_str() == name && member.version.to_string() == version
             })?;
-            Some(files::real(files::parent(own.manifest_path.as_std_path())))
+            Some(files::real(resolve::dir_of(&own)))
         })
 }
 

@@ -105,10 +105,8 @@ fn compile(
     prepared: &Prepared,
     on_unoptimised: OnUnoptimised<'_>,
 ) -> Result<Shaders> {
-    let (build, began) = (
-        CrateBuild::new(context, plan, prepared, state)?,
-        SystemTime::now(),
-    );
+    let build = CrateBuild::new(context, plan, prepared, state)?;
+    let began = SystemTime::now();
     let result = link::build(&build, on_unoptimised);
     let own = Snapshot::since(context, began, build.own_inputs().iter().cloned());
     let read = prepared.read_with(own.inputs());
@@ -125,7 +123,7 @@ fn compile(
     // A merged module is not stamped, because other builds must get the one of a single link.
     if !result.as_ref().is_ok_and(|built| built.is_merged) {
         let warnings = build.messages.shown().clone();
-        Stamp::new(context, plan, prepared, own, warnings).write(state, shaders)?;
+        Stamp::write(context, plan, state, prepared, own, warnings, shaders)?;
     }
     result.map(|it| it.shaders).map_err(|it| it.attach(read))
 }

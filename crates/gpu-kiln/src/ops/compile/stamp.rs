@@ -28,25 +28,23 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    pub(super) fn new(
+    pub(super) fn write(
         context: &Context,
         plan: &Plan,
+        state: &StateDir,
         prepared: &Prepared,
         inputs: Snapshot,
         warnings: Vec<Diagnostic>,
-    ) -> Self {
-        Self {
+        shaders: Option<&Shaders>,
+    ) -> Result<()> {
+        let stamp = Self {
             prepared: prepared.id.clone(),
             link_options: link_options(context, plan),
             inputs,
             warnings,
-            shaders: None,
-        }
-    }
-
-    pub(super) fn write(mut self, state: &StateDir, shaders: Option<&Shaders>) -> Result<()> {
-        self.shaders = shaders.map(|it| Stored::write(state, it)).transpose()?;
-        files::write_sealed(&state.dir.join(FILE), &self)
+            shaders: shaders.map(|it| Stored::write(state, it)).transpose()?,
+        };
+        files::write_sealed(&state.dir.join(FILE), &stamp)
     }
 
     /// The last result, if it still holds. It shows that build's warnings again.

@@ -39,9 +39,8 @@ impl Stored {
                 spirv: module.spirv.as_deref().map(keep).transpose()?,
                 wgsl: module
                     .wgsl
-                    .as_deref()
-                    .map(str::as_bytes)
-                    .map(keep)
+                    .as_ref()
+                    .map(|it| keep(it.as_bytes()))
                     .transpose()?,
                 entry_points: module.entry_points.clone(),
             })
@@ -67,14 +66,14 @@ impl Stored {
         let text = |name: &String| String::from_utf8(bytes(name)?).ok();
         let load = |stored: StoredModule| {
             Some(Module {
-                spirv: stored
-                    .spirv
-                    .as_ref()
-                    .map_or(Some(None), |name| bytes(name).map(Some))?,
-                wgsl: stored
-                    .wgsl
-                    .as_ref()
-                    .map_or(Some(None), |name| text(name).map(Some))?,
+                spirv: match &stored.spirv {
+                    Some(name) => Some(bytes(name)?),
+                    None => None,
+                },
+                wgsl: match &stored.wgsl {
+                    Some(name) => Some(text(name)?),
+                    None => None,
+                },
                 name: stored.name,
                 entry_points: stored.entry_points,
             })

@@ -6,12 +6,10 @@ mod watch_list;
 use super::Engine;
 use super::compile::OnUnoptimised;
 use crate::config::Request;
-use crate::fingerprint::Inputs;
-use crate::fingerprint::{Input, InputSet};
+use crate::fingerprint::{Input, InputSet, Inputs};
 use crate::link::Shaders;
 use crate::resolve::Plan;
-use crate::util::hash;
-use crate::util::{Error, ErrorKind, Result};
+use crate::util::{Error, ErrorKind, Result, hash};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -94,9 +92,8 @@ impl Watcher {
         report: impl FnMut(WatchEvent<'_>) + Send + 'static,
     ) -> Result<Self> {
         let job = |engine: &Engine, plan: &Plan, on_unoptimised: OnUnoptimised<'_>| {
-            engine
-                .compile_with(plan, on_unoptimised)
-                .map(|shaders| (shaders.inputs.clone(), Some(shaders)))
+            let shaders = engine.compile_with(plan, on_unoptimised)?;
+            Ok((shaders.inputs.clone(), Some(shaders)))
         };
         Self::start(engine, Box::new(job), report)
     }
@@ -107,11 +104,8 @@ impl Watcher {
         job: impl Fn(&Engine, &Plan) -> Result<Inputs> + Send + Sync + 'static,
         report: impl FnMut(WatchEvent<'_>) + Send + 'static,
     ) -> Result<Self> {
-        Self::start(
-            engine,
-            Box::new(move |engine, plan, _| Ok((job(engine, plan)?, None))),
-            report,
-        )
+        let job: Box<Job> = Box::new(move |engine, plan, _| Ok((job(engine, plan)?, None)));
+        Self::start(engine, job, report)
     }
 
     fn start(
@@ -125,14 +119,9 @@ impl Watcher {
         let run = move || {
             while build_once(&engine, &job, &mut watch_list, &own, &messages, &mut report) {}
         };
-        Ok(Self {
-            sender,
-            thread: Some(
-                thread::Builder::new()
-                    .name("gpu-kiln-watch".to_owned())
-                    .spawn(run)?,
-            ),
-        })
+        let builder = thread::Builder::new().name("gpu-kiln-watch".to_owned());
+        let thread = Some(builder.spawn(run)?);
+        Ok(Self { sender, thread })
     }
 }
 
@@ -206,12 +195,8 @@ fn build(
     };
     let learn_from = |error: &Error| {
         let named = error.files().iter().cloned().map(Input::File);
-        learn(
-            named
-                .chain(error.attached::<InputSet>().flatten().cloned())
-                .collect(),
-            Vec::new(),
-        );
+        let read = error.attached::<InputSet>().flatten().cloned();
+        learn(named.chain(read).collect(), Vec::new());
     };
     let (mut succeeded, mut outcome) = (true, Vec::new());
     report(WatchEvent::Started);
@@ -224,27 +209,17 @@ fn build(
         Vec::new()
     });
     for plan in &plans {
-        let manifests = plan
-            .manifests
-            .iter()
-            .filter(|path| !path.starts_with(&plan.target_dir));
-        let packages = plan
-            .local_packages
-            .iter()
-            .map(|package| package.dir.clone());
-        learn(
-            manifests.cloned().map(Input::File).collect(),
-            packages.collect(),
-        );
+        let mut manifests = plan.manifests.clone();
+        manifests.retain(|path| !path.starts_with(&plan.target_dir));
+        let inputs = manifests.into_iter().map(Input::File);
+        let packages = plan.local_packages.iter().map(|it| it.dir.clone());
+        learn(inputs.collect(), packages.collect());
     }
     for plan in &plans {
         let result = {
             let report = RefCell::new(&mut *report);
-            job(
-                engine,
-                plan,
-                Some(&|shaders| report.borrow_mut()(WatchEvent::Unoptimised(plan, shaders))),
-            )
+            let early = |shaders| report.borrow_mut()(WatchEvent::Unoptimised(plan, shaders));
+            job(engine, plan, Some(&early))
         };
         match result {
             _ if engine.context.check_cancelled().is_err() => return,

@@ -41,33 +41,22 @@ impl WatchList {
     pub(super) fn new(engine: &Engine, sender: Sender<Message>) -> Result<Self> {
         let forward = move |event: notify::Result<notify::Event>| {
             let paths = match event {
-                Ok(event)
-                    if matches!(
-                        event.kind,
-                        EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_))
-                    ) =>
-                {
-                    return;
-                }
-                Ok(event) if !event.need_rescan() => event.paths,
-                _ => Vec::new(),
+                Ok(event) => match event.kind {
+                    EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_)) => return,
+                    _ if event.need_rescan() => Vec::new(),
+                    _ => event.paths,
+                },
+                Err(_) => Vec::new(),
             };
             let _ = sender.send(Message::Changed(paths));
         };
         let notifier = notify::recommended_watcher(forward)
             .map_err(|error| Error::new(ErrorKind::Io, format!("cannot watch files: {error}")))?;
-        let start =
-            engine
-                .request
-                .manifest_path
-                .as_deref()
-                .map_or(engine.request.dir.as_path(), |path| {
-                    if path.is_dir() {
-                        path
-                    } else {
-                        files::parent(path)
-                    }
-                });
+        let start = match &engine.request.manifest_path {
+            Some(path) if path.is_dir() => path,
+            Some(path) => files::parent(path),
+            None => &engine.request.dir,
+        };
         Ok(Self {
             context: engine.context.clone(),
             logs: Logs::default(),
@@ -101,11 +90,8 @@ impl WatchList {
         began: SystemTime,
     ) -> bool {
         inputs.retain(|input| input.path().is_some());
-        let new: InputSet = inputs
-            .iter()
-            .filter(|input| !self.inputs.contains_key(input))
-            .cloned()
-            .collect();
+        let mut new = inputs.clone();
+        new.retain(|input| !self.inputs.contains_key(input));
         let has_new_package = packages.iter().any(|dir| !self.packages.contains(dir));
         self.confirmed.extend(inputs);
         self.packages.extend(packages);
@@ -150,21 +136,14 @@ impl WatchList {
                 log.display()
             )));
         }
-        self.has_changed(|_| true)
-            || (!succeeded
-                && self
-                    .package_files()
-                    .iter()
-                    .any(|path| !self.present.contains(path) && is_rust(path)))
+        let is_new_rust = |path: &PathBuf| !self.present.contains(path) && is_rust(path);
+        self.has_changed(|_| true) || (!succeeded && self.package_files().iter().any(is_new_rust))
     }
 
     /// Whether an event at `paths` calls for a build. No paths stand for all.
     pub(super) fn is_touched_by(&mut self, paths: &[PathBuf]) -> bool {
-        if paths.is_empty()
-            || paths
-                .iter()
-                .any(|path| path.is_dir() || self.watched.contains(path))
-        {
+        let is_dir = |path: &PathBuf| path.is_dir() || self.watched.contains(path);
+        if paths.is_empty() || paths.iter().any(is_dir) {
             self.listen(true);
         }
         let is_hit = |input: &Path| {
@@ -195,11 +174,10 @@ impl WatchList {
 
     /// Whether one of `paths` is the target of a link in the folder `dir`.
     fn is_behind_link(&self, dir: &Path, paths: &[PathBuf]) -> bool {
-        let states = self
+        let mut links = self
             .inputs
             .iter()
-            .filter(|(input, _)| input.path() == Some(dir));
-        let mut links = states
+            .filter(|(input, _)| input.path() == Some(dir))
             .flat_map(|(_, state)| state.iter().flat_map(BTreeMap::keys))
             .filter(|path| path.is_symlink());
         links.any(|link| paths.iter().any(|path| path.starts_with(files::real(link))))
@@ -250,15 +228,9 @@ impl WatchList {
     /// Watches every folder that an input or a package's file is in, or could appear in. With
     /// `again`, it renews the watches too: a folder may have been replaced.
     fn listen(&mut self, again: bool) {
-        let in_packages = self
-            .packages
-            .iter()
-            .flat_map(|dir| folders::of_package(dir));
-        let in_inputs = self
-            .inputs
-            .keys()
-            .filter(|input| is_folder(input))
-            .flat_map(Input::paths);
+        let in_packages = self.packages.iter().flat_map(|it| folders::of_package(it));
+        let folders = self.inputs.keys().filter(|input| is_folder(input));
+        let in_inputs = folders.flat_map(Input::paths);
         // A file in a folder may be a link to one elsewhere.
         let (dirs, others): (Vec<PathBuf>, Vec<PathBuf>) =
             in_packages.chain(in_inputs).partition(|path| path.is_dir());
@@ -271,31 +243,22 @@ impl WatchList {
         {
             // A configuration file could appear in any folder up to the root. Busy ones such as
             // the home folder are not worth listening to for that.
-            let is_far_config = path
-                .ancestors()
-                .nth(1)
-                .is_some_and(|dir| dir.ends_with(".cargo") && !dir.exists());
-            wanted.extend(
-                path.ancestors()
-                    .skip(1)
-                    .find(|dir| dir.is_dir())
-                    .filter(|_| !is_far_config)
-                    .map(Path::to_owned),
-            );
+            let is_far_config = |dir: &Path| dir.ends_with(".cargo") && !dir.exists();
+            if !path.parent().is_some_and(is_far_config) {
+                let above = path.ancestors().skip(1).find(|dir| dir.is_dir());
+                wanted.extend(above.map(Path::to_owned));
+            }
         }
         for dir in self.watched.difference(&wanted) {
             let _ = self.notifier.unwatch(dir);
         }
-        for dir in wanted
-            .iter()
-            .filter(|dir| again || !self.watched.contains(*dir))
-        {
-            match self.notifier.watch(dir, RecursiveMode::NonRecursive) {
-                Err(error) if dir.is_dir() => self.context.emit(Event::Warning(&format!(
-                    "cannot watch `{}`: {error}",
-                    dir.display()
-                ))),
-                _ => {}
+        for dir in &wanted {
+            if (again || !self.watched.contains(dir))
+                && let Err(error) = self.notifier.watch(dir, RecursiveMode::NonRecursive)
+                && dir.is_dir()
+            {
+                let warning = format!("cannot watch `{}`: {error}", dir.display());
+                self.context.emit(Event::Warning(&warning));
             }
         }
         self.watched = wanted;
@@ -311,12 +274,8 @@ struct Change {
 
 fn state_of(input: &Input) -> State {
     let with_size = |(path, digest): (PathBuf, String)| {
-        let size = path
-            .metadata()
-            .ok()
-            .filter(|metadata| metadata.is_file())
-            .map(|metadata| metadata.len());
-        (path, (digest, size.unwrap_or_default()))
+        let file = path.metadata().ok().filter(|metadata| metadata.is_file());
+        (path, (digest, file.map_or(0, |metadata| metadata.len())))
     };
     let mut state: BTreeMap<_, _> = input.contents().into_iter().map(with_size).collect();
     state.retain(|path, _| path.exists());
