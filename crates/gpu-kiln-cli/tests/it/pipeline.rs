@@ -114,10 +114,16 @@ fn every_way_to_build_gives_the_same_bytes() {
             .compile(&engine.resolve().unwrap()[0])
             .unwrap()
             .modules;
-        let contents = modules.into_iter().flat_map(|module| {
+        let contents = Vec::from_iter(modules.into_iter().flat_map(|module| {
             (module.spirv.into_iter()).chain(module.wgsl.map(String::into_bytes))
-        });
-        assert!(contents.eq(expected.values().cloned()), "{settings}");
+        }));
+        // A file of WGSL also has a checksum as its last line.
+        let is_same = |(file, own): (&Vec<u8>, &Vec<u8>)| {
+            (file.strip_prefix(&own[..]))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"\n//"))
+        };
+        assert_eq!(contents.len(), expected.len(), "{settings}");
+        assert!(expected.values().zip(&contents).all(is_same), "{settings}");
     }
 }
 

@@ -6,7 +6,7 @@ use cargo_metadata::diagnostic::DiagnosticSpan;
 use cargo_metadata::semver::Version;
 use gpu_kiln_interface::EntryPoint;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The facts about one failed compile.
 #[derive(Default)]
@@ -101,10 +101,17 @@ impl Project {
         let named = files
             .flat_map(SourceFile::items)
             .filter(|item| item.keyword == keyword && item.name.text == *name);
+        let is_named = |it: &&Package| modules.first() == Some(&it.name.replace('-', "_"));
+        let package = self.packages.iter().find(is_named);
+        let dir = package.and_then(|it| Path::new(it.manifest.as_ref()?).parent());
         named.min_by_key(|item| {
+            let is_elsewhere = dir.is_some_and(|dir| !Path::new(&item.file.name).starts_with(dir));
             let own = item.module_path();
             let matching = own.iter().filter(|own| modules.iter().any(|m| m == *own));
-            own.len() as isize - 2 * matching.count() as isize
+            (
+                is_elsewhere,
+                own.len() as isize - 2 * matching.count() as isize,
+            )
         })
     }
 }

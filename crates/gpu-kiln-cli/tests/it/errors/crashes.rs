@@ -7,6 +7,8 @@ use crate::support::{Printed, Project, manifest};
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn a_long_array_and_an_async_function_are_refused_at_their_line() {
+    const POLL: &str = "let mut context = core::task::Context::from_waker(core::task::Waker::noop());\n\
+        let _ = core::pin::pin!(next(values[i])).poll(&mut context);";
     const LONG: Case = Case {
         at: "let mut local",
         says: &["16777216 elements", "at most 65532"],
@@ -58,11 +60,13 @@ fn a_long_array_and_an_async_function_are_refused_at_their_line() {
         },
         Case {
             items: "async fn next(value: u32) -> u32 { value + 1 }",
-            body: "let mut context = core::task::Context::from_waker(core::task::Waker::noop());\n\
-                   let _ = core::pin::pin!(next(values[i])).poll(&mut context);",
+            body: POLL,
             at: "async fn",
             says: &["cannot poll an `async` function"],
-            fixes: &[Edit(&[("async fn", "fn"), (".poll(&mut context)", "")])],
+            fixes: &[Edit(&[
+                ("async fn", "fn"),
+                (POLL, "values[i] = next(values[i]);"),
+            ])],
             ..CASE
         },
     ]);

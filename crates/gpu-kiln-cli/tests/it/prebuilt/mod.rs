@@ -207,7 +207,8 @@ fn unpack(archive: &[u8]) -> Entries {
 
 /// Names are written as they are, also those that tar would refuse.
 fn pack(entries: &Entries) -> Vec<u8> {
-    let gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let gzip = flate2::GzBuilder::new().comment("gpu-kiln");
+    let gzip = gzip.write(Vec::new(), flate2::Compression::fast());
     let mut tar = tar::Builder::new(gzip);
     for (name, content) in entries {
         let mut header = tar::Header::new_ustar();

@@ -137,6 +137,15 @@ fn auto_compiles_in_place_of_another_revision_until_a_new_bundle_is_published() 
 fn a_host_with_wgpu_gets_a_repaired_module_from_an_old_bundle_a_new_one_or_a_compile() {
     let fixture = Fixture::of("revision-0");
     let (source, outside) = (&fixture.source, &fixture.outside);
+    // Another constant tells the bundle's module from a compiled one.
+    let marked = edited(&outside.bytes("shader.kiln"), |_, entries| {
+        for word in entries.get_mut("modules/0.spv").unwrap().as_chunks_mut().0 {
+            if *word == 0.25_f32.to_le_bytes() {
+                *word = 0.75_f32.to_le_bytes();
+            }
+        }
+    });
+    outside.write("shader.kiln", marked);
     let publish = fixture.gpu("publish @/shader.kiln --store @/store");
     publish.assert().success();
     // Only the package's name matters.
@@ -204,7 +213,8 @@ fn a_host_with_wgpu_gets_a_repaired_module_from_an_old_bundle_a_new_one_or_a_com
     gpu("build -p shader -o @/out --runs-on wgpu");
     let compiled = outside.bytes("out/shader.spv");
     let (module, interface, _) = host("auto");
-    assert!(module == compiled && module != repaired);
+    assert!(module == compiled);
+    assert!(module != repaired);
     assert_eq!(interface, frozen);
 
     gpu("bundle -p shader -o @/new.kiln");
