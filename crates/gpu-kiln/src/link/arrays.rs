@@ -7,7 +7,7 @@ use super::crate_build::CrateBuild;
 use crate::compile::due_to;
 use crate::compile::replay::{self, RustcOutput};
 use crate::diagnostics::Notice;
-use crate::util::{Context, Error, ErrorKind, Result};
+use crate::util::{Context, Error, ErrorKind, Result, files};
 use gpu_kiln_spirv::{LongArray, MAX_ARRAY_LENGTH};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -35,8 +35,8 @@ pub(super) fn watch(
     build: &CrateBuild<'_>,
     compile: impl FnOnce(&Context) -> Result<RustcOutput>,
 ) -> Result<RustcOutput> {
-    let key = ("compile time", &build.plan.package.dir);
-    let usual = build.cache.get(&key).map_or(Duration::ZERO, |it| it.0);
+    let record = build.scratch.with_file_name("compile-time");
+    let usual = files::read_sealed(&record).unwrap_or(Duration::from_secs(1));
     let patience = usual * 3 / 2 + Duration::from_secs(1);
     let (compiling, looking) = (&build.context.nested(), &build.context.nested());
     let (began, (finish, finished)) = (Instant::now(), mpsc::channel::<()>());
@@ -56,8 +56,8 @@ pub(super) fn watch(
     if let Some(array) = array {
         return Err(refuse(build, &array, &[]));
     }
-    if began.elapsed().abs_diff(usual) > Duration::from_millis(500) {
-        build.cache.put(&key, &began.elapsed(), b"")?;
+    if began.elapsed().abs_diff(usual) > Duration::from_secs(1) {
+        files::write_sealed(&record, &began.elapsed())?;
     }
     output
 }

@@ -3,7 +3,7 @@
 //! Each file is named after a hash of all that it was made from, appears by one rename, and carries
 //! a checksum. So builds share the folder without a lock, and a kill damages nothing.
 
-use crate::util::{Error, Result, TOOL_ID, files, hash};
+use crate::util::{Result, TOOL_ID, files, hash};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::path::{Path, PathBuf};
@@ -83,7 +83,7 @@ impl LinkCache {
     }
 
     /// What is kept under `key`, or else what `make` gives, which is then kept.
-    pub(super) fn get_or_make<T: Serialize + DeserializeOwned, E: From<Error>>(
+    pub(super) fn get_or_make<T: Serialize + DeserializeOwned, E>(
         &self,
         key: &impl Serialize,
         make: impl FnOnce() -> Result<(T, Vec<u8>), E>,
@@ -92,7 +92,8 @@ impl LinkCache {
             return Ok(kept);
         }
         let (description, bytes) = make()?;
-        self.put(key, &description, &bytes)?;
+        // The cache of all projects may be read-only.
+        let _ = self.put(key, &description, &bytes);
         Ok((description, bytes))
     }
 

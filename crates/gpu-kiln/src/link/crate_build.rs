@@ -22,7 +22,7 @@ pub(crate) struct CrateBuild<'a> {
     pub(super) scratch: PathBuf,
     /// The cache in the target directory.
     pub(super) cache: LinkCache,
-    /// The cache of all projects, for the indexes of the libraries that they share.
+    /// The cache of all projects, for the indexes of the libraries that they share, and the empty crate.
     pub(super) shared_cache: LinkCache,
     own_inputs: OnceLock<InputSet>,
 }

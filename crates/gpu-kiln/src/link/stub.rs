@@ -31,7 +31,7 @@ pub(super) fn link(
     };
     let rlib = dir.join(format!("lib{LIBRARY}.rlib"));
     let ((), empty) = build
-        .cache
+        .shared_cache
         .get_or_make(&("empty", &link.recorded_flags), || {
             let output = rustc(LIBRARY, EMPTY_CRATE, &["--crate-type=rlib".to_owned()])?;
             if !output.status.success() {
