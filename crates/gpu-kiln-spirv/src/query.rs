@@ -29,13 +29,6 @@ pub fn sites_as_comments(spirv: &[u8]) -> Result<String> {
     Ok(lines.map(|line| format!("// {line}\n")).collect())
 }
 
-/// Whether the module holds the text of a source file.
-pub fn embeds_source(spirv: &[u8]) -> Result<bool> {
-    // The operands are the language, its version, the file and the text.
-    let has_text = |it: Instruction<'_>| it.is(Op::Source) && it.word(4) != 0;
-    Ok(Binary::head(spirv)?.declarations().any(has_text))
-}
-
 /// The symbols that an unlinked module defines, and that start with `prefix`.
 pub fn exported_symbols(spirv: &[u8], prefix: &str) -> Result<Vec<String>> {
     let binary = Binary::head(spirv)?;

@@ -92,6 +92,36 @@ fn no_module_imports_from_a_higher_layer() {
     assert_eq!(faults, [""; 0]);
 }
 
+/// The table at the top of `link/mod.rs` orders its files, so that they form no cycle.
+#[test]
+fn no_file_of_link_imports_from_its_own_row_or_a_higher_one() {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/link");
+    let table = std::fs::read_to_string(dir.join("mod.rs")).unwrap();
+    let cells = table.lines().filter_map(|line| line.split('|').nth(1));
+    let rows = Vec::from_iter(cells.map(|cell| Vec::from_iter(cell.split('`').skip(1).step_by(2))));
+    let row_of = |name: &str| rows.iter().position(|row| row.contains(&name));
+    for entry in walkdir::WalkDir::new(&dir).into_iter().map(Result::unwrap) {
+        let module = entry.path().strip_prefix(&dir).unwrap().with_extension("");
+        let own = module.iter().next().and_then(|it| it.to_str());
+        let Some(own) = own.filter(|own| *own != "mod" && entry.path().is_file()) else {
+            continue;
+        };
+        let row = row_of(own).unwrap_or_else(|| panic!("`{own}` is in no row"));
+        let source = std::fs::read_to_string(entry.path()).unwrap();
+        // With `link` as the root, its files are found as the layers are.
+        let source = source.replace("crate::link::", "\0").replace("crate::", "");
+        let depth = module.iter().filter(|part| *part != "mod").count();
+        let mut found = Vec::new();
+        root_names(
+            source.replace('\0', "crate::").parse().unwrap(),
+            depth,
+            &mut found,
+        );
+        found.retain(|name| name != own && row_of(name).is_none_or(|other| other <= row));
+        assert_eq!(found, [""; 0], "{module:?}");
+    }
+}
+
 #[test]
 fn every_spelling_of_an_upward_import_is_found() {
     for (source, expected) in [

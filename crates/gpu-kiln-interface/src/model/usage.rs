@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 /// The facts about an entry point's shipped code that decide a device's features and limits, or a
-/// layout. An interface that the first release stored has none.
+/// layout. A stored interface may have none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

@@ -67,8 +67,8 @@ impl Interface {
         Ok(interface)
     }
 
-    /// Gives the entry points of a shipped module the usage that an interface of the first release
-    /// lacks. A module that cannot be read gives none.
+    /// Gives the entry points of a shipped module the usage that a stored interface may
+    /// lack. A module that cannot be read gives none.
     #[doc(hidden)]
     pub fn add_usage(&mut self, linked: &[u8]) {
         let module = read(linked, Form::Linked, &mut Budget::default()).unwrap_or_default();

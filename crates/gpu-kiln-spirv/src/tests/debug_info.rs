@@ -1,5 +1,5 @@
 use super::{assemble, assert_is};
-use crate::{Passes, Stage, Strip, embeds_source, strings};
+use crate::{Passes, Stage, Strip, strings};
 
 const MODULE: &str = r#"
     String %1 "/home/a/lib.rs"
@@ -23,7 +23,4 @@ fn stripping_sources_keeps_names_and_format_strings() {
         "String %2 \"value:%f\"\nName %3 \"main\"\nExtInst %4 %5 %6 1 %2",
     );
     assert_eq!(strings(&stripped).unwrap(), ["value:%f"]);
-    assert_eq!(embeds_source(&module), Ok(true));
-    assert_eq!(embeds_source(&stripped), Ok(false));
-    assert_eq!(embeds_source(&assemble("Source 0 0 %1")), Ok(false));
 }

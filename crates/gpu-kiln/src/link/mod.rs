@@ -5,7 +5,7 @@
 //! | File | Job |
 //! |---|---|
 //! | [`pipeline`] | the steps, in order |
-//! | [`derive`] | linked modules → [`Shaders`] |
+//! | [`derive`](mod@derive) | linked modules → [`Shaders`] |
 //! | [`platforms`] | what `runs-on` checks |
 //! | [`finish`] | the passes that need all of a crate's modules |
 //! | [`wgsl`] | translation |
