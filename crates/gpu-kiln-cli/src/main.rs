@@ -1,5 +1,11 @@
 //! `cargo gpu`: flags, progress and hints around the engine.
 
+#![allow(
+    rustdoc::broken_intra_doc_links,
+    rustdoc::invalid_html_tags,
+    reason = "the doc comments of flags are the text of `--help`"
+)]
+
 mod args;
 mod commands;
 mod own_source;
