@@ -13,8 +13,8 @@
 //! | [`slices`] | cuts slices, and gets each linked or from the cache |
 //! | [`arrays`] | the limit on the length of a local array |
 //! | [`linker`] | the one function that links |
-//! | [`description`] | the value that describes a link |
 //! | [`stub`], [`collect`], [`libraries`] | the files that the backend reads and writes |
+//! | [`description`] | the value that describes a link |
 //! | [`crate_build`] | what all steps share |
 //! | [`cache`], [`schedule`], [`shaders`] | the cache, parallel links, and the result |
 
