@@ -18,13 +18,6 @@ const LINK_SWITCHES: &[&str] = &[
     "preserve-bindings",
 ];
 
-/// The WGSL target is compiled as SPIR-V. These flags still let code tell the two apart.
-const WGSL_TARGET_CFG: [&str; 3] = [
-    "--cfg=target_env=\"naga-wgsl\"",
-    "-Aunknown_lints",
-    "-Aexplicit_builtin_cfgs_in_flags",
-];
-
 impl Compiler {
     /// The flags of every crate that is compiled to SPIR-V.
     pub(crate) fn rustflags(&self) -> Vec<String> {
@@ -38,7 +31,11 @@ impl Compiler {
             flags.push("-Zcross-crate-inline-threshold=never".to_owned());
         }
         if settings.targets_wgsl() {
-            flags.extend(WGSL_TARGET_CFG.map(str::to_owned));
+            // The WGSL target is compiled as SPIR-V. This still lets code tell the two apart.
+            flags.push("--cfg=target_env=\"naga-wgsl\"".to_owned());
+            if self.toolchain.version.minor >= 82 {
+                flags.push("-Aexplicit_builtin_cfgs_in_flags".to_owned());
+            }
         }
         flags.extend(settings.rustflags.iter().cloned());
         flags

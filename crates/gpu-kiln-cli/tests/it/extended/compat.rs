@@ -39,6 +39,15 @@ fn assert_same(
                 seen.insert(format!("{build}/{file}"), content);
             }
         }
+        // gpu-kiln's naga is not the backend's, and spells function bodies in another way.
+        for content in seen.values_mut() {
+            if let Ok(text) = str::from_utf8(content)
+                && text.contains("\n@compute")
+            {
+                let declarations = text.lines().filter(|line| !line.starts_with("    "));
+                *content = String::from_iter(declarations.map(str::trim_end)).into_bytes();
+            }
+        }
         seen
     };
     let cargo = || project.cargo(&format!("run -p {name}"));
@@ -109,6 +118,6 @@ fn a_script_with_every_option_gives_the_same_modules() {
     not(feature = "test-extended"),
     ignore = "run by `cargo xtask test --all`"
 )]
-fn a_script_like_graphites_gives_the_same_wgsl() {
+fn a_script_like_graphites_gives_wgsl_with_the_same_declarations() {
     assert_same("both-editor", &EDITOR, "", with_installed_backend);
 }

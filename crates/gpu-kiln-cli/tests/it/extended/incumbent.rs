@@ -26,17 +26,16 @@ pub mod draw {
 
 const FEATURES: &str = "[workspace]\n[features]\ndefault = [\"usual\"]\nusual = []\ngpu = []\n";
 
-/// A module as text, with each source's path cut to its file name: gpu-kiln's are not absolute.
+/// A module's lines, with each source's path cut to its file name. gpu-kiln's paths are not absolute, and
+/// its sources come in another order, so the lines are sorted.
 fn without_folders(module: &std::path::Path) -> Vec<u8> {
     let cut = |line: &str| match line.split_once("OpString ") {
         Some((id, path)) => [id, path.rsplit('/').next().unwrap()].concat(),
         None => line.to_owned(),
     };
-    disassemble(module)
-        .lines()
-        .map(cut)
-        .collect::<String>()
-        .into_bytes()
+    let mut lines = Vec::from_iter(disassemble(module).lines().map(cut));
+    lines.sort();
+    lines.concat().into_bytes()
 }
 
 /// The incumbent, set up by xtask to use the toolchain and backend that gpu-kiln uses.
