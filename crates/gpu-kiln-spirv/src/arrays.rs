@@ -6,7 +6,7 @@
 use crate::Result;
 use crate::defer::private::Private;
 use gpu_kiln_ir::words::{HEADER_WORDS, Instruction, instructions};
-use gpu_kiln_ir::{Binary, Id, Inst, Module, Section, to_bytes};
+use gpu_kiln_ir::{Binary, Id, Inst, Module, Section, to_bytes, to_words};
 use spirv::Op;
 use std::collections::HashMap;
 
@@ -43,7 +43,7 @@ impl Lengths {
 /// An unlinked module in which each constant that overflowed its instruction is undefined, so that the
 /// rest can be read. [`long_array`] finds it if an entry point uses it.
 pub fn without_long_constants(spirv: Vec<u8>) -> Vec<u8> {
-    let words: Vec<u32> = bytemuck::pod_collect_to_vec(&spirv);
+    let words = to_words(&spirv);
     let (mut lengths, mut kept) = (Lengths::default(), Vec::new());
     let (mut start, mut next) = (0, HEADER_WORDS);
     while let Some(rest @ [_, ty, id, ..]) = words.get(next..) {

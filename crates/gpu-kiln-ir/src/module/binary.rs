@@ -26,10 +26,7 @@ impl<'a> Binary<'a> {
     /// Checks only what comes before the functions, which is all that many questions need.
     pub fn head(bytes: &'a [u8]) -> Result<Self> {
         let whole = &bytes[..bytes.len() / 4 * 4];
-        let mut words: Cow<'a, [u32]> = match bytemuck::try_cast_slice(whole) {
-            Ok(aligned) => Cow::Borrowed(aligned),
-            Err(_) => Cow::Owned(bytemuck::pod_collect_to_vec(whole)),
-        };
+        let mut words = to_words(whole);
         if words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
             words = words.iter().map(|word| word.swap_bytes()).collect();
         }
@@ -103,6 +100,14 @@ pub fn push(words: &mut Vec<u32>, op: Op, parts: &[&[u32]]) -> Result<()> {
         _ => return Err(Error::Malformed("an instruction is too long")),
     }
     Ok(())
+}
+
+/// Bytes as words, in this machine's order. They are copied only if they are not aligned.
+pub fn to_words(bytes: &[u8]) -> Cow<'_, [u32]> {
+    match bytemuck::try_cast_slice(bytes) {
+        Ok(aligned) => Cow::Borrowed(aligned),
+        Err(_) => Cow::Owned(bytemuck::pod_collect_to_vec(bytes)),
+    }
 }
 
 /// Words as bytes, in this machine's order. That is how the backend writes them too.

@@ -11,7 +11,7 @@ pub mod ops;
 #[rustfmt::skip]
 mod tables;
 
-pub use binary::{Binary, MAX_BOUND, push, to_bytes};
+pub use binary::{Binary, MAX_BOUND, push, to_bytes, to_words};
 pub use builder::Builder;
 pub use function::{Block, Function};
 pub use grammar::{Operand, Section};

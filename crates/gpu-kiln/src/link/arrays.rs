@@ -65,20 +65,9 @@ pub(super) fn watch(
 /// Reads a statement such as `_4 = [const 1_u32; 16777216]; // scope 1 at src/lib.rs:9:19: 9:32`.
 fn slow_array(statement: &str) -> Option<LongArray> {
     let (code, comment) = statement.split_once("];")?;
-    let length = code
-        .split_once(" = [")?
-        .1
-        .rsplit_once("; ")?
-        .1
-        .parse()
-        .ok()?;
-    let line = Some(
-        comment
-            .split_once(" at ")?
-            .1
-            .rsplit_once(": ")?
-            .0
-            .to_owned(),
-    );
+    let (_, repeated) = code.split_once(" = [")?;
+    let length = repeated.rsplit_once("; ")?.1.parse().ok()?;
+    let (_, span) = comment.split_once(" at ")?;
+    let line = Some(span.rsplit_once(": ")?.0.to_owned());
     (length >= SLOW_LENGTH).then_some(LongArray { length, line })
 }
