@@ -4,7 +4,6 @@
 //! linker and spirv-opt neither move nor remove, and that does not end the invocation.
 
 use crate::{Passes, Result};
-use gpu_kiln_ir::words::string_words;
 use gpu_kiln_ir::{Id, Inst, Module, Section};
 use spirv::Op;
 use std::collections::HashMap;
@@ -20,13 +19,8 @@ const EXTENSION: &str = "SPV_KHR_non_semantic_info";
 
 /// A new marker, whose text may format `values`.
 pub(crate) fn new(module: &mut Module, prefix: &str, text: &str, values: &[Id]) -> Inst {
-    let set = module.import(PRINTF_SET).unwrap_or_else(|| {
-        module.add_extension(EXTENSION);
-        let id = module.new_id();
-        let import = Inst::with_result(Op::ExtInstImport, 0, id, &string_words(PRINTF_SET));
-        module.push(Section::Imports, import);
-        id
-    });
+    module.add_extension(EXTENSION);
+    let set = module.add_import(PRINTF_SET);
     let void = module.intern(Op::TypeVoid, 0, &[]);
     let text = module.add_string(&format!("{prefix}{text}"));
     let args = [&[set, PRINTF, text], values].concat();

@@ -11,7 +11,7 @@
 //! | exports, imports | for each symbol, by hash: the two halves of its name's hash, and its id |
 //! | items | each definition, followed by the names and decorations of it and of its local ids |
 
-use crate::{Error, Result};
+use crate::{Error, Result, correct};
 use gpu_kiln_ir::words::{HEADER_WORDS, Instruction, instructions};
 use gpu_kiln_ir::{Binary, MAX_BOUND, Section};
 use spirv::{Decoration, LinkageType, Op};
@@ -39,7 +39,8 @@ const INDEX_HEADER_WORDS: usize = 9;
 
 /// Makes the index of a module.
 pub fn index(spirv: &[u8]) -> Result<Vec<u8>> {
-    let module = Binary::parse(spirv)?;
+    let spirv = correct::fmod::as_remainder(spirv)?;
+    let module = Binary::parse(&spirv)?;
     let (words, bound) = (module.words(), module.bound()?);
     let mut parts = Parts {
         owners: vec![0; bound],

@@ -4,7 +4,9 @@
 //! raise [`REVISION`].
 
 use crate::{Error, PanicMessage, Result};
-use crate::{debug_info, defer, handles, linked, markers, overflow, repair, report, varyings};
+use crate::{
+    correct, debug_info, defer, handles, linked, markers, portable, probe, repair, report, varyings,
+};
 use Run::{Code, Declarations};
 use Stage::{AfterLink, BeforeLink, Finish, Report};
 use gpu_kiln_ir::{Binary, Inst, Module};
@@ -12,15 +14,20 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Raised whenever a pass changes what it makes. Bundles record it.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// Each pass's name, stage, condition and function.
 #[rustfmt::skip]
 pub(crate) const PASSES: &[(&str, Stage, Condition, Run)] = &[
-    ("overflow-checks", BeforeLink, overflow::applies, Code(overflow::run)),
+    ("overflow-checks", BeforeLink, correct::overflow::applies, Code(correct::overflow::run)),
+    ("correct-operations", BeforeLink, correct::applies, Code(correct::before_link)),
+    ("separate-loops", BeforeLink, correct::loops::applies, Code(correct::loops::run)),
+    ("pad-structs", BeforeLink, correct::padding::applies, Code(correct::padding::run)),
     ("mark-lines", BeforeLink, |it, _| it.marked_files.is_some(), Code(defer::mark_lines)),
     ("defer-panics", BeforeLink, |it, _| it.defer_panics.is_some(), Code(defer::run)),
 
+    ("correct-linked", AfterLink, |it, _| it.is_uncorrected, Declarations(correct::after_link)),
+    ("portable", AfterLink, portable::applies, Declarations(portable::run)),
     ("strip", AfterLink, |it, _| it.strip != Strip::Nothing, Declarations(debug_info::strip)),
     ("canonical", AfterLink, |it, _| it.canonical, Declarations(linked::canonical)),
 
@@ -29,14 +36,16 @@ pub(crate) const PASSES: &[(&str, Stage, Condition, Run)] = &[
     ("clamp-indices", Finish, |it, _| it.repair, Code(repair::indices::run)),
     ("resolve-panics", Finish, |it, _| it.repair, Code(repair::panics::run)),
     ("remove-markers", Finish, |it, _| it.repair, Code(markers::remove)),
-    ("hide-constants", Finish, |it, _| it.repair, Code(repair::constants::run)),
     ("rewrite-operations", Finish, |it, _| it.repair, Code(repair::operations::run)),
+    ("leave-loops", Finish, |it, _| it.repair, Code(repair::kills::run)),
+    ("hide-constants", Finish, |it, _| it.repair, Code(repair::constants::run)),
     ("drop-capabilities", Finish, |it, _| it.repair, Code(repair::capabilities::run)),
     ("separate-handles", Finish, |it, _| it.repair, Code(handles::separate)),
     ("split-varyings", Finish, |it, _| it.repair, Code(varyings::split)),
     ("narrow-images", Finish, |it, _| it.narrow_images, Code(handles::narrow_images)),
 
     ("report", Report, |it, _| it.report_slots.is_some(), Code(report::run)),
+    ("probe-loops", Report, |it, _| it.probe_binding.is_some(), Code(probe::run)),
 ];
 
 /// When a pass runs.
@@ -74,6 +83,10 @@ pub struct Passes {
     /// Lets a thread go on after a panic, so that it still reaches every barrier. The linked module
     /// then needs [`repair`](Self::repair).
     pub defer_panics: Option<PanicMessage>,
+    /// Fills the gaps in the structs of buffers. The validator's errors then name other members.
+    pub pad_structs: bool,
+    /// Says that no pass ran before the link, so that the corrections are to run after it.
+    pub is_uncorrected: bool,
     /// Which debug information a linked module loses.
     pub strip: Strip,
     /// Puts the ids and declarations of a linked module in an order that follows from its code alone.
@@ -90,6 +103,9 @@ pub struct Passes {
     /// Sends panics and prints to a buffer. It maps an entry point's name, and whether it is a
     /// fragment shader, to that buffer's set and binding.
     pub report_slots: Option<BTreeMap<(String, bool), (u32, u32)>>,
+    /// Has a compute shader note it if the driver cut its loops short, in a buffer at this binding of
+    /// set 0 that starts as [`LOOP_PROBE`](crate::LOOP_PROBE).
+    pub probe_binding: Option<u32>,
 }
 
 /// Whether a pass applies. It sees the module as the stage got it, and should read only its

@@ -74,6 +74,11 @@ impl Inst {
         matches!(self.op, Op::Nop) && !self.args.is_empty()
     }
 
+    /// Whether it is an `OpSwitch` whose literals take two words.
+    pub fn has_wide_cases(&self) -> bool {
+        self.has_wide_cases
+    }
+
     /// The argument at `index`, or 0 if there are fewer.
     pub fn arg(&self, index: usize) -> u32 {
         self.get(index).unwrap_or_default()

@@ -58,6 +58,11 @@ impl Module {
         (self.header[1] >> 16 & 0xff, self.header[1] >> 8 & 0xff)
     }
 
+    /// One more than its highest id.
+    pub fn bound(&self) -> Id {
+        self.header[3]
+    }
+
     /// An id that nothing has yet.
     pub fn new_id(&mut self) -> Id {
         self.positions.push(0);
@@ -220,6 +225,16 @@ impl Module {
     pub fn import(&self, prefix: &str) -> Option<Id> {
         let mut imports = self.section(Section::Imports).iter();
         Some(imports.find(|it| it.string(0).starts_with(prefix))?.id)
+    }
+
+    /// Finds or adds the extended instruction set `name`.
+    pub fn add_import(&mut self, name: &str) -> Id {
+        self.import(name).unwrap_or_else(|| {
+            let id = self.new_id();
+            let import = Inst::with_result(Op::ExtInstImport, 0, id, &string_words(name));
+            self.push(Section::Imports, import);
+            id
+        })
     }
 
     /// The arguments of a decoration, for each id that has it.

@@ -1,5 +1,6 @@
-//! Finds the code in a repaired module that wgpu or a browser refuses.
+//! Finds the code in a repaired module that wgpu or a browser refuses, or gives another meaning.
 
+mod changes;
 mod features;
 mod lines;
 mod types;
@@ -22,9 +23,22 @@ pub enum Platform {
     Web,
 }
 
-/// Something that a platform refuses.
+/// What a platform does with code that it cannot run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    /// It reports an error.
+    Refused,
+    /// It silently runs something else.
+    Changed,
+    /// The same if it gets the SPIR-V, but our WGSL keeps the meaning.
+    ChangedWithoutWgsl,
+}
+
+/// Something that a platform cannot run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
+    /// What the platform would do with it.
+    pub concern: Concern,
     /// The entry point that has it, unless it is a declaration of the whole module.
     pub entry_point: Option<String>,
     /// The `file:line:column` of the code, if the module has [marked lines](crate::Passes::marked_files).
@@ -43,12 +57,14 @@ pub fn check(spirv: &[u8], platform: Platform) -> Result<Vec<Refusal>> {
     let module = Module::parse(spirv)?;
     let (markers, causes) = (Markers::of(&module), Causes::of(&module));
     let mut rules = features::Rules::new(&module, platform);
+    let changes = changes::Changes::new(&module, platform);
     let mut refusals = Vec::new();
     for entry in module.section(Section::EntryPoints) {
         let mut seen = HashSet::new();
-        let mut refuse = |line: Option<&str>, (reason, help): Problem| {
+        let mut refuse = |line: Option<&str>, concern, (reason, help): Problem| {
             if seen.insert(reason.clone()) {
                 refusals.push(Refusal {
+                    concern,
                     entry_point: Some(entry.string(2)),
                     line: line.map(str::to_owned),
                     reason,
@@ -57,20 +73,31 @@ pub fn check(spirv: &[u8], platform: Platform) -> Result<Vec<Refusal>> {
             }
         };
         if let Some(problem) = rules.of_stage(entry.arg(0)) {
-            refuse(None, problem);
+            refuse(None, Concern::Refused, problem);
             continue;
         }
         for function in module.call_tree(entry.arg(1)) {
             let barrier = (platform == Platform::Web)
                 .then(|| first_non_uniform(function, &causes, is_barrier))
                 .flatten();
+            let switches = changes::misread_switches(function);
             let mut line = None;
             for inst in function.insts() {
                 line = markers.text(inst, LINE).or(line);
                 let own = barrier.filter(|(barrier, _)| std::ptr::eq(*barrier, inst));
                 let problem = own.map(|(_, cause)| non_uniform_barrier(cause));
                 if let Some(problem) = problem.or_else(|| rules.of_instruction(inst)) {
-                    refuse(line, problem);
+                    refuse(line, Concern::Refused, problem);
+                }
+                if switches.iter().any(|switch| std::ptr::eq(*switch, inst)) {
+                    refuse(
+                        line,
+                        Concern::Changed,
+                        changes::MISREAD_SWITCH.map(String::from).into(),
+                    );
+                }
+                if let Some((concern, problem)) = changes.of_instruction(entry.arg(1), inst) {
+                    refuse(line, concern, problem);
                 }
             }
         }
@@ -83,6 +110,7 @@ pub fn check(spirv: &[u8], platform: Platform) -> Result<Vec<Refusal>> {
 pub fn check_declarations(spirv: &[u8], wgpu: u32) -> Result<Vec<Refusal>> {
     let problems = features::of_declarations(&Binary::head(spirv)?, wgpu);
     let refusal = |(reason, help)| Refusal {
+        concern: Concern::Refused,
         entry_point: None,
         line: None,
         reason,

@@ -2,7 +2,7 @@
 
 use gpu_kiln_ir::{Function, Id, reachable};
 use spirv::Op;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub(crate) struct Structure {
     pub successors: Vec<Vec<usize>>,
@@ -84,8 +84,39 @@ impl Structure {
 
     /// Whether the branch from `from` starts another pass of the loop `to`.
     pub(crate) fn is_back_edge(&self, from: usize, to: usize) -> bool {
-        let mut around = std::iter::successors(Some(from), |block| self.parent[*block]);
-        around.any(|header| header == to)
+        self.around(from).any(|header| header == to)
+    }
+
+    /// `block`, and the headers of the constructs around it from the inside out.
+    pub(crate) fn around(&self, block: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(block), |block| self.parent[*block])
+    }
+
+    /// The switches from inside which a branch leads to the merge block of a loop around them.
+    pub(crate) fn switches_left_by_loops(&self, function: &Function) -> BTreeSet<usize> {
+        let mut found = BTreeSet::new();
+        for (after, header) in self.header_of.iter().enumerate() {
+            if header.is_some_and(|it| function.blocks[it].is_loop_header()) {
+                let left = |from: &usize| self.around(*from).take_while(|it| Some(*it) != *header);
+                let left = self.predecessors[after].iter().flat_map(left);
+                found.extend(left.filter(|it| function.blocks[*it].ends_with(Op::Switch)));
+            }
+        }
+        found
+    }
+
+    /// The header and merge block of the loop whose back edge leaves the block `from`, if that edge can
+    /// be given a way out: it has one already, or nothing else leads to the merge block.
+    pub(crate) fn loop_repeated_by(
+        &self,
+        function: &Function,
+        from: usize,
+    ) -> Option<(usize, usize)> {
+        let header = *(self.successors[from].iter()).find(|to| self.is_back_edge(from, **to))?;
+        let after = (self.header_of.iter()).position(|it| *it == Some(header))?;
+        let can_leave = function.blocks[from].ends_with(Op::BranchConditional)
+            || self.predecessors[after].is_empty();
+        can_leave.then_some((header, after))
     }
 
     /// The blocks to which at least one of `edges` leads from one of `starts`.

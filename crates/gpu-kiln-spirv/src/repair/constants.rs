@@ -5,6 +5,7 @@
 //! never evaluates a call of a user's function, so each goes through one that returns its argument.
 //! Drivers inline that again.
 
+use crate::expression::MATH_SET;
 use crate::{Passes, Result};
 use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use spirv::{Op, StorageClass};
@@ -14,7 +15,7 @@ pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
     let mut pass = Pass {
         refused: HashMap::new(),
         identities: HashMap::new(),
-        math: module.import("GLSL.std.450"),
+        math: module.import(MATH_SET),
         module,
     };
     let initialised = pass.find_refused();

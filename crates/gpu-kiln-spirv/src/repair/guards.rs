@@ -151,15 +151,11 @@ impl<'a> Guards<'a> {
     /// Returns the merge block of a loop that had no way out before.
     fn leave_loop(&mut self, function: &Function, index: usize) -> Option<Id> {
         let structure = &self.decisions.structure;
-        let mut targets = structure.successors[index].iter();
-        let header = &function.blocks[*targets.find(|to| structure.is_back_edge(index, **to))?];
-        let after = header.merge()?.arg(0);
-        let after_index = function.blocks.iter().position(|it| it.label == after)?;
-        let was_endless = structure.predecessors[after_index].is_empty();
+        let (header, after) = structure.loop_repeated_by(function, index)?;
+        let was_endless = structure.predecessors[after].is_empty();
+        let (header, after) = (&function.blocks[header], function.blocks[after].label);
         let last = function.blocks[index].insts.last()?;
-        if self.decisions.stays_uniform.contains(&header.label)
-            || last.op != Op::BranchConditional && !was_endless
-        {
+        if self.decisions.stays_uniform.contains(&header.label) {
             return None;
         }
         // A loop of one block still has its declaration before the branch.

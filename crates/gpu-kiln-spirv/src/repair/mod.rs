@@ -5,5 +5,6 @@ pub(crate) mod capabilities;
 pub(crate) mod constants;
 mod guards;
 pub(crate) mod indices;
+pub(crate) mod kills;
 pub(crate) mod operations;
 pub(crate) mod panics;

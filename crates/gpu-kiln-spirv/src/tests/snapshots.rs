@@ -26,6 +26,8 @@ fn options() -> Passes {
     Passes {
         marked_files: Some(["src/lib.rs".into()].into()),
         defer_panics: Some(PanicMessage::WithBacktrace),
+        pad_structs: true,
+        is_uncorrected: true,
         strip: Strip::All,
         canonical: true,
         capabilities: [Capability::Shader as u32, Capability::Int64 as u32].into(),
@@ -33,6 +35,7 @@ fn options() -> Passes {
         repair: true,
         narrow_images: true,
         report_slots: Some([(("kernel".into(), false), (1, 2))].into()),
+        probe_binding: Some(998),
     }
 }
 

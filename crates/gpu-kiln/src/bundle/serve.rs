@@ -12,6 +12,9 @@ use gpu_kiln_spirv::{Passes, REVISION, Stage, Strip};
 /// The remedy for an outdated bundle.
 pub(crate) const RENEW: &str = "make a new one with `cargo gpu bundle` or `prebuild`; `cargo gpu publish` adds it beside the old one";
 
+/// The first revision of the passes that corrected the backend's wrong results.
+const CORRECTED_FROM: u32 = 2;
+
 impl Bundle {
     /// The `runs-on` that it was made with.
     pub(crate) fn platforms(&self) -> Vec<Platform> {
@@ -45,11 +48,12 @@ impl Bundle {
     }
 
     /// Its shaders, without sources that `settings` do not ask for, and with those of the missing
-    /// repairs that need no compiler.
+    /// corrections and repairs that need no compiler.
     pub(crate) fn shaders(&self, settings: &Settings, inputs: Inputs) -> Shaders {
         let is_repaired = self.platforms().iter().any(|it| *it != Platform::Vulkan);
         let repair = settings.repairs_spirv() && !is_repaired;
         let passes = Passes {
+            is_uncorrected: self.manifest.revision < CORRECTED_FROM,
             strip: match settings.debug_info() {
                 DebugInfo::None => Strip::All,
                 DebugInfo::Names => Strip::Sources,

@@ -18,6 +18,8 @@ pub(crate) struct CrateBuild<'a> {
     pub messages: Messages<'a>,
     /// Chooses the entry points to link, by name. A crate that is linked whole gets them all.
     pub wanted: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Whether only the test runner gets the modules, whose wgpu takes a compare-exchange in SPIR-V.
+    pub is_for_tests: bool,
     /// Holds the folder of each rustc call, until the next build.
     pub(super) scratch: PathBuf,
     /// The cache in the target directory.
@@ -47,6 +49,7 @@ impl<'a> CrateBuild<'a> {
             prepared,
             messages: Messages::new(context, plan, prepared),
             wanted: &|_| true,
+            is_for_tests: false,
             cache: cache(prepared.ignored.generated.join("slices")),
             shared_cache: cache(prepared.shared_dir.join("indexes")),
             scratch,

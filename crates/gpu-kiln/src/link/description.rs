@@ -77,6 +77,7 @@ impl Link {
             lines,
             marks_lines: false,
             passes: Passes {
+                pad_structs: true,
                 strip,
                 canonical: settings.multimodule,
                 ..Passes::default()
@@ -142,6 +143,7 @@ impl Link {
     pub(super) fn marking_lines(&self) -> Self {
         let mut link = self.with_lines_and_without("--abort-strategy");
         (link.marks_lines, link.passes.defer_panics) = (true, Some(PanicMessage::None));
+        link.passes.pad_structs = true;
         link
     }
 

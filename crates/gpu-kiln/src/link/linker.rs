@@ -6,7 +6,7 @@ use super::description::Link;
 use super::stub;
 use crate::compile::replay::{self, RustcOutput};
 use crate::util::{Error, ErrorKind};
-use gpu_kiln_spirv::{Stage, Strip};
+use gpu_kiln_spirv::{Passes, Stage, Strip};
 use std::borrow::Cow;
 
 /// The code to link.
@@ -46,8 +46,12 @@ pub(super) fn run(build: &CrateBuild<'_>, link: &Link, input: Input<'_>) -> Resu
     if output.status.success() {
         files = collect::modules(dir.path(), &link.crate_name)?;
     }
+    let passes = Passes {
+        is_uncorrected: matches!(input, Input::WholeCrate),
+        ..link.passes.clone()
+    };
     for file in &mut files {
-        match link.passes.run(Stage::AfterLink, &file.content) {
+        match passes.run(Stage::AfterLink, &file.content) {
             Ok(Cow::Owned(content)) => file.content = content,
             Err(error) if link.passes.strip != Strip::Nothing => {
                 let message = format!("could not strip the debug information: {error}");

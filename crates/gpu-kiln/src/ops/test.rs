@@ -79,7 +79,7 @@ impl Engine {
 
         let filter = |entry_point: &str| test_name(entry_point).is_some_and(|name| wanted(&name));
         let mut build = CrateBuild::new(context, plan, prepared, &state)?;
-        build.wanted = &filter;
+        (build.wanted, build.is_for_tests) = (&filter, true);
         let built = link::build(&build, None);
         build.messages.finish(built.is_ok());
         let (read, inputs) = (prepared.read_with(build.own_inputs()), build.inputs());

@@ -1,7 +1,7 @@
 //! Checks repaired modules, and finds the Rust line of each refusal.
 
 use super::limits;
-use super::refusal::{self, Refusal};
+use super::refusal::{self, Refusal, Severity};
 use crate::compile::Messages;
 use crate::config::settings::{Format, Platform, Settings};
 use crate::link::crate_build::CrateBuild;
@@ -12,7 +12,7 @@ use crate::link::{finish, wgsl};
 use crate::resolve::Host;
 use crate::util::{Context, Result, hash};
 use gpu_kiln_interface::Interface;
-use gpu_kiln_spirv::Platform as Rules;
+use gpu_kiln_spirv::{Concern, Platform as Rules};
 
 /// The version of wgpu that the checks are for, if `runs-on` names it: the oldest that the host uses.
 pub(crate) fn wgpu_version(context: &Context, settings: &Settings) -> Option<u32> {
@@ -35,7 +35,12 @@ pub(in crate::link) fn check(
     let checker = Checker { build, rules };
 
     let mut refusals = Vec::new();
-    let key = (wgsl::translator(), &settings.runs_on, &settings.emit);
+    let key = (
+        wgsl::translator(),
+        &settings.runs_on,
+        &settings.emit,
+        build.is_for_tests,
+    );
     let key = format!("check {key:?} {:?}", checker.rules);
     for module in modules {
         let spirv = module.spirv.as_deref().unwrap_or_default();
@@ -57,7 +62,7 @@ pub(in crate::link) fn check(
                 reason: "a browser needs `enable subgroups;` in this WGSL, which naga refuses"
                     .to_owned(),
                 help: "add `web` to `runs-on` to have it written".to_owned(),
-                is_tolerated: true,
+                severity: Severity::Never,
             };
             (refusal, None)
         }));
@@ -82,6 +87,9 @@ impl Checker<'_> {
         let mut all = Vec::new();
         for &rules in &self.rules {
             let mut found = gpu_kiln_spirv::check(spirv, rules).map_err(failed)?;
+            if settings.emits(Format::Wgsl) || self.build.is_for_tests {
+                found.retain(|it| it.concern != Concern::ChangedWithoutWgsl);
+            }
             let mut platform = Platform::Web;
             if let Rules::Wgpu(version) = rules {
                 platform = Platform::Wgpu;
@@ -99,7 +107,10 @@ impl Checker<'_> {
                 line: refusal.line,
                 reason: refusal.reason,
                 help: refusal.help,
-                is_tolerated: false,
+                severity: match refusal.concern {
+                    Concern::Refused => Severity::IfNamed,
+                    Concern::Changed | Concern::ChangedWithoutWgsl => Severity::Always,
+                },
             }));
         }
         Ok(all)

@@ -1,7 +1,7 @@
 //! WebGPU's default limits, and its rules for resources. A browser offers no more unless the device
 //! has it and the page asks for it, so a shader that needs more does not run everywhere.
 
-use super::refusal::Refusal;
+use super::refusal::{Refusal, Severity};
 use crate::config::settings::Platform;
 use gpu_kiln_interface::{Access, Binding, Count, EntryPoint, Resource, Stage, Varying};
 
@@ -40,7 +40,10 @@ pub(super) fn check(entry: &EntryPoint) -> Vec<Refusal> {
             line: None,
             reason,
             help: help.to_owned(),
-            is_tolerated: help == ASK_FOR_MORE,
+            severity: match help {
+                ASK_FOR_MORE => Severity::Never,
+                _ => Severity::IfNamed,
+            },
         });
     };
     for limit in limits(entry).into_iter().filter(|it| it.used > it.most) {

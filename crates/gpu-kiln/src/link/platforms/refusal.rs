@@ -18,8 +18,17 @@ pub(super) struct Refusal {
     pub line: Option<String>,
     pub reason: String,
     pub help: String,
-    /// Whether it is only a warning, even if `runs-on` names the platform.
-    pub is_tolerated: bool,
+    pub severity: Severity,
+}
+
+/// When a refusal is an error, and not a warning.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(super) enum Severity {
+    Never,
+    /// If `runs-on` names its platform.
+    IfNamed,
+    /// The code would run, but with another meaning.
+    Always,
 }
 
 /// Shows one diagnostic for each line and remedy, whichever entry points and platforms share it.
@@ -38,10 +47,15 @@ pub(super) fn show(refusals: &[Refusal], plan: &Plan, messages: &Messages<'_>) -
             .filter(|platform| alike().any(|it| it.platform == **platform));
         let named = Vec::from_iter(named.map(Platform::to_string));
         notes.push(match &named[..] {
+            [] if refusal.severity == Severity::Always => "the settings ask for WGSL".to_owned(),
             [] => "the WGSL is written, but a browser would refuse it".to_owned(),
             _ => format!("`runs-on` names `{}`", named.join("` and `")),
         });
-        let is_error = !named.is_empty() && !refusal.is_tolerated;
+        let is_error = match refusal.severity {
+            Severity::Never => false,
+            Severity::IfNamed => !named.is_empty(),
+            Severity::Always => true,
+        };
         let text = messages.show_notice(&Notice {
             is_error,
             title: &refusal.reason,
@@ -56,6 +70,10 @@ pub(super) fn show(refusals: &[Refusal], plan: &Plan, messages: &Messages<'_>) -
         return Ok(());
     }
     let (package, cause) = (&plan.package.name, due_to(errors.len()));
-    let message = format!("`{package}` would not run on every platform of `runs-on`, {cause}");
+    let place = match plan.settings.repairs_spirv() {
+        true => "on every platform of `runs-on`",
+        false => "as WGSL",
+    };
+    let message = format!("`{package}` would not run {place}, {cause}");
     Err(Error::new(ErrorKind::Compile, message).with_diagnostics(&errors))
 }

@@ -1,6 +1,8 @@
 //! WGSL: translating a module with naga, and finding the names that it gave the entry points.
 
 #[cfg(feature = "wgsl")]
+mod strong_exchange;
+#[cfg(feature = "wgsl")]
 mod translate;
 #[cfg(feature = "wgsl")]
 mod uniform_inputs;
@@ -68,6 +70,7 @@ pub(super) fn refusal(spirv: &[u8], platform: Platform) -> Option<Refusal> {
         .into_iter()
         .next();
     Some(Refusal {
+        concern: gpu_kiln_spirv::Concern::Refused,
         entry_point: None,
         line: line.or_else(|| gpu_kiln_spirv::line_of_entry_point(spirv, &first?.1)),
         reason: format!(

@@ -1,6 +1,6 @@
 //! Runs naga.
 
-use super::uniform_inputs;
+use super::{strong_exchange, uniform_inputs};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 /// WGSL allows no deeper nesting of blocks.
@@ -23,6 +23,7 @@ pub(super) fn to_wgsl(spirv: &[u8]) -> Result<String, Failure> {
     without_panics(|| {
         let mut module = parse(spirv)?;
         uniform_inputs::pass_as_arguments(&mut module);
+        strong_exchange::retry(&mut module);
         let flags = naga::back::wgsl::WriterFlags::empty();
         let mut text = naga::back::wgsl::write_string(&module, &validate(&module)?, flags)
             .map_err(|error| describe(&error))?;
