@@ -6,6 +6,7 @@
 
 pub(crate) mod checks;
 mod compiler;
+pub(crate) mod cpu_tests;
 mod explain;
 mod failure;
 mod features;

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::compile::dependencies::Dependencies;
-use crate::compile::{StateDir, checks};
+use crate::compile::{StateDir, checks, cpu_tests};
 use crate::config::settings::{SetValue, Settings};
 use crate::diagnostics::SourceFile;
 use crate::fingerprint::{Input, Inputs};
@@ -24,6 +24,8 @@ const ENTRY_POINT: &str = "__gpu_test_";
 pub struct GpuTests {
     /// All of them, by name.
     pub tests: Vec<GpuTest>,
+    /// The program of `cargo test --lib`, if a wanted test is a comparison.
+    pub cpu_program: Option<PathBuf>,
     /// What they were made from.
     pub inputs: Inputs,
 }
@@ -40,6 +42,8 @@ pub struct GpuTest {
     pub should_panic: Option<String>,
     /// Whether it takes an id.
     pub has_threads: bool,
+    /// Whether it is a `#[gpu_test(agree)]`, whose results are compared with the CPU's.
+    pub is_comparison: bool,
     /// The name of its compute shader.
     pub entry_point: String,
     /// Its module, if it was wanted.
@@ -60,11 +64,19 @@ impl Engine {
         }
         let keeps_profile =
             ["profile", "release"].map(|key| self.request.settings.contains_key(key));
-        let plan = &for_tests(plan, keeps_profile == [false; 2])?;
-        (self.link_tests(plan, wanted)).map_err(|error| self.explain_full_disk(plan, error))
+        let with_checks = keeps_profile == [false; 2];
+        let for_gpu = &for_tests(plan, with_checks)?;
+        let for_cpu = || cpu_tests::compile(&self.context, plan, with_checks);
+        (self.link_tests(for_gpu, wanted, &for_cpu))
+            .map_err(|error| self.explain_full_disk(for_gpu, error))
     }
 
-    fn link_tests(&self, plan: &Plan, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<GpuTests> {
+    fn link_tests(
+        &self,
+        plan: &Plan,
+        wanted: &(dyn Fn(&str) -> bool + Sync),
+        for_cpu: &dyn Fn() -> Result<PathBuf>,
+    ) -> Result<GpuTests> {
         let context = &self.context;
         let state = StateDir::lock(context, plan)?;
         let mut dependencies = Dependencies::get(context, plan, &state)?;
@@ -102,9 +114,15 @@ impl Engine {
         });
         let tests = match tests {
             Err(error) if error.kind() == ErrorKind::NoEntryPoints => Vec::new(),
-            tests => tests.map_err(|error| explain_cfg_test(error).attach(read))?,
+            tests => tests.map_err(|error| explain_cfg_test(error).attach(read.clone()))?,
         };
-        Ok(GpuTests { tests, inputs })
+        let compares = (tests.iter()).any(|test| test.is_comparison && test.spirv.is_some());
+        let cpu_program = compares.then(for_cpu).transpose();
+        Ok(GpuTests {
+            cpu_program: cpu_program.map_err(|error| error.attach(read))?,
+            tests,
+            inputs,
+        })
     }
 }
 
@@ -192,13 +210,14 @@ fn parse(symbol: &str) -> Option<GpuTest> {
     let mut fields = symbol.strip_prefix(SYMBOL)?.splitn(5, '\x1f');
     let modules = fields.next()?.replace("r#", "");
     let path: Vec<&str> = modules.split("::").skip(1).chain(fields.next()).collect();
-    let has_threads = fields.next()? == "threads";
+    let kind = fields.next()?;
     let mut attribute = || fields.next()?.strip_prefix('=').map(str::to_owned);
     Some(GpuTest {
         name: path.join("::"),
         ignore: attribute(),
         should_panic: attribute(),
-        has_threads,
+        has_threads: kind == "threads",
+        is_comparison: kind == "agree",
         entry_point: String::new(),
         spirv: None,
     })

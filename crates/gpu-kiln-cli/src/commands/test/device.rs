@@ -1,9 +1,10 @@
 //! Runs one test's module through wgpu.
 
-use super::worker::{Job, Outcome};
+use super::worker::{Job, Outcome, Work, words_of};
 use anyhow::{Result, anyhow, bail, ensure};
 use gpu_kiln_report::{BUFFER_BYTES, Invocation, Panic, Reports, Sites};
 use gpu_kiln_runtime::wgpu::Buffer;
+use gpu_kiln_spirv::{LOOP_PROBE, Passes, Stage};
 use pollster::block_on;
 use std::ops::Range;
 use wgpu::{BufferUsages, Features};
@@ -12,8 +13,12 @@ use wgpu::{BufferUsages, Features};
 const WORKGROUP: u32 = 64;
 /// The most ids in one dispatch: every device takes 65,535 workgroups.
 const DISPATCH: u32 = WORKGROUP * 65_535;
-/// The binding of the report buffer. A test has no other than its state, at 0.
-const REPORT_BINDING: u32 = 999;
+/// The bindings of a test's state, the words of its calls, the loop probe and the report buffer.
+const BINDINGS: [u32; 4] = [0, 1, 998, 999];
+const LOOPS_WERE_CUT: &str = "\
+    the driver ended a loop early, so the test's result means nothing\n\
+    note: Mesa's software driver gives all loops of a thread 65,535 rounds together\n\
+    help: spread the work with `#[gpu_test(threads = N)]`, or choose a real GPU with `--adapter`";
 /// What `gpu-kiln-test` prints before the values of a failed comparison.
 const ASSERTION: &str = "gpu-kiln-test|assertion";
 
@@ -31,9 +36,12 @@ pub struct Gpu {
     queue: wgpu::Queue,
     /// `gpu_kiln_test::gpu::State`: first id, count and zero; then all threads, and those that finished.
     state: Buffer<[u32; 5]>,
+    probe: Buffer<[u32; 2]>,
     reports: Buffer<[u8]>,
-    layout: wgpu::PipelineLayout,
-    resources: wgpu::BindGroup,
+    set: wgpu::BindGroupLayout,
+    is_software: bool,
+    /// The last module and its pipeline. A comparison runs one many times.
+    last: Option<(Vec<u32>, wgpu::ComputePipeline)>,
 }
 
 impl Gpu {
@@ -57,10 +65,10 @@ impl Gpu {
         });
         let state = Buffer::new(&device, BufferUsages::STORAGE, &[0; 5]);
         let reports = Buffer::zeroed(&device, BufferUsages::STORAGE, BUFFER_BYTES);
-        let buffers = [(0, state.raw()), (REPORT_BINDING, reports.raw())];
+        let probe = Buffer::new(&device, BufferUsages::STORAGE, &LOOP_PROBE);
         let set = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
-            entries: &buffers.map(|(binding, _)| wgpu::BindGroupLayoutEntry {
+            entries: &BINDINGS.map(|binding| wgpu::BindGroupLayoutEntry {
                 binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
                 ty: wgpu::BindingType::Buffer {
@@ -71,37 +79,44 @@ impl Gpu {
                 count: None,
             }),
         });
-        let resources = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &set,
-            entries: &buffers.map(|(binding, buffer)| wgpu::BindGroupEntry {
-                binding,
-                resource: buffer.as_entire_binding(),
-            }),
-        });
-        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            bind_group_layouts: &[Some(&set)],
-            ..Default::default()
-        });
         Ok(Self {
             description,
             device,
             queue,
             state,
+            probe,
             reports,
-            layout,
-            resources,
+            set,
+            is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            last: None,
         })
     }
 
-    pub fn run(&self, job: &Job) -> Result<Outcome> {
-        let pipeline = self.create_pipeline(job)?;
+    pub fn run(&mut self, job: &Job) -> Result<Outcome> {
+        let pipeline = match self.last.take() {
+            Some((spirv, pipeline)) if spirv == job.spirv => pipeline,
+            _ => self.create_pipeline(job)?,
+        };
+        self.last = Some((job.spirv.clone(), pipeline.clone()));
         let mut sites = Sites::default();
         sites.add_spirv(&job.spirv);
-        let dispatch = |ids| self.dispatch(&pipeline, &sites, ids);
-        if !job.has_threads {
-            let (_, reports) = dispatch(0..1)?;
-            return Ok(outcome(job, reports));
+        let words: &[u32] = match &job.work {
+            Work::Calls { words, .. } => words,
+            Work::Single | Work::Threads => &[0],
+        };
+        let words = Buffer::from_slice(&self.device, BufferUsages::STORAGE, words);
+        let dispatch = |ids| self.dispatch(&pipeline, &sites, &words, ids);
+        match job.work {
+            Work::Threads => {}
+            Work::Single => return Ok(outcome(job, dispatch(0..1)?.1)),
+            Work::Calls { calls, .. } => {
+                let output = match outcome(job, dispatch(0..calls)?.1) {
+                    Outcome::Panicked { output, .. } => output,
+                    _ => String::new(),
+                };
+                let words = words.read(&self.device, &self.queue)?;
+                return Ok(Outcome::Called { words, output });
+            }
         }
 
         // The number of threads may be any constant, so only the module knows it.
@@ -139,15 +154,25 @@ impl Gpu {
     }
 
     fn create_pipeline(&self, job: &Job) -> Result<wgpu::ComputePipeline> {
+        let passes = Passes {
+            probe_binding: self.is_software.then_some(BINDINGS[2]),
+            ..Passes::default()
+        };
+        let spirv = Vec::from_iter(job.spirv.iter().flat_map(|word| word.to_le_bytes()));
+        let spirv = words_of(&passes.run(Stage::Report, &spirv)?);
+        let layout = (self.device).create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            bind_group_layouts: &[Some(&self.set)],
+            ..Default::default()
+        });
         let filters = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation];
         let [outer, inner] = filters.map(|filter| self.device.push_error_scope(filter));
         let module = (self.device).create_shader_module(wgpu::ShaderModuleDescriptor {
             label: Some(&job.name),
-            source: wgpu::ShaderSource::SpirV(job.spirv[..].into()),
+            source: wgpu::ShaderSource::SpirV(spirv.into()),
         });
         let pipeline = (self.device).create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&job.name),
-            layout: Some(&self.layout),
+            layout: Some(&layout),
             module: &module,
             entry_point: Some(&job.entry_point),
             compilation_options: Default::default(),
@@ -166,20 +191,39 @@ impl Gpu {
         &self,
         pipeline: &wgpu::ComputePipeline,
         sites: &Sites,
+        words: &Buffer<[u32]>,
         ids: Range<u32>,
     ) -> Result<(u32, Reports)> {
         let Self { device, queue, .. } = self;
         let count = ids.end - ids.start;
         self.state.write(queue, &[ids.start, count, 0, 0, 0]);
+        self.probe.write(queue, &LOOP_PROBE);
+        let buffers = [
+            self.state.raw(),
+            words.raw(),
+            self.probe.raw(),
+            self.reports.raw(),
+        ];
+        let entry = |(binding, buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: wgpu::Buffer::as_entire_binding(buffer),
+        };
+        let resources = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &self.set,
+            entries: &Vec::from_iter(BINDINGS.into_iter().zip(buffers).map(entry)),
+        });
         let mut encoder = device.create_command_encoder(&Default::default());
         encoder.clear_buffer(self.reports.raw(), 0, None);
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, &self.resources, &[]);
+        pass.set_bind_group(0, &resources, &[]);
         pass.dispatch_workgroups(count.div_ceil(WORKGROUP).max(1), 1, 1);
         drop(pass);
         queue.submit([encoder.finish()]);
 
+        let is_cut = self.is_software && self.probe.read(device, queue)? != LOOP_PROBE;
+        ensure!(!is_cut, LOOPS_WERE_CUT);
         let [.., threads, finished] = self.state.read(device, queue)?;
         let reports = sites.decode(&self.reports.read(device, queue)?);
         ensure!(

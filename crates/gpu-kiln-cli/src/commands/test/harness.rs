@@ -1,9 +1,10 @@
 //! Chooses tests and judges them. libtest-mimic runs them, and prints the results.
 
-use super::worker::{Outcome, Worker};
+use super::agree;
+use super::worker::{Outcome, Work, Worker};
 use crate::ui::{Ui, counted};
 use clap::Parser;
-use gpu_kiln::GpuTest;
+use gpu_kiln::{GpuTest, GpuTests};
 use libtest_mimic::{Arguments, Completion, FormatSetting, Trial};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -88,18 +89,25 @@ impl Harness {
     }
 
     /// Has `worker` run each chosen test. Returns whether none failed.
-    pub fn run(&self, ui: &Arc<Ui>, tests: &[GpuTest], worker: &Arc<Mutex<Worker>>) -> bool {
+    pub fn run(&self, ui: &Arc<Ui>, compiled: &GpuTests, worker: &Arc<Mutex<Worker>>) -> bool {
+        let tests = &compiled.tests;
         let shows_output = self.args.show_output && self.args.format != Some(FormatSetting::Json);
         let trial = |test: &GpuTest| {
             let (runs, test, worker, ui) =
                 (self.runs(test), test.clone(), worker.clone(), ui.clone());
+            let cpu_program = compiled.cpu_program.clone().filter(|_| test.is_comparison);
             Trial::ignorable_test(test.name.clone(), move || {
                 if !runs {
                     let reason = test.ignore.filter(|reason| !reason.is_empty());
                     return Ok(Completion::Ignored { reason });
                 }
                 let mut worker = worker.lock().unwrap_or_else(PoisonError::into_inner);
-                let output = judge(&test, worker.run(&test))?;
+                let output = match cpu_program {
+                    Some(program) => agree::run(&test, &program, &mut worker)
+                        .map_err(|error| format!("error: {error:#}"))??,
+                    None if test.has_threads => judge(&test, worker.run(&test, Work::Threads))?,
+                    None => judge(&test, worker.run(&test, Work::Single))?,
+                };
                 if shows_output && !output.is_empty() {
                     ui.print(format_args!("\n{}", output.trim_end()));
                 }
@@ -122,12 +130,14 @@ impl Harness {
 /// What to show for a test that passed, or for one that failed.
 fn judge(test: &GpuTest, outcome: Outcome) -> Result<String, String> {
     let failure = match (outcome, test.should_panic.as_deref()) {
-        (Outcome::Returned { output }, None) => return Ok(output),
+        (Outcome::Returned { output } | Outcome::Called { output, .. }, None) => return Ok(output),
         (Outcome::Panicked { output, message }, Some(text)) if message.contains(text) => {
             return Ok(output);
         }
         (Outcome::Broken(problem), _) => format!("error: {problem}"),
-        (Outcome::Returned { output }, Some(_)) => output + "note: test did not panic as expected",
+        (Outcome::Returned { output } | Outcome::Called { output, .. }, Some(_)) => {
+            output + "note: test did not panic as expected"
+        }
         (Outcome::Panicked { output, .. }, None) => output,
         (Outcome::Panicked { output, message }, Some(expected)) => format!(
             "{output}note: panic did not contain expected string\n      \

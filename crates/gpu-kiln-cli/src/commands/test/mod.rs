@@ -1,8 +1,10 @@
 //! `cargo gpu test`
 
+mod agree;
 #[cfg(feature = "test-runner")]
 mod device;
 mod harness;
+mod process;
 mod worker;
 
 pub use worker::Serve;
@@ -139,8 +141,8 @@ impl Session {
         result.map_err(|error| self.ui.error(&error)).is_ok()
     }
 
-    fn run(&self, plan: &Plan, GpuTests { tests, .. }: &GpuTests) -> Result<()> {
-        let (ui, name) = (&self.ui, plan.name());
+    fn run(&self, plan: &Plan, compiled: &GpuTests) -> Result<()> {
+        let (ui, name, tests) = (&self.ui, plan.name(), &compiled.tests);
         if self.no_run {
             ui.status("Finished", format_args!("the GPU tests of {name}"));
         } else if self.harness.args.list {
@@ -151,7 +153,7 @@ impl Session {
                 false => String::new(),
             };
             ui.status("Running", format_args!("the GPU tests of {name}{on}"));
-            let passed = self.harness.run(ui, tests, &self.worker);
+            let passed = self.harness.run(ui, compiled, &self.worker);
             let package = plan.package_name();
             anyhow::ensure!(passed, "test failed, to rerun pass `-p {package}`");
         }

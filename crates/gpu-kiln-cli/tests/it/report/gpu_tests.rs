@@ -87,8 +87,32 @@ fn tests_pass_and_fail_as_they_do_under_cargo_test() {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_difference_from_the_cpu_is_shown_on_its_simplest_input_and_a_cut_loop_fails() {
+    let project = project("agree", include_str!("fixtures/agree.rs"));
+    let on_gpu = project.gpu("test --adapter llvmpipe --capabilities Int64");
+    let on_gpu = on_gpu.assert().code(101);
+    on_gpu.never_says("warning");
+    on_gpu.stdout_eq(snapbox::file!["fixtures/agree.stdout"]);
+    let on_cpu = project.cargo("test --lib differs").assert().success();
+    assert!(on_cpu.out().contains("0 passed; 0 failed; 4 ignored"));
+
+    let source = "#![no_std]
+        use gpu_kiln_test::gpu_test;
+        #[gpu_test(agree)] fn a(index: usize) {}
+        #[gpu_test(agree)] #[should_panic] fn b() {}
+        #[gpu_test(tolerance = 0.1)] fn c() {}";
+    project.write("src/lib.rs", source);
+    project.gpu("test").assert().code(101).says(&[
+        "`usize` cannot be an input or the result",
+        "an input may panic if it does so on both sides",
+        "or `agree` with an optional `tolerance = X`",
+    ]);
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn a_test_that_hangs_or_loses_the_device_fails_alone() {
-    // Mesa's software driver ends a loop after 65,535 rounds, so it takes many threads to be slow.
+    // Mesa's software driver ends loops after 65,535 rounds, so it takes many threads to be slow.
     let source = "#![no_std]
         use gpu_kiln_test::{black_box, gpu_test};
         #[gpu_test(threads = u32::MAX)]

@@ -6,6 +6,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
+const FLAGS: &str = include_str!("../../../../../agree/src/routes/chromium-flags.txt");
+
 /// Opens `page` of the folder `root`, and returns the body of the first `POST` that the page sends.
 ///
 /// The folder is served on loopback, which counts as the secure context that WebGPU needs.
@@ -40,15 +42,8 @@ pub fn run_with(root: &Path, page: &str, flags: &[&str]) -> Vec<u8> {
     let mut chromium = Command::new("chromium");
     chromium
         .args(flags)
-        .args(["--headless", "--no-first-run", "--enable-logging=stderr"])
-        .args(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"])
-        // A large shader can take the software adapter longer than the watchdog allows.
-        .arg("--disable-gpu-watchdog")
-        // Nothing but the test's own server is to be reached.
-        .args(["--disable-background-networking", "--disable-sync"])
-        .args(["--disable-component-update", "--disable-quic"])
-        .args(["--no-proxy-server"])
-        .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+        .args(FLAGS.lines().filter(|line| line.starts_with("--")))
+        .arg("--enable-logging=stderr")
         .arg(format!("--user-data-dir={}", profile.path().display()));
     // SAFETY: it only reads the process's user.
     if unsafe { libc::geteuid() } == 0 {
