@@ -44,6 +44,12 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// Exact, but a zero may have either sign.
+    pub const BUT_FOR_ZEROS: Self = Self::Within {
+        relative: 0.0,
+        absolute: 0.0,
+    };
+
     /// Whether the bits `gpu` are as good as the bits `cpu`.
     pub fn accepts(self, scalar: Scalar, cpu: u64, gpu: u64) -> bool {
         let ([expected, found], highest) = match scalar {

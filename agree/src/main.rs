@@ -23,6 +23,7 @@ use sweep::Part;
 /// Runs the sweep and random programs on the CPU and on the GPU, and shows each difference.
 ///
 /// With none of --sweep, --programs, --time and --replay, it runs the whole sweep and 500 programs.
+/// On Linux it uses a recent Mesa, unless the first argument is --system-driver.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask agree")]
 struct Options {

@@ -1,5 +1,6 @@
 //! Set-up, tests and benchmarks of this repository. Run it as `cargo xtask`.
 
+mod agree;
 mod bench;
 mod bevy;
 mod checks;
@@ -35,6 +36,9 @@ enum Task {
         #[arg(last = true)]
         args: Vec<String>,
     },
+    /// Compare the GPU with the CPU, on a sweep of operations and on random programs
+    #[command(disable_help_flag = true)]
+    Agree(agree::Options),
     /// Type-check and lint for Windows, macOS and the web
     Cross {
         /// Only the targets whose names contain this
@@ -70,6 +74,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo { picture } => demo(picture),
+        Task::Agree(options) => agree::run(&options),
         Task::Cross { filter } => cross::lint(&filter),
         Task::MinimumRust => checks::minimum_rust(),
         Task::Deny => checks::dependencies(),
@@ -137,6 +142,7 @@ fn test(all: bool, args: &[String]) -> Result<()> {
     };
     let mut test = cargo_test(feature);
     test.arg("--features=gpu-kiln-runtime/ash,gpu-kiln-spirv/test-tools");
+    test.arg("--features=gpu-kiln-agree/test-backend");
     test.args(["--workspace", "--"]).args(args);
     // The web example is built by this compiler, if ours cannot have the standard library for it.
     if let Some(bin) = cross::standard_library(cross::WASM)? {

@@ -63,10 +63,7 @@ impl Program {
             values: Values::Edges,
             outputs: self.outputs.clone(),
             // `min` and `max` may give either zero.
-            precision: Precision::Within {
-                relative: 0.0,
-                absolute: 0.0,
-            },
+            precision: Precision::BUT_FOR_ZEROS,
         }
     }
 }

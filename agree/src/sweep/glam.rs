@@ -21,6 +21,10 @@ const TYPES: [(&str, &str); 5] = [
 const EXACT: &str = "abs as_ ceil cmp col copysign extend floor from_array from_cols from_xyzw is_finite is_nan \
     is_negative new round row select signum splat to_array to_cols transpose trunc with_";
 
+/// The vectors for which glam has other code on the CPU. Its `%` floors there, and its rounding loses the
+/// sign of a zero.
+const HAS_SIMD: [&str; 2] = ["Vec3A", "Vec4"];
+
 pub(super) fn cases(glam: &Path) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for (folder, ty) in TYPES
@@ -39,6 +43,7 @@ pub(super) fn cases(glam: &Path) -> Result<Vec<Case>> {
         cases.extend(signatures.filter_map(|signature| of_method(ty, signature)));
 
         let operators = match ty {
+            _ if HAS_SIMD.contains(&ty) => "a + b;a - b;a * b;a / b",
             _ if ty.contains("Vec") => "a + b;a - b;a * b;a / b;a % b",
             _ if ty.contains("Affine") => "a * b",
             _ => "a + b;a - b;a * b",
@@ -69,20 +74,26 @@ fn of_method(ty: &str, signature: &str) -> Option<Case> {
         &Type::parse(result)?,
         &call,
     )?;
-    let is_exact = EXACT.split(' ').any(|start| name.starts_with(start)) && name != "abs_diff_eq";
+    let is_exact = EXACT.split(' ').any(|start| name.starts_with(start))
+        && !["abs_diff_eq", "transpose_mul_vec4"].contains(&name);
     let has_floats = case.inputs.iter().any(|it| matches!(it, Scalar::Float(_)));
-    Some(if is_exact || !has_floats {
-        case
-    } else {
-        approximate(case)
+    let rounds = ["round", "floor", "ceil", "trunc"].contains(&name);
+    Some(match case {
+        case if has_floats && !is_exact => approximate(case),
+        case if rounds && HAS_SIMD.contains(&ty) => Case {
+            precision: Precision::BUT_FOR_ZEROS,
+            ..case
+        },
+        case => case,
     })
 }
 
-/// A formula may be reordered and fused, so it gets inputs for which that changes little.
+/// A formula may be reordered and fused, so it gets inputs for which that changes little. A sine may be
+/// off by 2^-11, before it is multiplied by two inputs.
 fn approximate(case: Case) -> Case {
     let precision = Precision::Within {
         relative: 2e-3,
-        absolute: 2e-3,
+        absolute: 8e-3,
     };
     Case {
         values: Values::Tame,
