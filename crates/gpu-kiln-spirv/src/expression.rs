@@ -178,6 +178,21 @@ impl<'c> Code<'c> {
         self.value_of_type(id, ty)
     }
 
+    /// The constant `true` or `false`.
+    pub(crate) fn boolean(&'c self, value: bool) -> Value<'c> {
+        let (kind, op) = (
+            Kind::Bool,
+            [Op::ConstantFalse, Op::ConstantTrue][usize::from(value)],
+        );
+        let ty = Type {
+            kind,
+            bits: 0,
+            lanes: 1,
+        };
+        let type_id = self.type_id(ty);
+        self.value_of_type(self.module().intern(op, type_id, &[]), ty)
+    }
+
     /// The constant whose lanes all have these bits.
     pub(crate) fn constant(&'c self, ty: Type, bits: u64) -> Value<'c> {
         let (scalar, whole) = (self.type_id(Type { lanes: 1, ..ty }), self.type_id(ty));
@@ -311,6 +326,15 @@ impl<'c> Value<'c> {
         };
         let vector = module.global_of(Op::ConstantComposite, self.id);
         has_bits(&self.id) || vector.is_some_and(|it| it.args.iter().all(has_bits))
+    }
+
+    /// Its value, if it is a constant `f64`.
+    pub(crate) fn f64_constant(self) -> Option<f64> {
+        let module = self.code.module.borrow();
+        let [low, high] = module.global_of(Op::Constant, self.id)?.args[..] else {
+            return None;
+        };
+        Some(f64::from_bits(u64::from(high) << 32 | u64::from(low)))
     }
 
     /// Itself where `condition` is false, and else `other`.

@@ -37,6 +37,10 @@ pub(crate) fn before_link(module: &mut Module, _: &Passes) -> Result<()> {
             .or_else(|| powers.correct(code, inst))
             .or_else(|| floats::correct(code, inst))
     });
+    if module.insts().any(|it| it.has_wide_cases()) {
+        // spirv-opt crashes on such a switch once it knows the selector.
+        crate::portable::switches::rewrite(module);
+    }
     Ok(())
 }
 

@@ -2,8 +2,9 @@
 //! analysis. A block is *uniform* if either all threads run it or none does.
 
 use super::Structure;
+use crate::VOTE_VARIABLE;
 use gpu_kiln_ir::ops::{is_access_chain, is_atomic, is_subgroup_operation, takes_derivative};
-use gpu_kiln_ir::{Function, Id, Module, reachable};
+use gpu_kiln_ir::{Function, Id, Module, Section, reachable};
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
@@ -19,7 +20,11 @@ pub(crate) enum Cause {
 }
 
 /// The module's variables from which threads may read different values.
-pub(crate) struct Causes(HashMap<Id, Cause>);
+pub(crate) struct Causes {
+    by_variable: HashMap<Id, Cause>,
+    /// Those among them that are read only between two barriers, and so give all threads one value.
+    votes: HashSet<Id>,
+}
 
 impl Causes {
     pub(crate) fn of(module: &Module) -> Self {
@@ -37,6 +42,9 @@ impl Causes {
         let is_storage_image = |ty: Id| {
             (module.pointee(ty)).is_some_and(|it| it.op == Op::TypeImage && it.arg(5) == 2)
         };
+        let names = module.section(Section::Names).iter();
+        let votes = names.filter(|it| it.op == Op::Name && it.string(1) == VOTE_VARIABLE);
+        let votes = HashSet::<Id>::from_iter(votes.map(|it| it.arg(0)));
         let causes = module.variables().filter_map(|it| {
             let cause = match StorageClass::from_u32(it.arg(0))? {
                 _ if read_only.contains_key(&it.id) || is_shared(it.id) => return None,
@@ -49,7 +57,14 @@ impl Causes {
             };
             Some((it.id, cause))
         });
-        Self(causes.collect())
+        Self {
+            by_variable: causes.collect(),
+            votes,
+        }
+    }
+
+    pub(crate) fn of_variable(&self, variable: Id) -> Option<Cause> {
+        self.by_variable.get(&variable).copied()
     }
 }
 
@@ -96,10 +111,11 @@ impl Uniformity {
                     Op::Load => {
                         variables.insert(inst.id, variable);
                         // An image's handle is the same for all threads, whatever its texels are.
-                        let cause = causes.0.get(&variable).copied();
-                        cause.filter(|cause| *cause != Cause::WritableImage)
+                        let cause = causes.of_variable(variable);
+                        let is_vote = causes.votes.contains(&variable);
+                        cause.filter(|cause| *cause != Cause::WritableImage && !is_vote)
                     }
-                    Op::ImageRead => causes.0.get(&variable).copied(),
+                    Op::ImageRead => causes.of_variable(variable),
                     op if is_atomic(op) || is_subgroup_operation(op) || takes_derivative(op) => {
                         Some(Cause::OtherThreads)
                     }
@@ -109,7 +125,7 @@ impl Uniformity {
                 let is_store = matches!(inst.op, Op::Store | Op::CopyMemory);
                 let target = if is_store { variable } else { inst.id };
                 // The address and length of a shared variable do not depend on its contents.
-                if target != 0 && !causes.0.contains_key(&target) {
+                if target != 0 && causes.of_variable(target).is_none() {
                     dependencies.entry(target).or_default().extend(own);
                 }
             }

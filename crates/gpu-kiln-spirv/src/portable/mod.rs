@@ -8,7 +8,7 @@ mod breaks;
 mod comparisons;
 mod conversions;
 mod signs;
-mod switches;
+pub(crate) mod switches;
 
 use crate::{Passes, Result, expression};
 use gpu_kiln_ir::{Binary, Module};

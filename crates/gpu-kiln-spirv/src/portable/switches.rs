@@ -5,7 +5,7 @@ use gpu_kiln_ir::{Block, Id, Inst, Module};
 use spirv::Op;
 use std::collections::HashMap;
 
-pub(super) fn rewrite(module: &mut Module) {
+pub(crate) fn rewrite(module: &mut Module) {
     let is_wide = |it: &Inst| it.op == Op::Switch && it.has_wide_cases();
     let mut types = HashMap::new();
     if module.insts().any(is_wide) {

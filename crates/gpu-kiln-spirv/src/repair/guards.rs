@@ -4,6 +4,7 @@
 //! for each index and 1 for each divisor, and leaves each loop that has no collective operation.
 
 use super::panics::Decisions;
+use super::watchdog::{Watchdog, when};
 use crate::markers::{Markers, PANIC};
 use gpu_kiln_ir::ops::{is_access_chain, is_atomic, is_subgroup_operation};
 use gpu_kiln_ir::{Block, Builder, Function, Id, Inst, Module};
@@ -15,6 +16,7 @@ pub(super) struct Guards<'a> {
     markers: &'a Markers,
     types: &'a HashMap<Id, Id>,
     decisions: Decisions,
+    watchdog: Watchdog,
     boolean: Id,
     /// The variable that is true until the thread panics.
     alive: Id,
@@ -33,6 +35,7 @@ impl<'a> Guards<'a> {
             boolean: module.bool_type(),
             alive: module.new_id(),
             loaded: None,
+            watchdog: Watchdog::default(),
             code: Builder {
                 module,
                 blocks: Vec::new(),
@@ -44,6 +47,8 @@ impl<'a> Guards<'a> {
     }
 
     pub(super) fn rewrite(mut self, function: &mut Function) {
+        let kinds = self.decisions.watched.values().copied();
+        self.watchdog = Watchdog::new(self.code.module, function.def.id, kinds);
         let structure = &self.decisions.structure;
         let mut ways_in: Vec<usize> = structure.predecessors.iter().map(Vec::len).collect();
         // The block that now ends as each old one did, and those that now return instead.
@@ -95,6 +100,7 @@ impl<'a> Guards<'a> {
                 Inst::with_result(Op::Variable, pointer, self.alive, &args),
             );
         }
+        self.watchdog.begin(self.code.module, function);
     }
 
     /// Returns whether the thread may have panicked at the block's end, or `None` if the block now
@@ -109,13 +115,28 @@ impl<'a> Guards<'a> {
         self.code.start(block.label);
         self.loaded = None;
         let mut insts = block.insts.clone();
-        if block.is_loop_header() && insts.iter().any(|inst| self.may_split_at(inst)) {
+        let watch = self.decisions.watched.get(&index).copied();
+        let is_split = watch.is_some() || insts.iter().any(|inst| self.may_split_at(inst));
+        if block.is_loop_header() && is_split {
             // The back edge leads to this block, so the loop's declaration must stay in it.
             let (body, mut merge) = (self.code.module.new_id(), insts.remove(insts.len() - 2));
-            merge.map_operands(|id| if id == block.label { body } else { id });
+            // In a loop of one block, that block now runs between the rounds, where a check may not.
+            let next = if watch.is_some() {
+                self.code.module.new_id()
+            } else {
+                body
+            };
+            let is_one_block = merge.arg(1) == block.label;
+            merge.map_operands(|id| if id == block.label { next } else { id });
             let phis: Vec<Inst> = insts.extract_if(.., |inst| inst.op == Op::Phi).collect();
             (self.code.block().insts).extend(phis.into_iter().chain([merge]));
             self.code.end(Op::Branch, &[body], body);
+            if let Some(kind) = watch {
+                self.watchdog.check(&mut self.code, kind, self.alive);
+                if is_one_block {
+                    self.code.end(Op::Branch, &[next], next);
+                }
+            }
         }
         for mut inst in insts {
             let Some(message) = self.markers.text(&inst, PANIC) else {
@@ -134,6 +155,7 @@ impl<'a> Guards<'a> {
             if sets_flag {
                 let args = [self.alive, self.constant(false)];
                 self.code.push(Op::Store, &args);
+                self.watchdog.note_panic(&mut self.code);
                 (self.loaded, may_have_panicked) = (Some(args[1]), true);
             } else if may_drop_branch {
                 self.code.push(Op::Return, &[]);
@@ -232,12 +254,11 @@ impl<'a> Guards<'a> {
 
     /// Adds `if condition { inst }`, and returns the label of the block that has `inst`.
     fn push_if(&mut self, condition: Id, inst: Inst) -> Id {
-        let (then, after) = (self.code.module.new_id(), self.code.module.new_id());
-        self.code.push(Op::SelectionMerge, &[after, 0]);
-        (self.code).end(Op::BranchConditional, &[condition, then, after], then);
-        let onward = (inst.op != Op::Return).then(|| Inst::new(Op::Branch, &[after]));
-        (self.code.block().insts).extend([inst].into_iter().chain(onward));
-        self.code.start(after);
+        let mut then = 0;
+        when(&mut self.code, condition, |code| {
+            then = code.block().label;
+            code.block().insts.push(inst);
+        });
         then
     }
 

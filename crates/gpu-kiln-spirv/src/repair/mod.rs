@@ -8,3 +8,4 @@ pub(crate) mod indices;
 pub(crate) mod kills;
 pub(crate) mod operations;
 pub(crate) mod panics;
+pub(crate) mod watchdog;

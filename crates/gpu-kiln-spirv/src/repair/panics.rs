@@ -4,12 +4,13 @@
 //! operation follows. Otherwise it sets a flag, and [`Guards`] keeps the thread from having any effect.
 
 use super::guards::Guards;
+use super::watchdog::{self, Watch};
 use crate::flow::{Causes, Structure, Uniformity};
 use crate::markers::{Markers, PANIC};
 use crate::{Passes, Result};
 use gpu_kiln_ir::ops::needs_all_threads;
 use gpu_kiln_ir::{Function, Id, Inst, Module};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 pub(super) struct Decisions {
     pub structure: Structure,
@@ -20,6 +21,8 @@ pub(super) struct Decisions {
     /// The values and blocks that must not depend on the flag, because they decide whether a
     /// collective operation runs.
     pub stays_uniform: HashSet<Id>,
+    /// The headers of the loops that a panic could keep from ending.
+    pub watched: BTreeMap<usize, Watch>,
 }
 
 pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
@@ -68,10 +71,13 @@ fn decide(function: &Function, causes: &Causes, is_panic: impl Fn(&Inst) -> bool
         }
     }
     let roots = roots.into_iter().map(|block| blocks[block].label);
-    Decisions {
+    let mut decisions = Decisions {
+        watched: BTreeMap::new(),
         may_have_panicked: Structure::spread(&structure.successors, &flagged),
         stays_uniform: uniformity.closure(roots).collect(),
         flagging,
         structure,
-    }
+    };
+    decisions.watched = watchdog::choose(function, &decisions, &uniformity, causes);
+    decisions
 }

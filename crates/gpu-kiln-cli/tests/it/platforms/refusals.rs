@@ -104,6 +104,25 @@ pub fn short(#[spirv(storage_buffer, descriptor_set = 0, binding = 0)] data: &mu
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn what_naga_would_turn_into_something_else_is_refused_wherever_it_would() {
+    let source = include_str!("fixtures/changed.rs");
+    let project = Project::shader();
+    project.write("src/lib.rs", source);
+    let build = |flags: &str| project.gpu(&format!("build -o out {flags}")).assert();
+    // The lines that are refused in every form, and those that are in this one.
+    let only = |form: &str| source.replace(&format!("// {form}: "), "// refused: ");
+    build("--runs-on vulkan").success().never_says("warning");
+    for (flags, form) in [
+        ("--runs-on wgpu", "as SPIR-V"),
+        ("--runs-on wgpu --emit spirv,wgsl", "as WGSL"),
+        ("--emit wgsl", "as WGSL"),
+    ] {
+        assert_at_their_lines(&build(flags).failure().err(), "error", &only(form));
+    }
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn settings_that_defeat_a_platform_are_refused() {
     let project = Project::shader();
     for (flags, help) in [

@@ -87,6 +87,24 @@ fn compute_cases() -> Vec<Case> {
             sums,
         ),
         case("chase", "1", vec![next, unwritten(64)], steps),
+        case(
+            "abandoned",
+            "2",
+            vec![vec![1000], unwritten(128), vec![0, 5000]],
+            [unwritten(64), vec![5000; 5], unwritten(59)].concat(),
+        ),
+        case(
+            "starved",
+            "2",
+            vec![vec![2], unwritten(128)],
+            [vec![10_000; 64], unwritten(64)].concat(),
+        ),
+        case(
+            "waits",
+            "1",
+            vec![vec![100], unwritten(64), vec![20]],
+            (120..184).rev().collect(),
+        ),
         kinds,
         case(
             "floats",
@@ -170,8 +188,42 @@ fn repaired_kernels_give_the_cpus_results_on_every_platform() {
             before: vec![vec![1, 2, 3], vec![UNWRITTEN; 8]],
             after: vec![vec![1, 2, 3], [101, 102, 103, UNWRITTEN].repeat(2)],
         });
+        cases.push(Case {
+            entry_point: "killed",
+            workgroups: "draw",
+            // Chromium's software adapter lets a killed fragment store its sum, which is 0.
+            before: vec![vec![3, 0, 7, 0], vec![0; 8]],
+            after: vec![vec![3, 0, 7, 0], [12, 0, 14, 0].repeat(2)],
+        });
         assert_results(&cases, &in_chromium(&project, &jobs(&cases)), "web");
     }
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_compare_exchange_stays_strong_in_wgsl() {
+    let source = "#![no_std]
+        use spirv_std::{arch::atomic_compare_exchange, spirv};
+        #[spirv(compute(threads(64)))]
+        pub fn claim(
+            #[spirv(local_invocation_index)] lane: u32,
+            #[spirv(storage_buffer, descriptor_set = 0, binding = 0)] slots: &mut [u32],
+            #[spirv(storage_buffer, descriptor_set = 0, binding = 1)] old: &mut [u32],
+        ) {
+            let slot = &mut slots[lane as usize];
+            old[lane as usize] = unsafe { atomic_compare_exchange::<_, 5, 0, 0>(slot, 9, 1) };
+        }";
+    let project = Project::shader();
+    project.write("src/lib.rs", source);
+    let build = project.gpu("build -o out --runs-on wgpu,web --emit wgsl");
+    build.assert().success();
+    let wgsl = project.text("out/shader.wgsl");
+    assert!(
+        wgsl.contains("loop {") && wgsl.contains(".exchanged"),
+        "{wgsl}"
+    );
+    let jobs = ["shader claim 1 1,2,1 0,0,0".to_owned()];
+    assert_eq!(in_chromium(&project, &jobs), ["9,2,9 1,2,1"]);
 }
 
 #[test]

@@ -27,6 +27,7 @@ pub(super) fn to_wgsl(spirv: &[u8]) -> Result<String, Failure> {
         let flags = naga::back::wgsl::WriterFlags::empty();
         let mut text = naga::back::wgsl::write_string(&module, &validate(&module)?, flags)
             .map_err(|error| describe(&error))?;
+        text = with_uniform_votes(&text);
         if gpu_kiln_spirv::has_non_uniform_derivative(spirv) == Ok(true) {
             // Vulkan allows this too. The derivative is undefined only where the quad's threads part.
             text.insert_str(0, "diagnostic(off, derivative_uniformity);\n");
@@ -45,6 +46,19 @@ pub(super) fn to_wgsl(spirv: &[u8]) -> Result<String, Failure> {
         })?;
         Ok(text)
     })
+}
+
+/// Tells WGSL that a vote gives all threads one value. naga numbers the variables if there are several.
+fn with_uniform_votes(text: &str) -> String {
+    let load = format!(" = {}", gpu_kiln_spirv::VOTE_VARIABLE);
+    let line = |line: &str| match line.split_once(" = ") {
+        Some((name, variable)) if line.contains(&load) => {
+            let variable = variable.trim_end_matches([';', '\n']);
+            format!("{name} = workgroupUniformLoad(&{variable});\n")
+        }
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(line).collect()
 }
 
 fn parse(spirv: &[u8]) -> Result<naga::Module, Failure> {
