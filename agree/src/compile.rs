@@ -205,7 +205,7 @@ fn blame(batch: &Batch, errors: &str) -> BTreeMap<usize, String> {
             .and_then(|(_, it)| it.split_once(':'));
         let case = place.and_then(|(line, _)| batch.case_on(line.parse().ok()?));
         let is_alone = batch.cases.len() == 1
-            && ["src/lib.rs", "could not compile `cases`"]
+            && ["src/lib.rs", "`cases`"]
                 .iter()
                 .any(|it| errors.contains(it));
         if let Some((case, title)) = case.or(is_alone.then_some(0)).zip(title) {

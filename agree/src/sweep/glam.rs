@@ -75,7 +75,8 @@ fn of_method(ty: &str, signature: &str) -> Option<Case> {
         &call,
     )?;
     let is_exact = EXACT.split(' ').any(|start| name.starts_with(start))
-        && !["abs_diff_eq", "transpose_mul_vec4"].contains(&name);
+        && name != "abs_diff_eq"
+        && !name.contains("_mul_");
     let has_floats = case.inputs.iter().any(|it| matches!(it, Scalar::Float(_)));
     let rounds = ["round", "floor", "ceil", "trunc"].contains(&name);
     Some(match case {

@@ -204,12 +204,14 @@ fn area(x: Value<'_>, function: Math) -> Value<'_> {
 
 /// `x * 2^exponent`. GLSL's is undefined for an exponent that no float has.
 fn scale<'c>(x: Value<'c>, exponent: Value<'c>) -> Value<'c> {
+    let limits = [-300, 300].map(|limit: i32| limit.cast_unsigned());
     let exponent = exponent.cast(Kind::Signed);
-    let limits = [-300, 300].map(|limit: i32| limit.cast_unsigned().like(exponent));
-    let exponent = exponent.call(Math::SClamp, &limits);
-    let factor = |exponent: Value<'c>| ((exponent + 127) << 23).cast(Kind::Float);
-    let third = exponent / 3;
-    x * factor(third) * factor(third) * factor(exponent - third * 2)
+    let exponent = exponent.call(Math::SClamp, &limits.map(|it| it.like(exponent)));
+    let old = magnitude(x) >> 23;
+    let new = old.cast(Kind::Signed) + exponent;
+    let size = x.bits() + (exponent.cast(Kind::Unsigned) << 23);
+    let size = size.unless(new.le(0), 0).unless(new.ge(255), INFINITY);
+    with_sign_of(x, size.unless((old - 1).ge(254), x.bits()))
 }
 
 /// The backend takes `ln(x + 1)`, in which a small `x` is lost.

@@ -1,4 +1,4 @@
-//! The backend's faults with integers that are not 32 bits wide.
+//! The backend's faults with integers.
 
 use crate::expression::{Code, Kind, Operand, Value};
 use gpu_kiln_ir::Inst;
@@ -8,7 +8,10 @@ pub(super) fn correct<'c>(code: &'c Code<'c>, inst: &Inst) -> Option<Value<'c>> 
     match inst.op {
         Op::UConvert | Op::SConvert => widen(code.value(inst.id)?, code.value(inst.arg(0))?),
         Op::ISub => leading_zeros(code.operands(inst, 0)?),
-        Op::Select => rotate(code.operands(inst, 0)?),
+        Op::Select => {
+            let operands = code.operands(inst, 0)?;
+            rotate(operands).or_else(|| rotate_only_by_zero(operands))
+        }
         _ => None,
     }
 }
@@ -70,4 +73,18 @@ fn rotate<'c>([_, x, rotated]: [Value<'c>; 3]) -> Option<Value<'c>> {
         Some(_) => (x << there) | (x >> back),
         None => (x >> there) | (x << back),
     })
+}
+
+/// rust-gpu 0.9.0 has the condition the wrong way round, for every width: `if n != 0 { x } else { rotated }`.
+/// It shifts by `width - n` with no mask, which no Rust code gives.
+fn rotate_only_by_zero<'c>([condition, x, rotated]: [Value<'c>; 3]) -> Option<Value<'c>> {
+    let [n, _] = condition.operands_of(Op::INotEqual)?;
+    let [first, second] = rotated.operands_of(Op::BitwiseOr)?;
+    let shift = |it: Value<'c>| {
+        (it.operands_of(Op::ShiftLeftLogical)).or_else(|| it.operands_of(Op::ShiftRightLogical))
+    };
+    let ([there, amount], [back, rest]) = (shift(first)?, shift(second)?);
+    let [_, subtracted] = rest.operands_of(Op::ISub)?;
+    let is_rotation = [there.id, back.id] == [x.id; 2] && [amount.id, subtracted.id] == [n.id; 2];
+    (is_rotation && n.made_by(Op::BitwiseAnd).is_some()).then(|| x.unless(condition, rotated))
 }

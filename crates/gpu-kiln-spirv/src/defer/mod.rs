@@ -52,6 +52,7 @@ pub(crate) fn run(module: &mut Module, options: &Passes) -> Result<()> {
         message: options.defer_panics.unwrap_or(PanicMessage::None),
         calls: Vec::new(),
         shared: HashMap::new(),
+        collective: HashSet::new(),
     };
     for entry in collective {
         pass.calls = vec![(format!("{}()", entry.string(2)), None)];
@@ -84,6 +85,8 @@ struct Deferral<'a> {
     calls: Vec<(String, Option<String>)>,
     /// The copies that do not depend on their caller.
     shared: HashMap<Id, Copied>,
+    /// The copies that have or call a collective operation.
+    collective: HashSet<Id>,
 }
 
 #[derive(Clone, Copy)]
@@ -114,6 +117,12 @@ impl Deferral<'_> {
                 panicking.insert(block.label);
             }
         }
+        let collective = &self.collective;
+        let is_collective = |inst: &Inst| {
+            needs_all_threads(inst.op)
+                || inst.op == Op::FunctionCall && collective.contains(&inst.arg(0))
+        };
+        let has_collective = function.insts().any(is_collective);
         let copied = Copied {
             id: function.def.id,
             may_panic: !panicking.is_empty(),
@@ -122,8 +131,10 @@ impl Deferral<'_> {
                 &mut self.attachments,
                 &mut function,
                 &panicking,
+                is_collective,
             ),
         };
+        self.collective.extend(has_collective.then_some(copied.id));
         self.module.functions.push(function);
         if self.calls.len() > 1 && (self.message == PanicMessage::None || !copied.may_panic) {
             self.shared.insert(id, copied);

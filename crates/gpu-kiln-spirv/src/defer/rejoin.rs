@@ -12,13 +12,14 @@ pub(super) fn run(
     attachments: &mut Attachments,
     function: &mut Function,
     panicking: &HashSet<Id>,
+    is_collective: impl Fn(&Inst) -> bool,
 ) -> bool {
     let Some(first) = function.blocks.first().filter(|_| !panicking.is_empty()) else {
         return false;
     };
     let first = first.label;
     function.blocks = reached_from(&function.blocks, first);
-    let dead_ends = dead_ends(&function.blocks);
+    let dead_ends = dead_ends(&function.blocks, is_collective);
     let panics = |blocks: &[Block]| blocks.iter().any(|it| panicking.contains(&it.label));
     if dead_ends.contains(&first) {
         let result = function.def.ty;
@@ -82,8 +83,26 @@ pub(super) fn run(
     false
 }
 
-/// The blocks from which every path ends in `OpUnreachable`.
-fn dead_ends(blocks: &[Block]) -> HashSet<Id> {
+/// The blocks from which no path returns. A loop that has a collective operation is never among them,
+/// since a thread that panics in it must stay in it.
+fn dead_ends(blocks: &[Block], is_collective: impl Fn(&Inst) -> bool) -> HashSet<Id> {
+    let doomed = ending_in_unreachable(blocks);
+    let mut sources = HashMap::<Id, Vec<Id>>::new();
+    for block in blocks {
+        (block.successors().into_iter())
+            .for_each(|to| sources.entry(to).or_default().push(block.label));
+    }
+    let goes_on = |block: &&Block| {
+        !doomed.contains(&block.label)
+            && (block.successors().is_empty() || block.insts.iter().any(&is_collective))
+    };
+    let ends = blocks.iter().filter(goes_on).map(|it| it.label);
+    let live = reachable(ends, |to| sources.get(&to).into_iter().flatten().copied());
+    &HashSet::from_iter(blocks.iter().map(|it| it.label)) - &live.collect()
+}
+
+/// The blocks from which every path ends in `OpUnreachable`, without a loop.
+fn ending_in_unreachable(blocks: &[Block]) -> HashSet<Id> {
     let successors: Vec<Vec<Id>> = blocks.iter().map(Block::successors).collect();
     let mut found = HashSet::new();
     loop {

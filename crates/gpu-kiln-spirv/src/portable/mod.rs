@@ -7,6 +7,7 @@ mod barriers;
 mod breaks;
 mod comparisons;
 mod conversions;
+mod idioms;
 mod signs;
 pub(crate) mod switches;
 
@@ -16,13 +17,16 @@ use spirv::Op;
 
 /// Whether a module has an instruction that may need rewriting. This is much quicker than reading it.
 pub(crate) fn applies(_: &Passes, module: &Binary<'_>) -> bool {
+    let has_other_integers =
+        (module.declarations()).any(|it| it.is(Op::TypeInt) && it.word(2) != 32);
     let mut ops = module.instructions().filter_map(|it| it.op());
-    ops.any(|op| {
-        comparisons::concerns(op)
-            || conversions::concerns(op)
-            || signs::concerns(op)
-            || matches!(op, Op::Switch | Op::ControlBarrier)
-    })
+    has_other_integers
+        || ops.any(|op| {
+            comparisons::concerns(op)
+                || conversions::concerns(op)
+                || signs::concerns(op)
+                || matches!(op, Op::Switch | Op::ControlBarrier)
+        })
 }
 
 pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
@@ -30,6 +34,7 @@ pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
     expression::rewrite(module, |code, inst| {
         comparisons::rewrite(code, inst).or_else(|| signs::rewrite(code, inst))
     });
+    idioms::rewrite(module);
     if module.insts().any(|it| conversions::concerns(it.op)) {
         expression::rewrite(module, conversions::rewrite);
     }

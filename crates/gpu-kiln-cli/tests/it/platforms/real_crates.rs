@@ -24,7 +24,7 @@ fn chromium_makes_a_pipeline_of_every_kernel_of_vortx() {
         125,
     );
     assert!(
-        printed.contains("warning: this needs 18112 bytes of workgroup memory"),
+        printed.contains("warning: this needs 18128 bytes of workgroup memory"),
         "{printed}"
     );
     assert_eq!(refused_by_chromium(&project), []);

@@ -1,0 +1,77 @@
+//! Hides the idioms that NVIDIA's driver recognises, and then gets wrong.
+//!
+//! | Code | It takes for | And so |
+//! |---|---|---|
+//! | `if a < b { a } else { b }` on floats | `min` | ignores a NaN |
+//! | `if a < b { 0 } else { a - b }` on `u64` | a saturating difference | has a wrong high half |
+//! | `x << 8 \| x >> 8` on `u16` | a swap of bytes | gives any value |
+
+use crate::expression::{self, Code, Kind, Value};
+use gpu_kiln_ir::{Id, Inst, Module};
+use spirv::Op;
+use std::collections::HashSet;
+
+pub(super) fn rewrite(module: &mut Module) {
+    // The pairs of values that are chosen between, and those that are subtracted.
+    let (mut chosen, mut subtracted) = (HashSet::new(), HashSet::new());
+    let mut conditions = HashSet::new();
+    for inst in module.insts() {
+        match (inst.op, &inst.args[..]) {
+            (Op::Select, &[_, a, b]) | (Op::Phi, &[a, _, b, _]) => chosen.extend([[a, b], [b, a]]),
+            (Op::ISub, &[a, b]) => subtracted.extend([[a, b], [b, a]]),
+            _ => {}
+        }
+        let decides = matches!(inst.op, Op::Select | Op::BranchConditional | Op::LogicalNot);
+        conditions.extend(decides.then(|| inst.arg(0)));
+    }
+    expression::rewrite(module, |code, inst| {
+        let pair: [Id; 2] = inst.args[..].try_into().ok()?;
+        match inst.op {
+            Op::FOrdLessThan
+            | Op::FOrdLessThanEqual
+            | Op::FOrdGreaterThan
+            | Op::FOrdGreaterThanEqual
+                if chosen.contains(&pair) && conditions.contains(&inst.id) =>
+            {
+                compare_numbers(code, inst)
+            }
+            Op::ULessThan | Op::ULessThanEqual | Op::UGreaterThan | Op::UGreaterThanEqual
+                if subtracted.contains(&pair) =>
+            {
+                compare_halves(code, inst)
+            }
+            Op::BitwiseOr | Op::BitwiseXor | Op::IAdd => swap_bytes(code.operands(inst, 0)?),
+            _ => None,
+        }
+    });
+}
+
+/// The comparison, and a test that neither operand is a NaN.
+fn compare_numbers<'c>(code: &'c Code<'c>, inst: &Inst) -> Option<Value<'c>> {
+    let operands: [Value<'c>; 2] = code.operands(inst, 0)?;
+    let variables = operands
+        .into_iter()
+        .filter(|it| code.module().global(it.id).is_none());
+    let has_nan = variables.map(Value::is_nan).reduce(|a, b| a | b)?;
+    Some(code.emit(inst.op, has_nan.ty, &inst.args) & !has_nan)
+}
+
+fn compare_halves<'c>(code: &'c Code<'c>, inst: &Inst) -> Option<Value<'c>> {
+    let operands = code.operands(inst, 0).filter(|[a, _]| a.ty.bits == 64)?;
+    let operands = operands.map(|it| it.cast(Kind::Unsigned));
+    let [high, low] =
+        [operands.map(|it| it >> 32), operands].map(|all| all.map(|it| it.resize(32)));
+    let is_tie = high[0].eq(high[1]);
+    let [high, low] = [high, low].map(|[a, b]| code.emit(inst.op, is_tie.ty, &[a.id, b.id]));
+    Some(high.unless(is_tie, low))
+}
+
+fn swap_bytes<'c>([a, b]: [Value<'c>; 2]) -> Option<Value<'c>> {
+    let shifted = |op| {
+        let [x, amount] = a.operands_of(op).or_else(|| b.operands_of(op))?;
+        (x.ty.bits == 16 && amount.is_constant(8)).then_some(x)
+    };
+    let x = shifted(Op::ShiftLeftLogical)?;
+    let twice = || x.cast(Kind::Unsigned).resize(32) * 0x1_0001;
+    (shifted(Op::ShiftRightLogical)?.id == x.id).then(|| (twice() >> 8).resize(16).cast(a.ty.kind))
+}
