@@ -6,6 +6,7 @@ use crate::flow::Structure;
 use crate::layout::{BUFFERS, Layouts, with_parts};
 use gpu_kiln_ir::ops::is_atomic;
 use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
+use gpu_kiln_report::BINDING_NAME;
 use spirv::{BuiltIn, Decoration, ExecutionMode, ImageOperands, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
@@ -22,6 +23,8 @@ pub(super) struct Changes<'a> {
     classes: HashMap<Id, u32>,
     /// The outputs that early tests ignore.
     late_outputs: HashSet<Id>,
+    /// The pointers into the report buffer, whose code allows for a compare-exchange that fails.
+    in_reports: HashSet<Id>,
 }
 
 impl<'a> Changes<'a> {
@@ -34,8 +37,14 @@ impl<'a> Changes<'a> {
         let late = [BuiltIn::FragDepth, BuiltIn::SampleMask].map(|it| [it as u32]);
         let mut built_ins = module.decorated(Decoration::BuiltIn);
         built_ins.retain(|_, own| late.iter().any(|it| it == own));
+        let names = (module.section(Section::Names).iter())
+            .filter(|it| it.op == Op::Name && it.string(1) == BINDING_NAME);
+        let reports = HashSet::<Id>::from_iter(names.map(|it| it.arg(0)));
+        let chains =
+            (module.insts()).filter(|it| it.op == Op::AccessChain && reports.contains(&it.arg(0)));
         Self {
             module,
+            in_reports: chains.map(|it| it.id).collect(),
             misplaced: if is_web {
                 misplaced(module)
             } else {
@@ -52,7 +61,7 @@ impl<'a> Changes<'a> {
 
     /// The problem with an instruction that the function `entry` reaches.
     pub(super) fn of_instruction(&self, entry: Id, inst: &Inst) -> Option<(Concern, Problem)> {
-        if inst.op == Op::AtomicCompareExchange {
+        if inst.op == Op::AtomicCompareExchange && !self.in_reports.contains(&inst.arg(0)) {
             let reason = "given SPIR-V, wgpu lets a compare-exchange fail although the values are equal, and before version 30 it crashes on one";
             let help = "set `emit = [\"spirv\", \"wgsl\"]`, and give wgpu the WGSL, as gpu-kiln's runtime does";
             return Some((Concern::ChangedWithoutWgsl, (reason.into(), help.into())));

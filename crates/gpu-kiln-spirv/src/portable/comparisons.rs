@@ -37,6 +37,10 @@ fn ordered<'c>(op: Op, a: Value<'c>, b: Value<'c>) -> Option<Value<'c>> {
         Op::FUnordNotEqual => !a.eq(b),
         Op::FOrdNotEqual => a.lt(b) | a.gt(b),
         Op::FUnordEqual => !(a.lt(b) | a.gt(b)),
+        // This is in each cast to an unsigned integer. A driver takes `x.abs() >= 0.0` to be true.
+        Op::FUnordLessThan if b.is_constant(0) || b.f64_constant() == Some(0.0) => {
+            a.lt(b) | a.is_nan()
+        }
         Op::FUnordLessThan => !a.ge(b),
         Op::FUnordLessThanEqual => !a.gt(b),
         Op::FUnordGreaterThan => !a.le(b),

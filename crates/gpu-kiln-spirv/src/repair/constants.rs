@@ -178,6 +178,7 @@ impl Pass<'_> {
             Op::ExtInst if Some(inst.arg(0)) == self.math => 2,
             Op::Bitcast | Op::FConvert | Op::ShiftLeftLogical => 0,
             // naga cannot evaluate these for 64 bits.
+            Op::UConvert | Op::SConvert if constant(inst.arg(0))?.args.len() == 2 => 0,
             Op::ConvertSToF | Op::ConvertUToF | Op::ConvertFToS | Op::ConvertFToU => 0,
             op if (Op::SNegate as u32..=Op::Dot as u32).contains(&(op as u32)) => 0,
             _ => return None,

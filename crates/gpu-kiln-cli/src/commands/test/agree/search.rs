@@ -95,7 +95,7 @@ mod tests {
             is(-78, f64::INFINITY)
         );
         assert_eq!(
-            simplest(|a, b| a & 0x500 == 0x500 && b < -1.0),
+            simplest(|a, b| a > 0 && a & 0x500 == 0x500 && b < -1.0),
             is(0x500, -2.0)
         );
     }
