@@ -10,6 +10,8 @@ fn agree(args: &str) -> String {
     let mut agree = Command::new(program);
     agree.arg("--tool").arg(program.with_file_name(tool));
     agree.arg("--dir").arg(Path::new(&dir).join("agree"));
+    let driver = std::env::var_os("GPU_KILN_TEST_RECENT_MESA");
+    agree.envs(driver.map(|path| ("VK_DRIVER_FILES", path)));
     let output = agree.args(args.split(' ')).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert!(output.status.success(), "{text}");

@@ -144,6 +144,9 @@ fn test(all: bool, args: &[String]) -> Result<()> {
     test.arg("--features=gpu-kiln-runtime/ash,gpu-kiln-spirv/test-tools");
     test.arg("--features=gpu-kiln-agree/test-backend");
     test.args(["--workspace", "--"]).args(args);
+    if cfg!(target_os = "linux") {
+        test.env("GPU_KILN_TEST_RECENT_MESA", agree::recent_mesa()?);
+    }
     // The web example is built by this compiler, if ours cannot have the standard library for it.
     if let Some(bin) = cross::standard_library(cross::WASM)? {
         test.env("GPU_KILN_TEST_WASM_RUSTC", bin.join("rustc"));

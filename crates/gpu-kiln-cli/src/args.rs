@@ -240,6 +240,9 @@ struct Options {
     /// Treat warnings in local crates as errors
     #[arg(long, switch())]
     deny_warnings: Option<bool>,
+    /// Refuse the Rust that plain rust-gpu refuses
+    #[arg(long, switch())]
+    strict_rust_gpu: Option<bool>,
     /// Debug information to keep: none, name-variables or full [default: none]
     #[arg(long, value_name = "LEVEL")]
     spirv_metadata: Option<String>,
@@ -247,7 +250,7 @@ struct Options {
 
 impl Options {
     fn apply(&self, request: &mut Request) {
-        set_given!(self, request: target, emit, runs_on, multimodule, capabilities, extensions, features, all_features, profile, deny_warnings, spirv_metadata);
+        set_given!(self, request: target, emit, runs_on, multimodule, capabilities, extensions, features, all_features, profile, deny_warnings, strict_rust_gpu, spirv_metadata);
         if let Some(is_off) = self.no_default_features {
             request.set("default-features", !is_off);
         }

@@ -3,9 +3,10 @@
 //! To add one, write its function, give it a line in [`PASSES`] and a snapshot in `tests/passes`, and
 //! raise [`REVISION`].
 
-use crate::{Error, PanicMessage, Result};
+use crate::{Error, Lowering, PanicMessage, Result};
 use crate::{
-    correct, debug_info, defer, handles, linked, markers, portable, probe, repair, report, varyings,
+    correct, debug_info, defer, handles, linked, lower, markers, portable, probe, repair, report,
+    varyings,
 };
 use Run::{Code, Declarations};
 use Stage::{AfterLink, BeforeLink, Finish, Report};
@@ -21,6 +22,7 @@ pub const REVISION: u32 = 2;
 pub(crate) const PASSES: &[(&str, Stage, Condition, Run)] = &[
     ("overflow-checks", BeforeLink, correct::overflow::applies, Code(correct::overflow::run)),
     ("correct-operations", BeforeLink, correct::applies, Code(correct::before_link)),
+    ("lower", BeforeLink, lower::applies, Code(lower::run)),
     ("separate-loops", BeforeLink, correct::loops::applies, Code(correct::loops::run)),
     ("pad-structs", BeforeLink, correct::padding::applies, Code(correct::padding::run)),
     ("mark-lines", BeforeLink, |it, _| it.marked_files.is_some(), Code(defer::mark_lines)),
@@ -98,6 +100,8 @@ pub struct Passes {
     pub path_prefixes: Vec<(String, String)>,
     /// Rewrites what wgpu or a browser would refuse, and keeps its meaning.
     pub repair: bool,
+    /// Which entry points have their pointers and narrow integers lowered.
+    pub lower: Option<Lowering>,
     /// Declares each storage image with only the access that the module uses.
     pub narrow_images: bool,
     /// Sends panics and prints to a buffer. It maps an entry point's name, and whether it is a

@@ -2,7 +2,7 @@
 //! `SNAPSHOTS=overwrite` writes it.
 
 use crate::passes::PASSES;
-use crate::{PanicMessage, Passes, REVISION, Stage, Strip};
+use crate::{Lowering, PanicMessage, Passes, REVISION, Stage, Strip};
 use sha2::{Digest, Sha256};
 use snapbox::cmd::Command;
 use spirv::Capability;
@@ -26,6 +26,7 @@ fn options() -> Passes {
     Passes {
         marked_files: Some(["src/lib.rs".into()].into()),
         defer_panics: Some(PanicMessage::WithBacktrace),
+        lower: Some(Lowering::Refused),
         pad_structs: true,
         is_uncorrected: true,
         strip: Strip::All,

@@ -26,7 +26,7 @@ impl StateDir {
         let homes = [(env::CARGO_HOME, ".cargo"), (env::RUSTUP_HOME, ".rustup")]
             .map(|(name, default)| context.home_of(name, default));
         let others = (
-            settings.deny_warnings,
+            (settings.deny_warnings, settings.strict_rust_gpu),
             &settings.prebuilt.extra_inputs,
             context.options.message_format.is_short(),
             &plan.shadow,

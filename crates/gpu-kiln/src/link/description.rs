@@ -4,7 +4,7 @@ use super::crate_build::CrateBuild;
 use crate::compile::BuiltWith;
 use crate::compile::flags::{codegen_flag, link_arguments};
 use crate::config::settings::{DebugInfo, PanicStrategy, Settings};
-use gpu_kiln_spirv::{Lines, PanicMessage, Passes, Strip};
+use gpu_kiln_spirv::{Lines, Lowering, PanicMessage, Passes, Strip};
 
 /// All that decides the result of a link, apart from its input. With a slice, it is the cache's key.
 #[derive(Clone, Debug)]
@@ -77,6 +77,7 @@ impl Link {
             lines,
             marks_lines: false,
             passes: Passes {
+                lower: (!settings.strict_rust_gpu).then_some(Lowering::Refused),
                 pad_structs: true,
                 strip,
                 canonical: settings.multimodule,
@@ -115,6 +116,13 @@ impl Link {
             _ => Some(PanicMessage::WithBacktrace),
         };
         link
+    }
+
+    /// For code that did not link, unless lowering is off.
+    pub(super) fn lowering_all(&self) -> Option<Self> {
+        let mut link = self.clone();
+        *link.passes.lower.as_mut()? = Lowering::All;
+        Some(link)
     }
 
     /// Without the passes that the code could be linked without.
@@ -162,6 +170,7 @@ impl Link {
         let mut link = self.clone();
         link.arguments.retain(|it| !it.starts_with(argument));
         (link.lines, link.passes) = (Lines::Keep, Passes::default());
+        link.passes.lower = self.passes.lower;
         link
     }
 }

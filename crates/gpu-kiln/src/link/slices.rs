@@ -184,14 +184,20 @@ impl Slices<'_> {
             return Err(arrays::refuse(self.build, &array, &notes).into());
         }
         let run = |link: &Link| linker::run(self.build, link, Input::Slice(&slice));
-        let mut outcome = run(link);
-        let is_refused = match &outcome {
+        let is_refused = |outcome: &Result<Outcome, Stop>| match outcome {
             Ok(outcome) => outcome.output.status.code().is_some_and(|code| code != 0),
             Err(stop) => matches!(stop, Stop::Unreadable(_)),
         };
+        let (mut outcome, lowered) = (run(link), link.lowering_all());
+        if let Some(lowered) = lowered.as_ref().filter(|_| is_refused(&outcome)) {
+            outcome = run(lowered);
+        }
         // The errors that count are those of the code as it was written.
-        if is_refused && (link.marks_lines || link.passes.defer_panics.is_some()) {
+        if is_refused(&outcome) && (link.marks_lines || link.passes.defer_panics.is_some()) {
             outcome = run(&link.as_written());
+            if let Some(lowered) = lowered.filter(|_| is_refused(&outcome)) {
+                outcome = run(&lowered.as_written());
+            }
         }
         let outcome = outcome?;
         if let ([file], output) = (&outcome.files[..], &outcome.output) {

@@ -115,6 +115,8 @@ pub(crate) const KEYS: &[Key] = &[
     key("build", "capabilities", Capabilities, "[]", Output, "SPIR-V capabilities, in any letter case."),
     key("build", "extensions", Names, "[]", Output, "SPIR-V extensions."),
     key("build", "deny-warnings", Bool, "false", Other, "Treat warnings in local crates as errors."),
+    key("build", "strict-rust-gpu", Bool, "false", Other,
+        "Refuse the [Rust](rust-in-shaders.md) that plain rust-gpu refuses. Wrong results are still corrected."),
     key("build", "multimodule", Bool, "false", Output, "Produce one module for each entry point."),
     key("build", "preserve-bindings", Bool, "false", Output, "Keep unused bindings in the module."),
     key("build", "spirv-metadata", Choice(DebugInfo::NAMES), r#""none""#, Output,

@@ -37,6 +37,7 @@ pub(crate) struct Settings {
     pub extensions: Vec<String>,
     pub deny_warnings: bool,
     pub multimodule: bool,
+    pub strict_rust_gpu: bool,
     pub spirv_metadata: DebugInfo,
     pub shader_panic_strategy: PanicStrategy,
     pub extra_args: Vec<String>,

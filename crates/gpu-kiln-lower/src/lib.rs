@@ -1,0 +1,120 @@
+//! Lowers everyday Rust to what a shader may hold. It does no I/O.
+//!
+//! rust-gpu's backend compiles pointer arithmetic, casts and narrow integers like any other code, and its
+//! linker then refuses them. This crate rewrites an unlinked entry point so that it has none:
+//!
+//! 1. `translate` inlines every call, and turns every value into 32-bit words.
+//! 2. `optimise` finds what each pointer points into, and turns most locals into values.
+//! 3. `resolve` writes each access that is left as one to a part of a variable.
+//! 4. `emit` writes the function as SPIR-V again.
+//!
+//! What cannot be lowered gets the backend's own mark, so the linker reports it at its line.
+
+mod code;
+mod emit;
+mod fold;
+mod need;
+mod optimise;
+mod places;
+mod resolve;
+mod roots;
+mod source;
+mod translate;
+
+pub use need::has_marks;
+
+use gpu_kiln_ir::{Block, Id, Module, Section};
+use source::Source;
+use std::collections::HashSet;
+
+/// The backend's mark on a constant whose pointer has lost its offset.
+pub const OFFSET_MARK: &str = "const_ptr_byte_offset";
+
+/// Which entry points to lower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Those that the linker is sure to refuse as they are. No code that links is changed.
+    Refused,
+    /// All. It is for a module that did not link.
+    All,
+}
+
+/// An entry point has something that lowering does not handle. It stays as it is.
+#[derive(Clone, Copy, Debug)]
+struct Unsupported;
+
+type Result<T> = std::result::Result<T, Unsupported>;
+
+/// Lowers the entry points of an unlinked module, whose functions have been read.
+pub fn lower(module: &mut Module, scope: Scope) {
+    let refused = need::refused_functions(module);
+    let entries = module
+        .section(Section::EntryPoints)
+        .iter()
+        .map(|it| it.arg(1));
+    let is_refused = |entry: Id| {
+        module
+            .call_tree(entry)
+            .iter()
+            .any(|it| refused.contains(&it.def.id))
+    };
+    let mut entries = Vec::from_iter(entries.map(|entry| (entry, is_refused(entry))));
+    entries.retain(|(_, is_refused)| *is_refused || scope == Scope::All);
+    if entries.is_empty() {
+        return;
+    }
+    let mut source = Source::of(module);
+    let mut has_changed = false;
+    for (entry, is_refused) in entries {
+        let variables = Vec::from_iter(module.variables().map(|it| (it.id, it.ty)));
+        match lower_entry_point(module, &mut source, entry) {
+            // What the linker may take as it is must not get a new error.
+            Ok((blocks, has_error)) if is_refused || !has_error => {
+                let own = module.functions.iter_mut().filter(|it| it.def.id == entry);
+                own.for_each(|it| it.blocks.clone_from(&blocks));
+                has_changed = true;
+            }
+            _ => module.edit(Section::Globals, |all| {
+                for (id, ty) in variables {
+                    all.iter_mut()
+                        .filter(|it| it.id == id)
+                        .for_each(|it| it.ty = ty);
+                }
+            }),
+        }
+    }
+    if has_changed {
+        remove_unused(module);
+    }
+}
+
+/// Returns its new blocks, and whether they hold something that the linker will refuse.
+fn lower_entry_point(
+    module: &mut Module,
+    source: &mut Source,
+    entry: Id,
+) -> Result<(Vec<Block>, bool)> {
+    let (code, roots, places) = translate::run(module, source, entry)?;
+    let code = optimise::run(code, &roots);
+    let (code, locals) = resolve::run(module, source, &code, &roots)?;
+    let (mut blocks, has_error) = emit::run(module, source, code, &places)?;
+    blocks[0].insts.splice(..0, locals);
+    Ok((blocks, has_error))
+}
+
+fn remove_unused(module: &mut Module) {
+    let entries = module.section(Section::EntryPoints).iter();
+    let used = HashSet::<Id>::from_iter(
+        entries
+            .flat_map(|it| module.call_tree(it.arg(1)))
+            .map(|it| it.def.id),
+    );
+    module.functions.retain(|it| used.contains(&it.def.id));
+    module.remove_dangling_attachments();
+    // A copy into a variable leaves its mark on that variable.
+    let is_stale = |reason: String| reason.starts_with("cannot memcpy");
+    let variables = HashSet::<Id>::from_iter(module.variables().map(|it| it.id));
+    module.remove(Section::Decorations, |it| {
+        variables.contains(&it.arg(0)) && source::reason(it).is_some_and(is_stale)
+    });
+}

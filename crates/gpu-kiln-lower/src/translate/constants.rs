@@ -1,0 +1,146 @@
+//! The module's constants and variables.
+
+use super::{Data, MAX_SMALL_BYTES, Translator, Word};
+use crate::code::{BASE, Native, Operand};
+use crate::roots::{Image, NO_ROOT, Root};
+use crate::source::layout::Shape;
+use crate::{OFFSET_MARK, Result, Unsupported};
+use gpu_kiln_ir::{Id, Inst};
+use spirv::{Op, StorageClass};
+use std::rc::Rc;
+
+/// The most bytes in a constant.
+const MAX_BYTES: u32 = 1 << 24;
+
+const HIDDEN_FIELDS: &str = "the backend does not keep all fields of this constant enum";
+const UNTYPED: &str = "the backend does not keep the data of this constant";
+
+impl Translator<'_> {
+    pub(super) fn global(&mut self, id: Id) -> Result<Data> {
+        let inst = self.module.global(id).ok_or(Unsupported)?.clone();
+        let layouts = &self.source.layouts;
+        if is_specialised(&inst) {
+            let native = Native {
+                op: Op::CopyObject,
+                ty: inst.ty,
+                operands: vec![Operand::Fixed(id)],
+                parts: layouts.word_bits(inst.ty),
+                is_pure: true,
+                original: 0,
+            };
+            let words = self.code.native(native, &[]);
+            return Ok(self.numbers(words));
+        }
+        if inst.op == Op::Undef
+            && self.reason_of_undefined(&inst).is_none()
+            && !self.is_dangling(&inst)
+        {
+            return Ok(self.undefined(inst.ty));
+        }
+        if layouts.size(inst.ty) > MAX_SMALL_BYTES {
+            let tag = self.root_of(id, id);
+            return Ok(Data::Large(self.start_of(tag)));
+        }
+        let image = match self.image(id) {
+            Ok(image) => image,
+            Err(reason) => return Ok(self.refused(inst.ty, &reason)),
+        };
+        let word = |(index, bits): (usize, &u32)| Word {
+            bits: self.code.constant(*bits),
+            tag: (self.code).constant(image.tags.get(&index).copied().unwrap_or(NO_ROOT)),
+        };
+        Ok(Data::Words(
+            image.words.iter().enumerate().map(word).collect(),
+        ))
+    }
+
+    /// The tag of the memory that `id` names, which holds the constant `contents`.
+    fn root_of(&mut self, id: Id, contents: Id) -> u32 {
+        if let Some(tag) = self.tags.get(&id) {
+            return *tag;
+        }
+        let tag = self.roots.add(Root::Declared {
+            id,
+            is_writable: !self.source.read_only.contains(&id),
+        });
+        self.tags.insert(id, tag);
+        if contents != 0 {
+            let root = match self.image(contents) {
+                _ if self.source.mark(id) == OFFSET_MARK => Root::Refused(OFFSET_MARK.into()),
+                Ok(image) => Root::Constant(Rc::new(image)),
+                Err(reason) => Root::Refused(reason.into()),
+            };
+            self.roots.replace(tag, root);
+        }
+        tag
+    }
+
+    /// The bytes of a constant, or why the backend has not kept them.
+    fn image(&mut self, id: Id) -> std::result::Result<Image, String> {
+        let (layouts, mut image) = (&self.source.layouts, Image::default());
+        image.words = vec![
+            0;
+            layouts
+                .words(self.source.type_of(id))
+                .min(MAX_BYTES as usize)
+        ];
+        let mut open = vec![(id, 0_u32)];
+        while let Some((id, offset)) = open.pop() {
+            let inst = self.module.global(id).ok_or(UNTYPED)?.clone();
+            let value = match inst.op {
+                _ if offset > MAX_BYTES => return Err("this constant is too large".to_owned()),
+                Op::ConstantComposite if layouts.hidden.contains_key(&inst.ty) => {
+                    return Err(HIDDEN_FIELDS.to_owned());
+                }
+                Op::ConstantComposite => {
+                    for (index, part) in (0..).zip(&inst.args) {
+                        let (start, _) = layouts.part(inst.ty, index).ok_or(UNTYPED)?;
+                        open.push((*part, offset.saturating_add(start)));
+                    }
+                    continue;
+                }
+                Op::Constant => u64::from(inst.arg(1)) << 32 | u64::from(inst.arg(0)),
+                Op::ConstantTrue => 1,
+                Op::ConstantFalse | Op::ConstantNull => continue,
+                Op::Undef if self.is_dangling(&inst) => BASE.into(),
+                Op::Undef => match self.reason_of_undefined(&inst) {
+                    Some(reason) => return Err(reason),
+                    None => continue,
+                },
+                Op::Variable => {
+                    let is_constant = inst.arg(0) == StorageClass::Private as u32;
+                    let tag = self.root_of(id, if is_constant { inst.arg(1) } else { 0 });
+                    image.tags.insert(offset as usize / 4, tag);
+                    BASE.into()
+                }
+                _ => return Err(UNTYPED.to_owned()),
+            };
+            for (at, byte) in (offset..offset + layouts.size(inst.ty)).zip(value.to_le_bytes()) {
+                let index = at as usize / 4;
+                image.words.resize(image.words.len().max(index + 1), 0);
+                image.words[index] |= u32::from(byte) << (at % 4 * 8);
+            }
+        }
+        Ok(image)
+    }
+
+    /// The backend drops the address of a pointer such as an empty slice's, which is only not null.
+    fn is_dangling(&self, inst: &Inst) -> bool {
+        self.source.mark(inst.id) == "pointer has non-null integer address"
+    }
+
+    /// The backend writes `OpUndef` for what it cannot compute too, and marks that.
+    fn reason_of_undefined(&self, inst: &Inst) -> Option<String> {
+        match self.source.mark(inst.id) {
+            _ if *self.source.layouts.shape(inst.ty) == Shape::Other => Some(UNTYPED.to_owned()),
+            // Every undefined `bool` shares this mark. `operations` knows where it is the flag.
+            "" | super::operations::PRODUCT_FLAG => None,
+            _ if self.is_dangling(inst) => None,
+            reason => Some(reason.to_owned()),
+        }
+    }
+}
+
+fn is_specialised(inst: &Inst) -> bool {
+    (Op::SpecConstantTrue as u32..=Op::SpecConstantOp as u32).contains(&(inst.op as u32))
+}

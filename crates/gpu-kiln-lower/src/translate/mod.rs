@@ -1,0 +1,368 @@
+//! Turns an entry point, with all that it calls, into [`Code`].
+
+mod constants;
+mod floats;
+mod integers;
+mod memory;
+mod operations;
+mod wide;
+
+use crate::code::{BlockId, Code, Edge, Native, PlaceId, UNDEF, Value};
+use crate::places::{Place, Places};
+use crate::roots::{NO_ROOT, Root, Roots};
+use crate::source::{SET_LOCATION, Source};
+use crate::{Result, Unsupported};
+use gpu_kiln_ir::{Function, Id, Inst, Module};
+use spirv::Op;
+use std::collections::{HashMap, HashSet};
+
+/// How deeply calls may nest. Recursion exceeds this too.
+const MAX_DEPTH: usize = 200;
+/// The most instructions that an entry point may have once all its calls are inlined.
+const MAX_INSTRUCTIONS: usize = 8_000_000;
+/// A value of more bytes is kept in memory, and copied by a loop.
+const MAX_SMALL_BYTES: u32 = 256;
+
+/// Four bytes of a value.
+#[derive(Clone, Copy)]
+struct Word {
+    bits: Value,
+    tag: Value,
+}
+
+#[derive(Clone)]
+enum Data {
+    /// The value as it would be in memory. The last word is filled with zeros.
+    Words(Vec<Word>),
+    /// A pointer to a large value, which nothing changes.
+    Large(Word),
+}
+
+pub(crate) struct Translator<'a> {
+    module: &'a mut Module,
+    source: &'a Source,
+    code: Code,
+    roots: Roots,
+    places: Places,
+    /// The tag of each variable and large constant of the module.
+    tags: HashMap<Id, u32>,
+    /// The calls that are being inlined, the innermost last.
+    frames: Vec<Frame>,
+}
+
+struct Frame {
+    function: Id,
+    caller: Option<PlaceId>,
+    values: HashMap<Id, Data>,
+    /// The blocks that have been branched to.
+    blocks: HashMap<Id, BlockId>,
+    /// Each block that returns, with its value.
+    returns: Vec<(BlockId, Data)>,
+}
+
+pub(crate) fn run(
+    module: &mut Module,
+    source: &Source,
+    entry: Id,
+) -> Result<(Code, Roots, Places)> {
+    let mut it = Translator {
+        module,
+        source,
+        code: Code::new(),
+        roots: Roots::new(),
+        places: Places::default(),
+        tags: HashMap::new(),
+        frames: Vec::new(),
+    };
+    if it.inline(entry, Vec::new())?.is_some() {
+        it.end_with(Op::Return);
+    }
+    Ok((it.code, it.roots, it.places))
+}
+
+impl Translator<'_> {
+    /// Adds the code of a call. Returns its result, unless it never returns.
+    fn inline(&mut self, id: Id, args: Vec<Data>) -> Result<Option<Data>> {
+        let function = self.source.functions.get(&id).ok_or(Unsupported)?;
+        if self.frames.len() > MAX_DEPTH || self.code.insts.len() > MAX_INSTRUCTIONS {
+            return Err(Unsupported);
+        }
+        let (first, place) = (function.blocks.first().ok_or(Unsupported)?, self.code.place);
+        self.frames.push(Frame {
+            function: id,
+            caller: (!self.frames.is_empty()).then_some(place),
+            values: function.params.iter().map(|it| it.id).zip(args).collect(),
+            blocks: [(first.label, self.code.current)].into(),
+            returns: Vec::new(),
+        });
+        for index in in_order(function) {
+            let block = &function.blocks[index];
+            if let Some(own) = self.frame().blocks.get(&block.label).copied() {
+                self.code.current = own;
+                self.locate(&[]);
+                for inst in &block.insts {
+                    if !self.instruction(inst)? {
+                        break;
+                    }
+                }
+            }
+        }
+        let returns = self.frames.pop().map(|it| it.returns).unwrap_or_default();
+        self.code.place = place;
+        Ok(self.join(returns))
+    }
+
+    /// Goes on where the `returns` of a function meet.
+    fn join(&mut self, returns: Vec<(BlockId, Data)>) -> Option<Data> {
+        let is_large = matches!(returns.first()?.1, Data::Large(_));
+        let flat = |data: &Data| {
+            data.words()
+                .iter()
+                .flat_map(|it| [it.bits, it.tag])
+                .collect()
+        };
+        let all = self.code.join(
+            returns
+                .iter()
+                .map(|(block, data)| (*block, flat(data)))
+                .collect(),
+        );
+        let mut words = all
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[bits, tag]| Word { bits, tag });
+        match is_large {
+            true => words.next().map(Data::Large),
+            false => Some(Data::Words(words.collect())),
+        }
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        let last = self.frames.len() - 1;
+        &mut self.frames[last]
+    }
+
+    fn locate(&mut self, location: &[Id]) {
+        let Frame {
+            function, caller, ..
+        } = *self.frame();
+        let location = location.to_vec();
+        self.code.place = self.places.add(Place {
+            location,
+            function,
+            caller,
+        });
+    }
+
+    /// Returns whether the block goes on after `inst`.
+    fn instruction(&mut self, inst: &Inst) -> Result<bool> {
+        let result = match inst.op {
+            _ if inst.is_extended(self.source.private_set, SET_LOCATION) => {
+                self.locate(inst.args_from(2));
+                return Ok(true);
+            }
+            _ if self.source.is_debug(inst) => return Ok(true),
+            Op::SelectionMerge | Op::LoopMerge => return Ok(true),
+            Op::Branch | Op::BranchConditional | Op::Switch => {
+                self.branch(inst)?;
+                return Ok(false);
+            }
+            Op::Return | Op::ReturnValue => {
+                let result = match inst.args.first() {
+                    Some(value) => self.operand(*value)?,
+                    None => Data::Words(Vec::new()),
+                };
+                let block = self.code.current;
+                self.frame().returns.push((block, result));
+                return Ok(false);
+            }
+            Op::FunctionCall if !self.source.functions.contains_key(&inst.arg(0)) => {
+                self.code
+                    .refuse("indirect calls are not supported in SPIR-V", true);
+                self.undefined(inst.ty)
+            }
+            Op::FunctionCall => {
+                let args = inst.args_from(1).iter().map(|id| self.data(*id));
+                let args = args.collect::<Result<_>>()?;
+                match self.inline(inst.arg(0), args)? {
+                    Some(result) => result,
+                    None => return Ok(false),
+                }
+            }
+            _ => self.operation(inst)?,
+        };
+        if inst.id != 0 {
+            self.frame().values.insert(inst.id, result);
+        }
+        Ok(true)
+    }
+
+    fn branch(&mut self, inst: &Inst) -> Result<()> {
+        let (selector, cases, labels) = match (inst.op, &inst.args[..]) {
+            (Op::Branch, &[to]) => (UNDEF, Vec::new(), vec![to]),
+            (Op::BranchConditional, &[condition, then, otherwise, ..]) => {
+                let selector = match self.source.mark(condition) {
+                    "" => self.bits(condition)?[0],
+                    reason => self.code.refuse(reason, false),
+                };
+                (selector, vec![0], vec![then, otherwise])
+            }
+            (Op::Switch, [selector, default, cases @ ..]) if !inst.has_wide_cases() => {
+                let width =
+                    crate::code::mask(self.source.layouts.size(self.source.type_of(*selector)) * 8);
+                let (values, labels): (Vec<u32>, Vec<Id>) = (cases
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|[value, to]| (value & width, *to)))
+                .unzip();
+                (
+                    self.bits(*selector)?[0],
+                    values,
+                    [vec![*default], labels].concat(),
+                )
+            }
+            _ => return Err(Unsupported),
+        };
+        let taken = (self.code.known(selector)).map(|known| {
+            cases
+                .iter()
+                .position(|it| *it == known)
+                .map_or(0, |index| index + 1)
+        });
+        let mut edge = |label: Id| {
+            let last = self.frames.len() - 1;
+            Edge::to(
+                *(self.frames[last].blocks.entry(label)).or_insert_with(|| self.code.add_block(0)),
+            )
+        };
+        let (cases, edges) = match taken {
+            Some(index) => (Vec::new(), vec![edge(labels[index])]),
+            None => (cases, labels.into_iter().map(edge).collect()),
+        };
+        self.code.switch(selector, cases, edges);
+        Ok(())
+    }
+
+    fn end_with(&mut self, op: Op) {
+        let native = Native {
+            op,
+            ty: 0,
+            operands: Vec::new(),
+            parts: Vec::new(),
+            is_pure: false,
+            original: 0,
+        };
+        self.code.native(native, &[]);
+    }
+
+    /// The value `id` of the current function, or of the module.
+    fn data(&mut self, id: Id) -> Result<Data> {
+        match self.frame().values.get(&id) {
+            Some(data) => Ok(data.clone()),
+            None => self.global(id),
+        }
+    }
+
+    /// The words of a small value. There is at least one.
+    fn words(&mut self, id: Id) -> Result<Vec<Word>> {
+        match self.data(id)? {
+            Data::Words(words) if !words.is_empty() => Ok(words),
+            _ => Err(Unsupported),
+        }
+    }
+
+    fn bits(&mut self, id: Id) -> Result<Vec<Value>> {
+        Ok(self.words(id)?.iter().map(|it| it.bits).collect())
+    }
+
+    /// A word that is no pointer.
+    fn number(&mut self, bits: Value) -> Word {
+        let tag = self.code.constant(NO_ROOT);
+        Word { bits, tag }
+    }
+
+    fn numbers(&mut self, bits: impl IntoIterator<Item = Value>) -> Data {
+        Data::Words(bits.into_iter().map(|it| self.number(it)).collect())
+    }
+
+    /// A pointer to the start of a root.
+    fn start_of(&mut self, tag: u32) -> Word {
+        let (bits, tag) = (
+            self.code.constant(crate::code::BASE),
+            self.code.constant(tag),
+        );
+        Word { bits, tag }
+    }
+
+    /// A pointer to new memory of `size` bytes.
+    fn local(&mut self, size: u32) -> Word {
+        let tag = self.roots.add(Root::Local(size));
+        self.code.push(crate::code::Op::Clear(tag), &[]);
+        self.start_of(tag)
+    }
+
+    fn undefined(&mut self, ty: Id) -> Data {
+        self.filled(
+            ty,
+            Word {
+                bits: UNDEF,
+                tag: UNDEF,
+            },
+        )
+    }
+
+    /// A value of the type `ty` that is an error to use.
+    fn refused(&mut self, ty: Id, reason: &str) -> Data {
+        let tag = self.roots.add(Root::Refused(reason.into()));
+        let pointer = self.start_of(tag);
+        if self.source.layouts.size(ty) > MAX_SMALL_BYTES {
+            return Data::Large(pointer);
+        }
+        let bits = self.code.refuse(reason, false);
+        self.filled(ty, Word { bits, ..pointer })
+    }
+
+    fn filled(&mut self, ty: Id, word: Word) -> Data {
+        match self.source.layouts.size(ty) {
+            size if size > MAX_SMALL_BYTES => Data::Large(self.local(size)),
+            size => Data::Words(vec![word; size.div_ceil(4) as usize]),
+        }
+    }
+}
+
+impl Data {
+    /// Its words, or the pointer to them.
+    fn words(&self) -> &[Word] {
+        match self {
+            Self::Words(words) => words,
+            Self::Large(pointer) => std::slice::from_ref(pointer),
+        }
+    }
+}
+
+/// The blocks of `function`, each after those that lead to it other than by a back edge.
+fn in_order(function: &Function) -> Vec<usize> {
+    if function.blocks.len() < 2 {
+        return vec![0];
+    }
+    let indices =
+        HashMap::<Id, usize>::from_iter(function.blocks.iter().map(|it| it.label).zip(0..));
+    let (mut order, mut seen) = (Vec::new(), HashSet::from([0]));
+    let mut path = vec![(0, function.blocks[0].successors())];
+    while let Some((block, next)) = path.last_mut() {
+        match next.pop().map(|label| indices.get(&label)) {
+            Some(Some(to)) if seen.insert(*to) => {
+                path.push((*to, function.blocks[*to].successors()))
+            }
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
