@@ -14,7 +14,7 @@ pub const UNWRITTEN: u32 = 0x5afe_c0de;
 pub enum Tier {
     /// Vulkan, wgpu and browsers.
     Web,
-    /// Vulkan and wgpu, which have 64-bit numbers.
+    /// Vulkan and wgpu, which have 64-bit numbers of their own.
     Wgpu,
     /// Vulkan alone, which has 8- and 16-bit ones too.
     Vulkan,

@@ -15,6 +15,7 @@ fn main() -> io::Result<()> {
         "src",
         "../gpu-kiln-ir/src",
         "../gpu-kiln-interface/src",
+        "../gpu-kiln-lower/src",
         "../gpu-kiln-report/src",
         "../gpu-kiln-spirv/src",
     ] {

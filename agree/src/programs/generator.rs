@@ -1,8 +1,8 @@
 //! Fills the [grammar](super::grammar)'s templates.
 
-use super::Program;
 use super::grammar::*;
 use super::tree::{Node, Part};
+use super::{Program, Style, everyday};
 use crate::case::Tier;
 use crate::inputs::{self, Values};
 use crate::types::{Scalar, Type};
@@ -21,6 +21,7 @@ struct Variable {
 
 struct Generator {
     rng: Rng,
+    is_everyday: bool,
     /// The program's types. The first three are `u32`, `A` and `B`.
     types: Vec<Name>,
     /// Templates for this program alone: its calls, by their result.
@@ -33,9 +34,13 @@ struct Generator {
     numbers: u32,
 }
 
-pub(super) fn generate(seed: u64, tier: Tier, has_barriers: bool) -> Program {
+pub(super) fn generate(seed: u64, style: Style) -> Program {
     let mut rng = Rng::with_seed(seed);
-    let (integers, others): (&[Name], &[Name]) = match tier {
+    let (integers, others): (&[Name], &[Name]) = match style.tier {
+        Tier::Web if style.is_everyday => (
+            &["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64"],
+            &["i8", "u16", "i32", "u64", "i64", "f32", "f32"],
+        ),
         Tier::Web => (&["u32", "i32", "i32"], &["i32", "f32", "f32"]),
         Tier::Wgpu => (&["u64", "i64"], &["i32", "i64", "f32", "f64"]),
         Tier::Vulkan => (
@@ -55,8 +60,11 @@ pub(super) fn generate(seed: u64, tier: Tier, has_barriers: bool) -> Program {
             .map(|it| it.0)
             .filter(|_| rng.u8(..4) == 0),
     );
+    let everyday = everyday::DECLARATIONS.iter().filter(|_| style.is_everyday);
+    types.extend(everyday.map(|it| it.0).filter(|_| rng.u8(..5) < 2));
     let mut it = Generator {
         rng,
+        is_everyday: style.is_everyday,
         types,
         calls: Vec::new(),
         statements: Vec::new(),
@@ -66,12 +74,10 @@ pub(super) fn generate(seed: u64, tier: Tier, has_barriers: bool) -> Program {
     };
 
     let declared = Vec::from_iter(
-        DECLARATIONS
-            .iter()
+        (DECLARATIONS.iter().chain(&everyday::DECLARATIONS))
             .filter(|(name, _)| it.types.contains(name)),
     );
-    let declare = |text: &str| text.replace("%A", it.types[1]).replace("%B", it.types[2]);
-    let mut parts = Vec::from_iter(declared.iter().map(|(_, text)| line(declare(text))));
+    let mut parts = Vec::from_iter(declared.iter().map(|(_, text)| line(it.with_types(text))));
     for number in 0..it.rng.u32(..5) / 2 {
         parts.push(it.function(number));
     }
@@ -79,7 +85,7 @@ pub(super) fn generate(seed: u64, tier: Tier, has_barriers: bool) -> Program {
     parts.push(Part::Text(
         "pub fn run(i: &In, o: &mut Out, group: u32) {\n".into(),
     ));
-    parts.extend(it.main(has_barriers, &mut inputs, &mut outputs));
+    parts.extend(it.main(style.has_barriers, &mut inputs, &mut outputs));
     parts.push(Part::Text("}\n".into()));
     Program {
         seed,
@@ -111,6 +117,17 @@ fn word(text: &str) -> &str {
 impl Generator {
     fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.rng.usize(..items.len())].clone()
+    }
+
+    /// `text` with the names of the types that the program chose.
+    fn with_types(&self, text: &str) -> String {
+        text.replace("%A", self.types[1])
+            .replace("%B", self.types[2])
+    }
+
+    /// The `more` templates, if the program has everyday Rust.
+    fn everyday<T>(&self, more: &'static [T]) -> &'static [T] {
+        if self.is_everyday { more } else { &[] }
     }
 
     fn declare(&mut self, ty: Name, is_mutable: bool) -> String {
@@ -182,13 +199,24 @@ impl Generator {
                 .unwrap_or_default();
             ending.push(line(format!(
                 "let r = {}; {writes}",
-                value.replace('_', &name)
+                value.replacen(
+                    '_',
+                    &name,
+                    if value.starts_with('(') {
+                        usize::MAX
+                    } else {
+                        1
+                    }
+                )
             )));
         }
         self.statements =
             Vec::from_iter((0..TRACE_WORDS).map(|word| format!("o[{word}] ^= $u32;")));
         self.statements
             .extend((!has_barriers).then(|| "if $u32 % 7 == 1 { return; }".to_owned()));
+        let with_buffers = self.everyday(&everyday::WITH_BUFFERS).iter();
+        self.statements
+            .extend(with_buffers.map(ToString::to_string));
         self.budget = 7;
         while self.budget > 0 {
             parts.push(Part::Node(self.statement(3)));
@@ -216,7 +244,10 @@ impl Generator {
             "Maybe" => ("_", "Option<u32>".into()),
             "Row" => ("_", format!("[{a}; 4]")),
             "Both" => ("_", format!("({a}, {b})")),
-            _ => ("_", ty.into()),
+            _ => match everyday::VALUES.iter().find(|it| it.0 == ty) {
+                Some((_, _, value, scalars)) => (value, self.with_types(scalars)),
+                None => ("_", ty.into()),
+            },
         }
     }
 
@@ -224,9 +255,13 @@ impl Generator {
         self.budget = self.budget.saturating_sub(1);
         let own = self.statements.clone();
         let templates = match self.rng.u8(..10) {
-            0..4 if depth > 0 && self.budget > 0 => COMPOUND_STATEMENTS.to_vec(),
+            0..4 if depth > 0 && self.budget > 0 => [
+                COMPOUND_STATEMENTS,
+                self.everyday(everyday::COMPOUND_STATEMENTS),
+            ]
+            .concat(),
             4..7 => own.iter().map(String::as_str).collect(),
-            _ => SIMPLE_STATEMENTS.to_vec(),
+            _ => [SIMPLE_STATEMENTS, self.everyday(everyday::STATEMENTS)].concat(),
         };
         let template = format!("{}\n", self.choose(templates, ""));
         Node::optional(self.fill(&template, "", depth))
@@ -241,7 +276,11 @@ impl Generator {
             _ => {
                 let calls = self.calls.clone();
                 let calls = calls.iter().map(|(result, call)| (*result, call.as_str()));
-                let others = OTHERS.iter().copied().chain(calls.flat_map(|it| [it; 3]));
+                let others = (OTHERS
+                    .iter()
+                    .chain(self.everyday(everyday::OTHERS))
+                    .copied())
+                .chain(calls.flat_map(|it| [it; 3]));
                 let others = others.filter(|(result, _)| self.resolve(result, "") == Some(ty));
                 let own = match ty {
                     "bool" => BOOL,
@@ -249,8 +288,17 @@ impl Generator {
                     _ if is_integer(ty) => INTEGER,
                     _ => &[],
                 };
-                let templates =
-                    Vec::from_iter([ANY, own].concat().into_iter().chain(others.map(|it| it.1)));
+                let more = self.everyday(if is_integer(ty) {
+                    everyday::INTEGER
+                } else {
+                    &[]
+                });
+                let templates = Vec::from_iter(
+                    [ANY, own, more]
+                        .concat()
+                        .into_iter()
+                        .chain(others.map(|it| it.1)),
+                );
                 let template = self.choose(templates, ty);
                 self.fill(&template, ty, depth - 1)
             }
@@ -272,7 +320,10 @@ impl Generator {
                 "Maybe" => "None::<u32>".into(),
                 "Row" => format!("[1{a}, 2, 3, 4]"),
                 "Both" => format!("(1{a}, 2{b})"),
-                _ => "UVec3::X".into(),
+                _ => match everyday::VALUES.iter().find(|it| it.0 == ty) {
+                    Some((_, value, ..)) => self.with_types(value),
+                    None => "UVec3::X".into(),
+                },
             };
         };
         let edge = Some(if is_random { self.rng.usize(..32) } else { 2 });

@@ -1,5 +1,6 @@
 //! Random programs, in the manner of Csmith. A seed gives a program, and how it is built.
 
+mod everyday;
 mod generator;
 mod grammar;
 pub mod shrink;
@@ -15,7 +16,17 @@ use tree::Node;
 /// Seeds that differ only in their remainder by this are built alike, and so can share a batch.
 pub const RUN: u64 = 100;
 
-/// The tier and profile of each run of seeds in turn, and whether its programs have barriers.
+/// What a program is made of, and how it is built.
+#[derive(Clone, Copy)]
+struct Style {
+    tier: Tier,
+    profile: Profile,
+    has_barriers: bool,
+    /// Whether it has the Rust that must be lowered, and integers that its tier lacks.
+    is_everyday: bool,
+}
+
+/// The style of each run of seeds in turn. All ten come first without everyday Rust, and then with it.
 const STYLES: [(Tier, Profile, bool); 10] = [
     (Tier::Web, Profile::Release, false),
     (Tier::Web, Profile::Release, true),
@@ -29,8 +40,15 @@ const STYLES: [(Tier, Profile, bool); 10] = [
     (Tier::Web, Profile::Release, false),
 ];
 
-fn style(seed: u64) -> (Tier, Profile, bool) {
-    STYLES[(seed / RUN) as usize % STYLES.len()]
+fn style(seed: u64) -> Style {
+    let run = (seed / RUN) as usize;
+    let (tier, profile, has_barriers) = STYLES[run % STYLES.len()];
+    Style {
+        tier,
+        profile,
+        has_barriers,
+        is_everyday: run / STYLES.len() % 2 == 1,
+    }
 }
 
 #[derive(Clone)]
@@ -43,8 +61,7 @@ pub struct Program {
 
 impl Program {
     pub fn generate(seed: u64) -> Self {
-        let (tier, _, has_barriers) = style(seed);
-        generator::generate(seed, tier, has_barriers)
+        generator::generate(seed, style(seed))
     }
 
     /// The program of the case with this name, if it is a random one.
@@ -58,7 +75,7 @@ impl Program {
             name: format!("program {}", self.seed),
             source: tree.text(),
             entry: Entry::Shared,
-            tier: style(self.seed).0,
+            tier: style(self.seed).tier,
             inputs: self.inputs.clone(),
             values: Values::Edges,
             outputs: self.outputs.clone(),
@@ -70,7 +87,7 @@ impl Program {
 
 /// The batch of `seeds`, which are in one run.
 pub fn batch(seeds: Range<u64>) -> Batch {
-    let profile = style(seeds.start).1;
+    let profile = style(seeds.start).profile;
     let cases = seeds.map(Program::generate).map(|it| it.case(&it.tree));
     Batch {
         cases: cases.collect(),

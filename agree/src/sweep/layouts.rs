@@ -56,7 +56,7 @@ const USES: [(&str, Memory, &str); 8] = [
 ];
 
 #[derive(Clone, Copy)]
-enum Memory {
+pub(super) enum Memory {
     Storage,
     /// From a buffer of the type to another.
     Copy,
@@ -240,7 +240,14 @@ fn of_enums() -> Vec<Case> {
 }
 
 /// A case in which the thread `t` runs `body`.
-fn case(ty: &str, usage: &str, items: &str, memory: Memory, body: &str, values: Values) -> Case {
+pub(super) fn case(
+    ty: &str,
+    usage: &str,
+    items: &str,
+    memory: Memory,
+    body: &str,
+    values: Values,
+) -> Case {
     const STORAGE: &str = "storage_buffer, descriptor_set = 0, binding = 0";
     const UNIFORM: &str = "uniform, descriptor_set = 0, binding = 2";
     let (class, input, output) = match memory {

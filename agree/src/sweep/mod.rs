@@ -1,11 +1,12 @@
 //! The sweep: one case for each operation and for each kind of buffer.
 
+mod everyday;
 mod glam;
 mod layouts;
 mod table;
 
 use crate::batch::{Batch, Profile};
-use crate::case::{Case, Entry};
+use crate::case::{Case, Entry, Tier};
 use anyhow::Result;
 use std::path::Path;
 
@@ -22,17 +23,34 @@ pub enum Part {
     Glam,
     /// Structs, arrays, matrices and enums in each kind of memory
     Layouts,
+    /// Iterators, slices, references, enums and the rest of what must be lowered
+    Everyday,
 }
 
 impl Part {
     /// `glam` is the folder of that crate's source.
     pub fn cases(self, glam: &Path) -> Result<Vec<Case>> {
-        Ok(match self {
+        let mut cases = match self {
             Self::Faults => [table::cases(include_str!("faults.txt"))?, layouts::faults()].concat(),
             Self::Numbers => table::cases(include_str!("numbers.txt"))?,
             Self::Glam => glam::cases(glam)?,
             Self::Layouts => layouts::cases(),
-        })
+            Self::Everyday => everyday::cases()?,
+        };
+        // A browser has every integer too, by lowering.
+        let is_lowered = |it: &&Case| {
+            let has_f64 =
+                it.source.contains("f64") || it.name.contains("DVec") || it.name.contains("DQuat");
+            it.tier != Tier::Web && !has_f64
+        };
+        let for_web = |it: &Case| Case {
+            name: format!("{}, lowered", it.name),
+            tier: Tier::Web,
+            ..it.clone()
+        };
+        let lowered = Vec::from_iter(cases.iter().filter(is_lowered).map(for_web));
+        cases.extend(lowered);
+        Ok(cases)
     }
 }
 

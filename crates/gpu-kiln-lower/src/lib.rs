@@ -14,21 +14,21 @@ mod code;
 mod emit;
 mod fold;
 mod need;
+mod object;
 mod optimise;
 mod places;
+mod reasons;
 mod resolve;
 mod roots;
 mod source;
 mod translate;
 
 pub use need::has_marks;
+pub use object::annotate;
 
 use gpu_kiln_ir::{Block, Id, Module, Section};
 use source::Source;
-use std::collections::HashSet;
-
-/// The backend's mark on a constant whose pointer has lost its offset.
-pub const OFFSET_MARK: &str = "const_ptr_byte_offset";
+use std::collections::{HashMap, HashSet};
 
 /// Which entry points to lower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,11 +39,8 @@ pub enum Scope {
     All,
 }
 
-/// An entry point has something that lowering does not handle. It stays as it is.
-#[derive(Clone, Copy, Debug)]
-struct Unsupported;
-
-type Result<T> = std::result::Result<T, Unsupported>;
+/// The error is one of the [`reasons`].
+type Result<T> = std::result::Result<T, &'static str>;
 
 /// Lowers the entry points of an unlinked module, whose functions have been read.
 pub fn lower(module: &mut Module, scope: Scope) {
@@ -67,20 +64,18 @@ pub fn lower(module: &mut Module, scope: Scope) {
     let mut has_changed = false;
     for (entry, is_refused) in entries {
         let variables = Vec::from_iter(module.variables().map(|it| (it.id, it.ty)));
-        match lower_entry_point(module, &mut source, entry) {
-            // What the linker may take as it is must not get a new error.
-            Ok((blocks, has_error)) if is_refused || !has_error => {
-                let own = module.functions.iter_mut().filter(|it| it.def.id == entry);
-                own.for_each(|it| it.blocks.clone_from(&blocks));
-                has_changed = true;
-            }
-            _ => module.edit(Section::Globals, |all| {
-                for (id, ty) in variables {
-                    all.iter_mut()
-                        .filter(|it| it.id == id)
-                        .for_each(|it| it.ty = ty);
-                }
-            }),
+        let (blocks, has_error) = lower_entry_point(module, &mut source, entry);
+        // What the linker may take as it is must not get a new error.
+        if is_refused || !has_error {
+            let own = module.functions.iter_mut().filter(|it| it.def.id == entry);
+            own.for_each(|it| it.blocks.clone_from(&blocks));
+            has_changed = true;
+        } else {
+            let types = HashMap::<Id, Id>::from_iter(variables);
+            module.edit(Section::Globals, |all| {
+                all.iter_mut()
+                    .for_each(|it| it.ty = types.get(&it.id).copied().unwrap_or(it.ty));
+            });
         }
     }
     if has_changed {
@@ -89,17 +84,13 @@ pub fn lower(module: &mut Module, scope: Scope) {
 }
 
 /// Returns its new blocks, and whether they hold something that the linker will refuse.
-fn lower_entry_point(
-    module: &mut Module,
-    source: &mut Source,
-    entry: Id,
-) -> Result<(Vec<Block>, bool)> {
-    let (code, roots, places) = translate::run(module, source, entry)?;
+fn lower_entry_point(module: &mut Module, source: &mut Source, entry: Id) -> (Vec<Block>, bool) {
+    let (code, roots, places) = translate::run(module, source, entry);
     let code = optimise::run(code, &roots);
-    let (code, locals) = resolve::run(module, source, &code, &roots)?;
-    let (mut blocks, has_error) = emit::run(module, source, code, &places)?;
+    let (code, locals) = resolve::run(module, source, &code, &roots);
+    let (mut blocks, has_error) = emit::run(module, source, code, &places);
     blocks[0].insts.splice(..0, locals);
-    Ok((blocks, has_error))
+    (blocks, has_error)
 }
 
 fn remove_unused(module: &mut Module) {

@@ -1,6 +1,7 @@
 //! What pointers point into. A *root* is a local, a constant or a variable of the module, and a tag is
 //! its index.
 
+use crate::reasons::UNKNOWN_ROOT;
 use gpu_kiln_ir::Id;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -9,8 +10,6 @@ use std::rc::Rc;
 pub(crate) const NO_ROOT: u32 = 0;
 /// The tag of a number that was computed from an address.
 pub(crate) const LOST: u32 = 1;
-
-pub(crate) const UNKNOWN_ROOT: &str = "cannot tell what this pointer points to";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Root {

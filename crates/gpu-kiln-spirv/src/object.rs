@@ -40,6 +40,7 @@ const INDEX_HEADER_WORDS: usize = 9;
 /// Makes the index of a module.
 pub fn index(spirv: &[u8]) -> Result<Vec<u8>> {
     let spirv = correct::fmod::as_remainder(spirv)?;
+    let spirv = gpu_kiln_lower::annotate(&spirv)?;
     let module = Binary::parse(&spirv)?;
     let (words, bound) = (module.words(), module.bound()?);
     let mut parts = Parts {

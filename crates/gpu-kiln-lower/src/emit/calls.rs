@@ -43,8 +43,9 @@ impl Emitter<'_> {
         );
     }
 
-    /// Adds a value with the backend's own mark, which its linker reports.
-    pub(super) fn refuse(&mut self, reason: &str, place: PlaceId) {
+    /// Adds a value with the backend's own mark, which its linker reports. Returns a stand-in of the type `ty`.
+    pub(super) fn refuse(&mut self, reason: &str, ty: Id) -> Id {
+        self.has_error = true;
         let text = string_words(&format!("Z{reason}"));
         let body = |out: &mut Builder<'_>, _: &[Id]| {
             let (word, zero) = (out.module.u32_type(), out.module.u32_constant(0));
@@ -62,7 +63,14 @@ impl Emitter<'_> {
             out.module
                 .push(Section::Decorations, Inst::new(Op::DecorateString, &args));
         };
-        self.inside_calls(place, text.clone(), (&[], &[]), &body, Op::Return);
+        self.inside_calls(
+            self.place.unwrap_or_default(),
+            text.clone(),
+            (&[], &[]),
+            &body,
+            Op::Return,
+        );
+        self.out.module.intern(Op::Undef, ty, &[])
     }
 
     /// Runs `body` inside the calls of `place`. Each of them ends with `last`.

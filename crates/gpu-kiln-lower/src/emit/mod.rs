@@ -10,7 +10,7 @@ use crate::places::Places;
 use crate::resolve::pointer_to;
 use crate::roots::Roots;
 use crate::source::{ABORT, SET_LOCATION, Source};
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Block, Builder, Id, Inst, Module, Section};
 use spirv::{Decoration, Op as Spirv};
 use std::collections::HashMap;
@@ -32,6 +32,7 @@ struct Emitter<'a> {
     float: Id,
     /// The place that the current block has last been given.
     place: Option<PlaceId>,
+    has_error: bool,
     /// The functions that stand for the calls on the way to a panic or an error.
     calls: HashMap<calls::Key, Id>,
 }
@@ -42,7 +43,7 @@ pub(crate) fn run(
     source: &Source,
     mut code: Code,
     places: &Places,
-) -> Result<(Vec<Block>, bool)> {
+) -> (Vec<Block>, bool) {
     optimise::propagate::run(&mut code);
     separate_edges(&mut code);
     let (code, graph, roots) = (&code, &Graph::of(&code), &Roots::new());
@@ -59,6 +60,7 @@ pub(crate) fn run(
         is_float: values::floats(code, graph, source),
         values: vec![None; code.insts.len()],
         place: None,
+        has_error: false,
         calls: HashMap::new(),
         source,
         code,
@@ -81,15 +83,22 @@ pub(crate) fn run(
         it.out.start(labels[id]);
         it.place = None;
         for value in block.insts.iter().copied().filter(|it| is_live[*it]) {
-            it.values[value] = it.instruction(value)?;
+            let written = it.instruction(value);
+            it.values[value] =
+                written.unwrap_or_else(|reason| Some((it.refuse(reason, it.word), it.word)));
         }
         for edge in &block.edges {
             for (index, param) in params(edge.to) {
-                let arg = it.scalar(edge.args[index], it.preferred_type(*param))?;
+                let ty = it.preferred_type(*param);
+                let arg = (it.scalar(edge.args[index], ty))
+                    .unwrap_or_else(|reason| it.refuse(reason, ty));
                 phis.entry(*param).or_default().extend([arg, labels[id]]);
             }
         }
-        it.branch(block, &labels)?;
+        if let Err(reason) = it.branch(block, &labels) {
+            it.refuse(reason, it.word);
+            it.out.push(Spirv::Return, &[]);
+        }
     }
     for (id, block) in graph.order.iter().zip(&mut it.out.blocks) {
         let phi = |(_, param): (usize, &Value)| {
@@ -98,13 +107,7 @@ pub(crate) fn run(
         };
         block.insts.splice(..0, params(*id).filter_map(phi));
     }
-    let is_refused = |(inst, is_live): (&crate::code::Inst, &bool)| {
-        *is_live && matches!(inst.op, Op::Refused { .. })
-    };
-    Ok((
-        it.out.blocks,
-        code.insts.iter().zip(&is_live).any(is_refused),
-    ))
+    (it.out.blocks, it.has_error)
 }
 
 /// Gives each loop one way in, and puts a block on each edge from a branch to a block with parameters. The
@@ -213,13 +216,10 @@ impl Emitter<'_> {
             }
             (Op::Native(native), args) => return self.native(native, args, inst.place),
             (Op::Part(index, _), &[whole]) => {
-                self.word_of(self.values[whole].ok_or(Unsupported)?, *index)?
+                self.word_of(self.values[whole].ok_or(reasons::INSTRUCTION)?, *index)?
             }
-            (Op::Refused { reason, .. }, _) => {
-                self.refuse(reason, inst.place);
-                (self.out.module.u32_constant(0), word)
-            }
-            _ => return Err(Unsupported),
+            (Op::Refused { reason, .. }, _) => (self.refuse(reason, word), word),
+            _ => return Err(reasons::INSTRUCTION),
         }))
     }
 
@@ -280,7 +280,7 @@ impl Emitter<'_> {
                     ..
                 } => word,
                 Operand::Data(ty, words) => {
-                    let own = rest.split_off(..words).ok_or(Unsupported)?;
+                    let own = rest.split_off(..words).ok_or(reasons::INSTRUCTION)?;
                     data.push((operands.len(), ty));
                     self.compose(ty, own)?
                 }
@@ -298,7 +298,7 @@ impl Emitter<'_> {
                     );
                     chain
                 }
-                Operand::Pointer(_) => return Err(Unsupported),
+                Operand::Pointer(_) => return Err(reasons::INSTRUCTION),
             });
         }
         let id = if native.ty == 0 {

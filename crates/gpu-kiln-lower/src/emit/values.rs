@@ -5,7 +5,7 @@ use crate::code::{Code, Op, UNDEF, Value, mask};
 use crate::optimise::graph::Graph;
 use crate::source::Source;
 use crate::source::layout::Shape;
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::Id;
 use spirv::{Capability, Op as Spirv};
 
@@ -63,14 +63,14 @@ impl Emitter<'_> {
     /// A word as a scalar of at most 32 bits, or as the handle that it stands for.
     pub(super) fn scalar(&mut self, value: Value, ty: Id) -> Result<Id> {
         match (self.code.known(value), self.values[value]) {
-            (Some(_), _) if *self.shape(ty) == Shape::Handle => Err(Unsupported),
+            (Some(_), _) if *self.shape(ty) == Shape::Handle => Err(reasons::CHOSEN_HANDLE),
             (Some(bits), _) => Ok(self.constant(ty, bits.into())),
             (None, Some((id, own))) if own == ty => Ok(id),
             (None, Some(typed)) => {
                 let word = self.to_word(typed)?;
                 self.of_word(word, ty)
             }
-            (None, None) => Err(Unsupported),
+            (None, None) => Err(reasons::INSTRUCTION),
         }
     }
 
@@ -121,7 +121,7 @@ impl Emitter<'_> {
                 let narrow = self.cast((id, ty), narrow);
                 self.out.emit(Spirv::UConvert, word, &[narrow])
             }
-            _ => return Err(Unsupported),
+            _ => return Err(reasons::CHOSEN_HANDLE),
         })
     }
 
@@ -137,7 +137,7 @@ impl Emitter<'_> {
                 let narrow = (self.out.emit(Spirv::UConvert, narrow, &[id]), narrow);
                 self.cast(narrow, ty)
             }
-            _ => return Err(Unsupported),
+            _ => return Err(reasons::CHOSEN_HANDLE),
         })
     }
 
@@ -201,7 +201,7 @@ impl Emitter<'_> {
                 let own = self.with_constant(Spirv::BitwiseAnd, low, mask(size * 8));
                 self.of_word(own, ty)
             }
-            _ => Err(Unsupported),
+            _ => Err(reasons::WIDE_INTEGER),
         }
     }
 
@@ -272,7 +272,7 @@ impl Emitter<'_> {
                     return Ok((own, leaf.ty));
                 }
                 ..4 => {}
-                _ => return Err(Unsupported),
+                _ => return Err(reasons::WIDE_INTEGER),
             }
             let own = (self.to_word((own, leaf.ty))?, word);
             let own = self.with_constant(Spirv::ShiftLeftLogical, own, leaf.offset % 4 * 8);

@@ -1,6 +1,7 @@
 //! Removes as many pointers as it can.
 
 pub(crate) mod graph;
+pub(crate) mod interpret;
 pub(crate) mod live;
 pub(crate) mod pointers;
 mod promote;

@@ -5,14 +5,11 @@ use super::parts::{At, Found};
 use super::variables::Variable;
 use crate::code::Binary::{And, Or, Shl, Sub, UDiv, ULess, UShr, Xor};
 use crate::code::{Code, Native, Op, Operand, UNDEF, Value, mask};
+use crate::reasons::{WRITES_CONSTANT, WRONG_PART};
 use crate::roots::{NO_ROOT, Root};
 use crate::source::layout::Shape;
 use gpu_kiln_ir::Id;
 use spirv::{Op as Spirv, Scope, StorageClass};
-
-const WRITES_CONSTANT: &str = "a shader cannot write to a `static`";
-const WRONG_PART: &str =
-    "this operation needs a pointer to a value of its own type, in a buffer or in workgroup memory";
 
 /// Some bytes in one word: where that is, how many bits are below them, and which bytes of the access they are.
 struct Piece {
@@ -92,7 +89,8 @@ impl<'r> Resolver<'r> {
             _ if writes && !self.roots.is_writable(root) => {
                 return vec![code.refuse(WRITES_CONSTANT, true)];
             }
-            (_, Some(variable)) => variable,
+            (_, Some(Err(reason))) => return vec![code.refuse(reason, true); results],
+            (_, Some(Ok(variable))) => variable,
         };
         match op {
             Op::Load(_) | Op::LoadTag => {

@@ -9,7 +9,6 @@ mod variables;
 
 pub(crate) use variables::pointer_to;
 
-use crate::Result;
 use crate::code::Binary::{Add, Eq, Mul, Sub, UDiv};
 use crate::code::{BASE, BlockId, Code, Edge, Op, UNDEF, Value};
 use crate::optimise::graph::Graph;
@@ -41,13 +40,13 @@ pub(crate) fn run(
     source: &mut Source,
     code: &Code,
     roots: &Roots,
-) -> Result<(Code, Vec<Inst>)> {
+) -> (Code, Vec<Inst>) {
     let graph = &Graph::of(code);
     let pointers = &Pointers::of(code, graph, roots);
     let is_live = live::values(code, graph, pointers, roots);
     let accesses =
         (code.insts.iter().zip(&is_live)).filter(|(inst, is_live)| **is_live && inst.is_access());
-    let variables = Variables::declare(module, source, roots, pointers, accesses.map(|it| it.0))?;
+    let variables = Variables::declare(module, source, roots, pointers, accesses.map(|it| it.0));
     let mut pass = Resolver {
         module,
         source,
@@ -58,7 +57,7 @@ pub(crate) fn run(
         is_address: addresses(code, graph, pointers),
     };
     let code = rebuild::run(code, graph, &is_live, &mut pass);
-    Ok((code, variables.locals))
+    (code, variables.locals)
 }
 
 fn addresses(code: &Code, graph: &Graph, pointers: &Pointers) -> Vec<bool> {

@@ -8,7 +8,7 @@ use crate::optimise::pointers::{Offsets, Pointers};
 use crate::roots::{Root, Roots};
 use crate::source::Source;
 use crate::source::layout::{Layouts, Shape};
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst, Module, Section};
 use spirv::{Capability, Decoration, Op, Scope, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,14 +24,14 @@ pub(super) struct Variable {
 
 pub(super) struct Variables {
     /// By root, and by whether it holds the tags.
-    all: BTreeMap<(u32, bool), Variable>,
+    all: BTreeMap<(u32, bool), Result<Variable>>,
     pub locals: Vec<Inst>,
     /// The scope that has all threads which may share a buffer.
     pub widest_scope: Scope,
 }
 
 impl Variables {
-    pub(super) fn get(&self, root: u32, is_tag: bool) -> Option<&Variable> {
+    pub(super) fn get(&self, root: u32, is_tag: bool) -> Option<&Result<Variable>> {
         self.all.get(&(root, is_tag))
     }
 
@@ -41,7 +41,7 @@ impl Variables {
         roots: &Roots,
         pointers: &Pointers,
         accesses: impl Iterator<Item = &'a Access>,
-    ) -> Result<Self> {
+    ) -> Self {
         // The end of the furthest constant access to each, and the roots in which parts of words are written.
         let (mut used, mut patched) = (BTreeMap::<(u32, bool), u32>::new(), BTreeSet::new());
         for access in accesses {
@@ -87,7 +87,7 @@ impl Variables {
                         id,
                         &[class as u32],
                     ));
-                    Variable::new(id, class, ty, source, true)
+                    Ok(Variable::new(id, class, ty, source, true))
                 }
                 Root::Constant(image) => {
                     let word = |index| match is_tag {
@@ -106,16 +106,16 @@ impl Variables {
                         pointer_to(module, ty),
                     );
                     let id = module.add_global(Op::Variable, pointer, &[class as u32, contents]);
-                    Variable::new(id, class, ty, source, true)
+                    Ok(Variable::new(id, class, ty, source, true))
                 }
                 Root::Declared { id, .. } if !is_tag => {
-                    declared(module, source, *id, patched.contains(&root))?
+                    declared(module, source, *id, patched.contains(&root))
                 }
                 Root::Declared { .. } | Root::Refused(_) => continue,
             };
             it.all.insert((root, is_tag), variable);
         }
-        Ok(it)
+        it
     }
 }
 
@@ -181,12 +181,12 @@ fn declared(
     let class = module
         .global(id)
         .and_then(|it| StorageClass::from_u32(it.arg(0)))
-        .ok_or(Unsupported)?;
+        .ok_or(reasons::INSTRUCTION)?;
     let (layouts, ty) = (&source.layouts, source.pointee(id));
     if let Shape::Array { element, .. } = layouts.shape(ty)
         && module.decorated(Decoration::Block).contains_key(element)
     {
-        return Err(Unsupported);
+        return Err(reasons::BUFFER_ARRAY);
     }
     let lacks_type = layouts.has(ty, &|it| match layouts.shape(it) {
         Shape::Integer { bits: 64, .. } => !source.has(Capability::Int64),
@@ -200,7 +200,7 @@ fn declared(
         }
         Workgroup => lacks_type || is_patched,
         Uniform | PushConstant => lacks_type,
-        _ if lacks_type && layouts.count(ty).is_some() => return Err(Unsupported),
+        _ if lacks_type && layouts.count(ty).is_some() => return Err(reasons::NARROW_INTERFACE),
         _ => false,
     };
     if !needs_words {
@@ -213,7 +213,7 @@ fn declared(
         (Uniform | PushConstant, Some(length @ ..=MAX_MEMBERS)) => {
             vec![module.u32_type(); length as usize]
         }
-        (Uniform | PushConstant, _) => return Err(Unsupported),
+        (Uniform | PushConstant, _) => return Err(reasons::NARROW_INTERFACE),
         _ => vec![words(module, &mut source.layouts, length)],
     };
     let mut ty = members[0];

@@ -3,6 +3,7 @@
 pub(crate) mod chains;
 mod enums;
 pub(crate) mod layout;
+mod slices;
 
 use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use layout::Layouts;
@@ -10,6 +11,7 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// The backend's private instructions.
+pub(crate) const PRIVATE_SET: &str = "Rust.rustc_codegen_spirv.";
 pub(crate) const SET_LOCATION: u32 = 0;
 pub(crate) const ABORT: u32 = 4;
 
@@ -29,6 +31,8 @@ pub(crate) struct Source {
     pub read_only: HashSet<Id>,
     /// Each id's decorations, other than the backend's notes.
     pub decorations: HashMap<Id, Vec<Inst>>,
+    /// The constant slices that may have lost their offset.
+    pub doubtful_slices: HashSet<Id>,
     capabilities: Vec<u32>,
 }
 
@@ -65,8 +69,9 @@ impl Source {
             types: module.value_types(),
             layouts: Layouts::of(module),
             marks: marks(module),
-            private_set: module.import("Rust.rustc_codegen_spirv."),
+            private_set: module.import(PRIVATE_SET),
             chains: HashMap::new(),
+            doubtful_slices: HashSet::new(),
             capabilities: capabilities.map(|it| it.arg(0)).collect(),
             addresses: addresses.map(|it| it.id).collect(),
             read_only: read_only.collect(),
@@ -77,6 +82,7 @@ impl Source {
             let chains = chains::of(module, &source, function);
             source.chains.extend(chains);
         }
+        source.doubtful_slices = slices::doubtful(module, &source);
         enums::find_sizes(module, &mut source);
         source
     }

@@ -2,22 +2,23 @@
 
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{BASE, Native, Operand};
+use crate::object::recovered;
+use crate::reasons::{DOUBTFUL_SLICE, LOST_DATA};
 use crate::roots::{Image, NO_ROOT, Root};
 use crate::source::layout::Shape;
-use crate::{OFFSET_MARK, Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
 use spirv::{Op, StorageClass};
 use std::rc::Rc;
 
+/// The backend's marks on a `static` whose pointer may have lost its offset. The second replaces the first.
+const OFFSET_MARKS: [&str; 2] = ["const_ptr_byte_offset", "const_bitcast"];
 /// The most bytes in a constant.
 const MAX_BYTES: u32 = 1 << 24;
 
-const HIDDEN_FIELDS: &str = "the backend does not keep all fields of this constant enum";
-const UNTYPED: &str = "the backend does not keep the data of this constant";
-
 impl Translator<'_> {
     pub(super) fn global(&mut self, id: Id) -> Result<Data> {
-        let inst = self.module.global(id).ok_or(Unsupported)?.clone();
+        let inst = self.module.global(id).ok_or(reasons::INSTRUCTION)?.clone();
         let layouts = &self.source.layouts;
         if is_specialised(&inst) {
             let native = Native {
@@ -66,7 +67,12 @@ impl Translator<'_> {
         self.tags.insert(id, tag);
         if contents != 0 {
             let root = match self.image(contents) {
-                _ if self.source.mark(id) == OFFSET_MARK => Root::Refused(OFFSET_MARK.into()),
+                _ if OFFSET_MARKS.contains(&self.source.mark(id)) => {
+                    Root::Refused(LOST_DATA.into())
+                }
+                _ if self.source.doubtful_slices.contains(&id) => {
+                    Root::Refused(DOUBTFUL_SLICE.into())
+                }
                 Ok(image) => Root::Constant(Rc::new(image)),
                 Err(reason) => Root::Refused(reason.into()),
             };
@@ -86,15 +92,15 @@ impl Translator<'_> {
         ];
         let mut open = vec![(id, 0_u32)];
         while let Some((id, offset)) = open.pop() {
-            let inst = self.module.global(id).ok_or(UNTYPED)?.clone();
+            let inst = self.module.global(id).ok_or(LOST_DATA)?.clone();
             let value = match inst.op {
                 _ if offset > MAX_BYTES => return Err("this constant is too large".to_owned()),
                 Op::ConstantComposite if layouts.hidden.contains_key(&inst.ty) => {
-                    return Err(HIDDEN_FIELDS.to_owned());
+                    return Err(LOST_DATA.to_owned());
                 }
                 Op::ConstantComposite => {
                     for (index, part) in (0..).zip(&inst.args) {
-                        let (start, _) = layouts.part(inst.ty, index).ok_or(UNTYPED)?;
+                        let (start, _) = layouts.part(inst.ty, index).ok_or(LOST_DATA)?;
                         open.push((*part, offset.saturating_add(start)));
                     }
                     continue;
@@ -104,7 +110,7 @@ impl Translator<'_> {
                 Op::ConstantFalse | Op::ConstantNull => continue,
                 Op::Undef if self.is_dangling(&inst) => BASE.into(),
                 Op::Undef => match self.reason_of_undefined(&inst) {
-                    Some(reason) => return Err(reason),
+                    Some(reason) => recovered(&reason).ok_or(reason)?,
                     None => continue,
                 },
                 Op::Variable => {
@@ -113,7 +119,7 @@ impl Translator<'_> {
                     image.tags.insert(offset as usize / 4, tag);
                     BASE.into()
                 }
-                _ => return Err(UNTYPED.to_owned()),
+                _ => return Err(LOST_DATA.to_owned()),
             };
             for (at, byte) in (offset..offset + layouts.size(inst.ty)).zip(value.to_le_bytes()) {
                 let index = at as usize / 4;
@@ -132,7 +138,7 @@ impl Translator<'_> {
     /// The backend writes `OpUndef` for what it cannot compute too, and marks that.
     fn reason_of_undefined(&self, inst: &Inst) -> Option<String> {
         match self.source.mark(inst.id) {
-            _ if *self.source.layouts.shape(inst.ty) == Shape::Other => Some(UNTYPED.to_owned()),
+            _ if *self.source.layouts.shape(inst.ty) == Shape::Other => Some(LOST_DATA.to_owned()),
             // Every undefined `bool` shares this mark. `operations` knows where it is the flag.
             "" | super::operations::PRODUCT_FLAG => None,
             _ if self.is_dangling(inst) => None,

@@ -5,7 +5,7 @@ use super::integers::Integer;
 use crate::code::Binary::{Add, And, Eq, Or, Shl, Sub, ULess, UShr};
 use crate::code::{Native, Operand, Value};
 use crate::source::layout::Shape;
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
 use spirv::{Capability, GlslStd450Op as Math, Op};
 
@@ -50,7 +50,7 @@ impl Translator<'_> {
         let (bias, shift, low) = match self.source.layouts.shape(ty) {
             Shape::Float { bits: 32 } => (127_u32, 23_u32, None),
             Shape::Float { bits: 64 } => (1023, 20, Some(self.code.constant(0))),
-            _ => return Err(Unsupported),
+            _ => return Err(reasons::INSTRUCTION),
         };
         let biased = self.code.binary(Add, exponent, bias);
         Ok(low
@@ -107,7 +107,7 @@ impl Translator<'_> {
 
     /// The backend uses the result only where the float is in the integer's range.
     pub(super) fn float_to_integer(&mut self, inst: &Inst) -> Result<Option<Vec<Value>>> {
-        let (bits, is_signed) = self.integer_type(inst.ty).ok_or(Unsupported)?;
+        let (bits, is_signed) = self.integer_type(inst.ty).ok_or(reasons::INSTRUCTION)?;
         let (ty, x, word) = (
             self.source.type_of(inst.arg(0)),
             self.bits(inst.arg(0))?,
@@ -154,7 +154,7 @@ impl Translator<'_> {
     pub(super) fn hypot(&mut self, ty: Id, sides: [Id; 2]) -> Result<Vec<Value>> {
         const INFINITY: u32 = f32::INFINITY.to_bits();
         let (&[x], &[y]) = (&self.bits(sides[0])?[..], &self.bits(sides[1])?[..]) else {
-            return Err(Unsupported);
+            return Err(reasons::INSTRUCTION);
         };
         let code = &mut self.code;
         let [x, y] = [x, y].map(|it| code.binary(And, it, u32::MAX >> 1));

@@ -4,7 +4,7 @@ use super::{Data, Translator, Word};
 use crate::code::Binary::{self, *};
 use crate::code::{self, Value, mask};
 use crate::source::layout::Shape;
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
 use spirv::{Capability, Op};
 
@@ -36,7 +36,7 @@ impl Translator<'_> {
     pub(super) fn integer(&mut self, id: Id) -> Result<Integer> {
         let (bits, is_signed) = self
             .integer_type(self.source.type_of(id))
-            .ok_or(Unsupported)?;
+            .ok_or(reasons::INSTRUCTION)?;
         let words = self.bits(id)?;
         Ok(Integer {
             words,
@@ -67,7 +67,7 @@ impl Translator<'_> {
     fn unary(&mut self, inst: &Inst) -> Result<Option<Vec<Value>>> {
         let (a, (bits, _)) = (
             self.integer(inst.arg(0))?,
-            self.integer_type(inst.ty).ok_or(Unsupported)?,
+            self.integer_type(inst.ty).ok_or(reasons::INSTRUCTION)?,
         );
         let result = match inst.op {
             Op::UConvert | Op::SConvert => self.resize(&a, bits, inst.op == Op::SConvert),
@@ -87,7 +87,7 @@ impl Translator<'_> {
         let [left, right] = [self.words(inst.arg(0))?[0], self.words(inst.arg(1))?[0]];
         let has_int64 = a.bits == 64 && self.source.has(Capability::Int64);
         let op = match inst.op {
-            _ if a.bits > 64 => return Ok(None),
+            _ if a.bits > 64 => return Err(reasons::WIDE_INTEGER),
             Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem if has_int64 => return Ok(None),
             Op::IAdd => Add,
             Op::ISub => Sub,

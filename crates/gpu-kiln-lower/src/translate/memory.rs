@@ -1,13 +1,11 @@
 //! Loads, stores and copies, and the parts of a value.
 
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
-use crate::code::Binary::{Add, Eq, Sub, ULess, UShr};
+use crate::code::Binary::{Add, And, Mul, Sub, ULess, UShr};
 use crate::code::{Op, UNDEF, Value};
 use crate::source::layout::Shape;
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
-
-const UNKNOWN_STRIDE: &str = "cannot offset a pointer to an arbitrary element";
 
 /// The offset and length of each word's share of `size` bytes.
 fn pieces(size: u32) -> impl Iterator<Item = (u32, u32)> {
@@ -38,7 +36,7 @@ impl Translator<'_> {
 
     pub(super) fn access_chain(&mut self, inst: &Inst) -> Result<Data> {
         let Some(chain) = self.source.chains.get(&inst.id) else {
-            return Ok(self.refused(inst.ty, UNKNOWN_STRIDE));
+            return Ok(self.refused(inst.ty, reasons::UNKNOWN_STRIDE));
         };
         let mut pointer = self.pointer(inst.arg(0))?;
         for (index, stride) in &chain.steps {
@@ -126,9 +124,7 @@ impl Translator<'_> {
         let count = self.code.binary(UShr, size, shift);
         let is_later = self.code.binary(ULess, from.bits, to.bits);
         let overlaps = self.code.push(Op::SameRoot, &[from.tag, to.tag]);
-        let is_backwards = self
-            .code
-            .binary(crate::code::Binary::And, is_later, overlaps);
+        let is_backwards = self.code.binary(And, is_later, overlaps);
         self.copy_in_loop(to, from, count, 1 << shift, Some(is_backwards));
     }
 
@@ -140,23 +136,43 @@ impl Translator<'_> {
         unit: u32,
         is_backwards: Option<Value>,
     ) {
+        self.repeat(count, |it, done, left| {
+            let index =
+                is_backwards.map_or(done, |backwards| it.code.select(backwards, left, done));
+            let [to, from] = [to, from].map(|pointer| it.step(pointer, index, unit, false));
+            let [bits, tag] =
+                [Op::Load(unit), Op::LoadTag].map(|op| it.code.push(op, &[from.tag, from.bits]));
+            let tag = it.tag_of_piece(tag, unit == 4);
+            it.code.push(Op::Store(unit), &[to.tag, to.bits, bits]);
+            it.code.push(Op::StoreTag, &[to.tag, to.bits, tag, bits]);
+        });
+    }
+
+    /// Sets `size` bytes to `byte`.
+    pub(super) fn fill(&mut self, to: Word, byte: Value, size: Value) {
+        let word = self.code.binary(Mul, byte, 0x0101_0101_u32);
+        let data = self.numbers(vec![word; MAX_SMALL_BYTES as usize / 4]);
+        if let Some(size @ ..=MAX_SMALL_BYTES) = self.code.known(size) {
+            return self.write(to, &data, size);
+        }
+        let shift = self.code.insts[size].bits.trailing_zeros().min(2);
+        let count = self.code.binary(UShr, size, shift);
+        self.repeat(count, |it, done, _| {
+            let place = it.step(to, done, 1 << shift, false);
+            it.write(place, &data, 1 << shift);
+        });
+    }
+
+    /// Adds a loop of `count` rounds. `body` gets the numbers of the rounds before and after its own.
+    fn repeat(&mut self, count: Value, body: impl FnOnce(&mut Self, Value, Value)) {
         let (header, zero) = (self.code.add_block(1), self.code.constant(0));
         self.code.jump(header, vec![zero]);
         let done = self.code.enter(header)[0];
-        let is_over = self.code.binary(Eq, done, count);
-        let goes_on = self.code.not(is_over);
+        let goes_on = self.code.binary(ULess, done, count);
         let after = self.code.enter_if(goes_on);
         let next = self.code.binary(Add, done, 1_u32);
-        let from_end = self.code.binary(Sub, count, next);
-        let index = self
-            .code
-            .select(is_backwards.unwrap_or(zero), from_end, done);
-        let [to, from] = [to, from].map(|it| self.step(it, index, unit, false));
-        let [bits, tag] =
-            [Op::Load(unit), Op::LoadTag].map(|op| self.code.push(op, &[from.tag, from.bits]));
-        let tag = self.tag_of_piece(tag, unit == 4);
-        self.code.push(Op::Store(unit), &[to.tag, to.bits, bits]);
-        self.code.push(Op::StoreTag, &[to.tag, to.bits, tag, bits]);
+        let left = self.code.binary(Sub, count, next);
+        body(self, done, left);
         self.code.jump(header, vec![next]);
         self.code.enter(after);
     }
@@ -173,7 +189,11 @@ impl Translator<'_> {
     /// The offset and type of the part of `ty` that a `path` of literal indices leads to.
     pub(super) fn follow(&self, ty: Id, path: &[u32]) -> Result<(u32, Id)> {
         path.iter().try_fold((0_u32, ty), |(offset, ty), index| {
-            let (more, part) = self.source.layouts.part(ty, *index).ok_or(Unsupported)?;
+            let (more, part) = self
+                .source
+                .layouts
+                .part(ty, *index)
+                .ok_or(reasons::INSTRUCTION)?;
             Ok((offset.saturating_add(more), part))
         })
     }

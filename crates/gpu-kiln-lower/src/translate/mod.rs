@@ -8,20 +8,24 @@ mod operations;
 mod wide;
 
 use crate::code::{BlockId, Code, Edge, Native, PlaceId, UNDEF, Value};
+use crate::optimise::interpret;
 use crate::places::{Place, Places};
-use crate::roots::{NO_ROOT, Root, Roots};
+use crate::roots::{LOST, NO_ROOT, Root, Roots};
 use crate::source::{SET_LOCATION, Source};
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Function, Id, Inst, Module};
 use spirv::Op;
 use std::collections::{HashMap, HashSet};
 
-/// How deeply calls may nest. Recursion exceeds this too.
+/// How deeply calls may nest.
 const MAX_DEPTH: usize = 200;
 /// The most instructions that an entry point may have once all its calls are inlined.
 const MAX_INSTRUCTIONS: usize = 8_000_000;
 /// A value of more bytes is kept in memory, and copied by a loop.
 const MAX_SMALL_BYTES: u32 = 256;
+
+/// The function through which gpu-kiln's copy of `core` sets bytes. The backend's own code sets them one by one.
+const FILL_BYTES: &str = "core::ptr::write_bytes::fill_bytes";
 
 /// Four bytes of a value.
 #[derive(Clone, Copy)]
@@ -48,6 +52,8 @@ pub(crate) struct Translator<'a> {
     tags: HashMap<Id, u32>,
     /// The calls that are being inlined, the innermost last.
     frames: Vec<Frame>,
+    /// Whether the code is only to be run by [`Translator::evaluate`].
+    is_evaluating: bool,
 }
 
 struct Frame {
@@ -60,34 +66,40 @@ struct Frame {
     returns: Vec<(BlockId, Data)>,
 }
 
-pub(crate) fn run(
-    module: &mut Module,
-    source: &Source,
-    entry: Id,
-) -> Result<(Code, Roots, Places)> {
-    let mut it = Translator {
-        module,
-        source,
-        code: Code::new(),
-        roots: Roots::new(),
-        places: Places::default(),
-        tags: HashMap::new(),
-        frames: Vec::new(),
-    };
-    if it.inline(entry, Vec::new())?.is_some() {
+pub(crate) fn run(module: &mut Module, source: &Source, entry: Id) -> (Code, Roots, Places) {
+    let mut it = Translator::new(module, source);
+    if !matches!(it.inline(entry, Vec::new()), Ok(None)) {
         it.end_with(Op::Return);
     }
-    Ok((it.code, it.roots, it.places))
+    (it.code, it.roots, it.places)
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
+    fn new(module: &'a mut Module, source: &'a Source) -> Self {
+        Self {
+            module,
+            source,
+            code: Code::new(),
+            roots: Roots::new(),
+            places: Places::default(),
+            tags: HashMap::new(),
+            frames: Vec::new(),
+            is_evaluating: false,
+        }
+    }
+
     /// Adds the code of a call. Returns its result, unless it never returns.
     fn inline(&mut self, id: Id, args: Vec<Data>) -> Result<Option<Data>> {
-        let function = self.source.functions.get(&id).ok_or(Unsupported)?;
-        if self.frames.len() > MAX_DEPTH || self.code.insts.len() > MAX_INSTRUCTIONS {
-            return Err(Unsupported);
+        let function = self.source.functions.get(&id).ok_or(reasons::INSTRUCTION)?;
+        if self.frames.iter().any(|it| it.function == id) {
+            return self.evaluate(id, &args).map(Some).ok_or(reasons::RECURSION);
+        } else if self.frames.len() > MAX_DEPTH || self.code.insts.len() > MAX_INSTRUCTIONS {
+            return Err(reasons::TOO_LONG);
         }
-        let (first, place) = (function.blocks.first().ok_or(Unsupported)?, self.code.place);
+        let (first, place) = (
+            function.blocks.first().ok_or(reasons::INSTRUCTION)?,
+            self.code.place,
+        );
         self.frames.push(Frame {
             function: id,
             caller: (!self.frames.is_empty()).then_some(place),
@@ -100,16 +112,55 @@ impl Translator<'_> {
             if let Some(own) = self.frame().blocks.get(&block.label).copied() {
                 self.code.current = own;
                 self.locate(&[]);
-                for inst in &block.insts {
-                    if !self.instruction(inst)? {
-                        break;
-                    }
+                let mut results = block.insts.iter().map(|inst| self.instruction(inst));
+                if let Some(Err(reason)) = results.find(|it| *it != Ok(true)) {
+                    self.code.refuse(reason, true);
+                    self.end_with(Op::Return);
                 }
             }
         }
         let returns = self.frames.pop().map(|it| it.returns).unwrap_or_default();
         self.code.place = place;
         Ok(self.join(returns))
+    }
+
+    /// The result of a recursive call whose arguments are constants, if that does not recurse again. A
+    /// random number generator may call itself so to replace a seed of zero.
+    fn evaluate(&mut self, id: Id, args: &[Data]) -> Option<Data> {
+        let known = |word: &Word| {
+            self.code
+                .known(word.bits)
+                .filter(|_| self.code.known(word.tag) == Some(NO_ROOT))
+        };
+        let known = |data: &Data| data.words().iter().map(known).collect::<Option<Vec<_>>>();
+        let args = args
+            .iter()
+            .map(known)
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| !self.is_evaluating)?;
+        let mut inner = Translator::new(self.module, self.source);
+        inner.is_evaluating = true;
+        let args = Vec::from_iter(args.iter().map(|it| inner.constants(it)));
+        let Data::Words(result) = inner.inline(id, args).ok()?? else {
+            return None;
+        };
+        let end = inner.code.add_block(result.len() * 2);
+        inner.code.jump(
+            end,
+            result.iter().flat_map(|it| [it.bits, it.tag]).collect(),
+        );
+        let result = interpret::run(&inner.code, &inner.roots)?;
+        let numbers = result
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[bits, tag]| (tag <= LOST).then_some(bits));
+        Some(self.constants(&numbers.collect::<Option<Vec<_>>>()?))
+    }
+
+    fn constants(&mut self, words: &[u32]) -> Data {
+        let bits = Vec::from_iter(words.iter().map(|it| self.code.constant(*it)));
+        self.numbers(bits)
     }
 
     /// Goes on where the `returns` of a function meet.
@@ -178,17 +229,22 @@ impl Translator<'_> {
                 return Ok(false);
             }
             Op::FunctionCall if !self.source.functions.contains_key(&inst.arg(0)) => {
-                self.code
-                    .refuse("indirect calls are not supported in SPIR-V", true);
-                self.undefined(inst.ty)
+                return Err(reasons::INDIRECT_CALL);
             }
             Op::FunctionCall => {
                 let args = inst.args_from(1).iter().map(|id| self.data(*id));
-                let args = args.collect::<Result<_>>()?;
-                match self.inline(inst.arg(0), args)? {
-                    Some(result) => result,
-                    None => return Ok(false),
-                }
+                let args = args.collect::<Result<Vec<_>>>()?;
+                let result = match (self.source.name(inst.arg(0)), &args[..]) {
+                    (FILL_BYTES, [to, byte, count]) => {
+                        self.fill(to.words()[0], byte.words()[0].bits, count.words()[0].bits);
+                        Some(Data::Words(Vec::new()))
+                    }
+                    _ => self.inline(inst.arg(0), args)?,
+                };
+                let Some(result) = result else {
+                    return Ok(false);
+                };
+                result
             }
             _ => self.operation(inst)?,
         };
@@ -203,8 +259,8 @@ impl Translator<'_> {
             (Op::Branch, &[to]) => (UNDEF, Vec::new(), vec![to]),
             (Op::BranchConditional, &[condition, then, otherwise, ..]) => {
                 let selector = match self.source.mark(condition) {
-                    "" => self.bits(condition)?[0],
-                    reason => self.code.refuse(reason, false),
+                    reason @ operations::PRODUCT_FLAG => self.code.refuse(reason, false),
+                    _ => self.bits(condition)?[0],
                 };
                 (selector, vec![0], vec![then, otherwise])
             }
@@ -223,7 +279,7 @@ impl Translator<'_> {
                     [vec![*default], labels].concat(),
                 )
             }
-            _ => return Err(Unsupported),
+            _ => return Err(reasons::INSTRUCTION),
         };
         let taken = (self.code.known(selector)).map(|known| {
             cases
@@ -269,7 +325,7 @@ impl Translator<'_> {
     fn words(&mut self, id: Id) -> Result<Vec<Word>> {
         match self.data(id)? {
             Data::Words(words) if !words.is_empty() => Ok(words),
-            _ => Err(Unsupported),
+            _ => Err(reasons::INSTRUCTION),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{self, Binary, Native, Operand, Value};
 use crate::source::layout::Shape;
-use crate::{Result, Unsupported};
+use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
 use spirv::Op;
 
@@ -47,7 +47,7 @@ impl Translator<'_> {
                 let size = match (inst.op, size) {
                     (Op::CopyMemory, []) => self.code.constant(layouts.size(source.pointee(to))),
                     (Op::CopyMemorySized, &[size]) => self.bits(size)?[0],
-                    _ => return Err(Unsupported),
+                    _ => return Err(reasons::INSTRUCTION),
                 };
                 let (to, from) = (self.pointer(to)?, self.pointer(from)?);
                 self.copy(to, from, size);
@@ -104,7 +104,7 @@ impl Translator<'_> {
                         .binary(Binary::Xor, equal, u32::from(inst.op == Op::PtrNotEqual));
                 self.numbers([result])
             }
-            (Op::Phi, _) => return Err(Unsupported),
+            (Op::Phi, _) => return Err(reasons::INSTRUCTION),
             _ => match self.on_integers(inst)? {
                 Some(result) => result,
                 None => self.native(inst)?,
@@ -147,7 +147,7 @@ impl Translator<'_> {
                 .is_some_and(|it| !is_plain_handle(it.op))
         };
         let pointer = if *layouts.shape(ty) == Shape::Handle && is_stateful(ty) {
-            return Err(Unsupported);
+            return Err(reasons::STATEFUL_HANDLE);
         } else {
             self.local(layouts.size(ty))
         };
@@ -190,7 +190,7 @@ impl Translator<'_> {
                 }
                 _ if !is_local && self.source.mark(*word).is_empty() => Operand::Fixed(*word),
                 _ if layouts.has(ty, &|it| matches!(layouts.shape(it), Shape::Pointer(_))) => {
-                    return Err(Unsupported);
+                    return Err(reasons::INSTRUCTION);
                 }
                 _ => {
                     let words = self.bits(*word)?;
@@ -202,7 +202,7 @@ impl Translator<'_> {
         if layouts.size(inst.ty) > MAX_SMALL_BYTES
             || matches!(layouts.shape(inst.ty), Shape::Pointer(_))
         {
-            return Err(Unsupported);
+            return Err(reasons::INSTRUCTION);
         }
         let native = Native {
             op: inst.op,

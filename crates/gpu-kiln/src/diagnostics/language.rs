@@ -1,7 +1,8 @@
 //! Rust that the backend cannot compile, and what to write instead.
 //!
 //! Most of it gives one of a few messages about pointers, so the rules also look at the library
-//! function that failed and at the user's code. `docs/rust-in-shaders.md` lists the same cases.
+//! function that failed and at the user's code. The first rules are for what lowering refuses. Most
+//! others are met only with `strict-rust-gpu`, or with a backend whose code is not lowered.
 
 use super::raw::RawError;
 use super::{Advice, Extent};
@@ -40,6 +41,54 @@ const POINTERS: &[&str] = &[
 
 /// The first that matches applies.
 const RULES: &[Rule] = &[
+    Rule {
+        messages: &["cannot tell what this pointer points to"],
+        signs: &[],
+        title: "a shader must be able to tell what a pointer points into, and cannot here",
+        help: "do not make a pointer from a number, or from bytes; move it with `add` or `byte_add`, or use an index",
+    },
+    Rule {
+        messages: &["cannot tell how far apart the values are"],
+        signs: &[],
+        title: "rust-gpu does not say how large the type is that this pointer steps over",
+        help: "make a slice with `core::slice::from_raw_parts`, and index that",
+    },
+    Rule {
+        messages: &["does not keep all the data of this constant"],
+        signs: &[],
+        title: "rust-gpu does not keep all the data of this constant",
+        help: "refer to the whole constant, and take its part in the function; make an enum with fields in the function too",
+    },
+    Rule {
+        messages: &["cannot tell where this constant slice starts"],
+        signs: &[],
+        title: "rust-gpu does not say where this constant slice starts",
+        help: "declare it as an array, as in `const TABLE: [u32; 2] = [4, 5];`, and take any part of it in the function",
+    },
+    Rule {
+        messages: &["cannot write to a `static`"],
+        signs: &[],
+        title: "a shader cannot change a `static`",
+        help: "make it a local variable, or a `storage_buffer` or `workgroup` parameter",
+    },
+    Rule {
+        messages: &["cannot choose an image or a sampler"],
+        signs: &[],
+        title: "a shader cannot choose an image or a sampler at run time",
+        help: "use each in a branch of its own, and choose between the results",
+    },
+    Rule {
+        messages: &["needs a number of its own type"],
+        signs: &[],
+        title: "an atomic operation needs a number of its own type, in a buffer or in workgroup memory",
+        help: "declare the number with that type; a local variable needs no atomic operation",
+    },
+    Rule {
+        messages: &["cannot lower "],
+        signs: &[],
+        title: "this can only be in an entry point that plain rust-gpu compiles",
+        help: "build with `--strict-rust-gpu` to see what else in the entry point it refuses, and write that in another way",
+    },
     Rule {
         messages: &[
             "AtomicOrdering::",

@@ -14,11 +14,12 @@ use crate::util::process::executable;
 use crate::util::{Context, ErrorKind, Lock, Result, System, files, hash, process};
 use std::path::{Path, PathBuf};
 
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 6] = [
     ("main.rs", include_str!("program/mod.rs")),
     ("checks.rs", include_str!("program/checks.rs")),
     ("crash.rs", include_str!("program/crash.rs")),
     ("cxx.rs", include_str!("program/cxx.rs")),
+    ("library.rs", include_str!("program/library.rs")),
     ("rustc.rs", include_str!("program/rustc.rs")),
 ];
 

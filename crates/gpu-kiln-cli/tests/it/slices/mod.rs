@@ -97,6 +97,12 @@ fn assert_modules_equal(project: &Project, whole: &std::path::Path) {
     if whole.is_file() {
         return assert!(std::fs::read(whole).unwrap() == project.bytes("out/shader.spv"));
     }
+    assert_eq!(differing_modules(project, whole), [""; 0]);
+}
+
+/// The modules of the last build that are not the canonical form of those in the folder `whole`.
+#[track_caller]
+fn differing_modules(project: &Project, whole: &std::path::Path) -> Vec<String> {
     let passes = Passes {
         canonical: true,
         ..Passes::default()
@@ -104,13 +110,11 @@ fn assert_modules_equal(project: &Project, whole: &std::path::Path) {
     let mut sliced = outputs(project);
     sliced.retain(|name, _| name.ends_with(".spv"));
     assert_eq!(sliced.len(), whole.read_dir().unwrap().count());
-    for (name, bytes) in sliced {
-        let original = std::fs::read(whole.join(&name)).unwrap();
-        assert!(
-            passes.run(Stage::AfterLink, &original).unwrap() == bytes,
-            "{name}"
-        );
-    }
+    sliced.retain(|name, bytes| {
+        let original = std::fs::read(whole.join(name)).unwrap();
+        passes.run(Stage::AfterLink, &original).unwrap() != *bytes
+    });
+    sliced.into_keys().collect()
 }
 
 #[track_caller]

@@ -7,6 +7,7 @@
 mod checks;
 pub mod crash;
 mod cxx;
+mod library;
 mod rustc;
 
 pub use checks::wanted as wanted_checks;
@@ -21,6 +22,8 @@ pub const RECORD: &str = "GPU_KILN_SHIM_RECORD";
 pub const CARGO: &str = "GPU_KILN_SHIM_CARGO";
 /// The checks of a profile that may be restored.
 pub const CHECKS: &str = "GPU_KILN_SHIM_CHECKS";
+/// Has `core` compiled with the edits that lowering needs.
+pub const EDITS_CORE: &str = "GPU_KILN_SHIM_EDITS_CORE";
 
 fn main() {
     let mut args = env::args_os();

@@ -1,8 +1,8 @@
 //! The shim as cargo's `RUSTC_WRAPPER`.
 
 use super::{
-    CHECKS, RECORD, checks, crash, exit_code, record, source_variable, status, value_of,
-    wanted_checks,
+    CHECKS, EDITS_CORE, RECORD, checks, crash, exit_code, library, record, source_variable, status,
+    value_of, wanted_checks,
 };
 use std::ffi::OsString;
 use std::io::Write;
@@ -51,6 +51,12 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     }
 
     remove_outputs(out_dir, &stem);
+    let mut copy = None;
+    if for_spirv && env::var_os(EDITS_CORE).is_some() && stem.starts_with("core-") {
+        copy = library::Copy::of(&mut args, out_dir.join(format!("{stem}.source")))?;
+        command = Command::new(compiler);
+        command.args(&args[1..]);
+    }
     let ended = command.status()?;
     if for_spirv && crash::is_crash(ended) {
         let log = command.envs(crash::LOG).output()?.stderr;
@@ -60,6 +66,9 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     // Cargo rebuilds a unit when a variable in its dep-info changes, which is how a new generation
     // takes effect. A package without one may get one later, so the unset variable is listed too.
     let dep_info = out_dir.join(format!("{stem}.d"));
+    if let Some(copy) = copy.filter(|_| ended.success()) {
+        copy.rename_in(&dep_info)?;
+    }
     if let Ok(mut file) = fs::OpenOptions::new().append(true).open(dep_info) {
         let value = generation.map(|generation| format!("={generation}"));
         writeln!(file, "\n# env-dep:{source}{}", value.unwrap_or_default())?;
