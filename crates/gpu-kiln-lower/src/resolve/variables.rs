@@ -191,7 +191,7 @@ fn declared(
     let lacks_type = layouts.has(ty, &|it| match layouts.shape(it) {
         Shape::Integer { bits: 64, .. } => !source.has(Capability::Int64),
         Shape::Integer { bits, .. } | Shape::Float { bits } => !matches!(bits, 32 | 64),
-        Shape::Struct(members) => members.is_empty() || layouts.enums.contains(&it),
+        Shape::Struct(members) => members.is_empty() || layouts.enums.contains_key(&it),
         shape => *shape == Shape::Bool,
     });
     let needs_words = match class {

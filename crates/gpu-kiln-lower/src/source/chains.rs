@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
         let offset = match layouts.part(ty, index).filter(|(_, own)| is_alike(*own)) {
             _ if is_replaced
                 && stride == Some(1)
-                && layouts.has(ty, &|it| layouts.enums.contains(&it)) =>
+                && layouts.has(ty, &|it| layouts.enums.contains_key(&it)) =>
             {
                 from(earlier.last()?)?
             }

@@ -6,9 +6,10 @@
 
 use super::Source;
 use super::layout::{Layouts, Shape};
-use gpu_kiln_ir::{Function, Id, Module};
+use gpu_kiln_ir::{Function, Id, Inst, Module};
 use spirv::Op;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 /// How many bytes something takes.
 #[derive(Clone, Copy)]
@@ -22,13 +23,13 @@ pub(super) fn find_sizes(module: &Module, source: &mut Source) {
         return;
     }
     let uses = Vec::from_iter((module.functions.iter()).flat_map(|it| uses_in(module, source, it)));
-    let layouts = &mut source.layouts;
+    let (layouts, mut has_niche) = (&mut source.layouts, HashSet::new());
     // An enum ends before the member that follows it in any struct.
     let mut limits = HashMap::<Id, u32>::new();
     for ty in layouts
         .types()
         .iter()
-        .filter(|it| !layouts.enums.contains(it))
+        .filter(|it| !layouts.enums.contains_key(it))
     {
         if let Shape::Struct(members) = layouts.shape(*ty) {
             for pair in members.windows(2).filter(|it| it[0].0 < it[1].0) {
@@ -52,6 +53,8 @@ pub(super) fn find_sizes(module: &Module, source: &mut Source) {
             {
                 let known = layouts.hidden.entry(ty).or_default();
                 *known = end.max(*known);
+                let tag = layouts.part(ty, layouts.enums[&ty]).filter(|_| matches!(extent, Extent::Of(_)));
+                has_niche.extend(tag.filter(|it| (end - size..end).contains(&it.0)).map(|_| ty));
             }
         }
         layouts.measure_all();
@@ -59,13 +62,51 @@ pub(super) fn find_sizes(module: &Module, source: &mut Source) {
             break;
         }
     }
+    source.niches = has_niche.into_iter().map(|it| (it, Vec::new())).collect();
+    for function in &module.functions {
+        for (ty, tags) in niches_in(module, source, function) {
+            source.niches.entry(ty).or_default().push(tags);
+        }
+    }
+}
+
+/// Each enum whose variant the function reads from a niche, and the tags in that, if they are clear.
+///
+/// rustc writes `if tag - start <= count { first + tag - start } else { other }` as a choice between two `isize`s,
+/// or a simpler form of that test.
+fn niches_in(module: &Module, source: &Source, function: &Function) -> Vec<(Id, Option<RangeInclusive<u32>>)> {
+    let insts = HashMap::<Id, _>::from_iter(function.insts().map(|it| (it.id, it)));
+    let constant = |id: Id| Some(module.global_of(Op::Constant, id)?.arg(0));
+    let made_by = |op: Op, id: Id| insts.get(&id).filter(|it| it.op == op);
+    let read = |choice: &Inst| {
+        let is_isize = *source.layouts.shape(choice.ty) == Shape::Integer { bits: 32, is_signed: true };
+        let (test, other) = (insts.get(&choice.arg(0)).filter(|_| is_isize)?, constant(choice.arg(2))?);
+        let (limit, difference) = (constant(test.arg(1))?, made_by(Op::ISub, test.arg(0)));
+        let start = difference.and_then(|it| constant(it.arg(1)));
+        let tag = difference.unwrap_or(test).arg(0);
+        let tags = match (test.op, start) {
+            // A cast of a `bool` looks the same.
+            _ if (constant(choice.arg(1)), other) == (Some(1), 0) => None,
+            (Op::ULessThanEqual, _) => Some(start.unwrap_or(0)..=start.unwrap_or(0).saturating_add(limit)),
+            (Op::UGreaterThanEqual, None) => Some(limit..=u32::MAX),
+            (Op::IEqual, None) => Some(limit..=limit),
+            _ => None,
+        };
+        // The chain may start at what holds the enum.
+        let chain = made_by(Op::InBoundsAccessChain, made_by(Op::Load, tag)?.arg(0))?;
+        let (last, path) = chain.args_from(1).split_last()?;
+        let step = |ty, index: &Id| Some(source.layouts.part(ty, constant(*index).unwrap_or(0))?.1);
+        let ty = path.iter().try_fold(source.pointee(chain.arg(0)), step)?;
+        (source.layouts.enums.get(&ty).copied() == constant(*last)).then_some((ty, tags))
+    };
+    function.insts().filter(|it| it.op == Op::Select).filter_map(read).collect()
 }
 
 /// The outermost enum in `ty` that has these bytes but no member for them, and where in it they end.
 fn hidden_field(layouts: &Layouts, ty: Id, offset: u32, size: u32) -> Option<(Id, u32)> {
     let end = offset.checked_add(size)?;
     match layouts.shape(ty) {
-        Shape::Struct(members) if layouts.enums.contains(&ty) => {
+        Shape::Struct(members) if layouts.enums.contains_key(&ty) => {
             let covers = |(start, member): &(u32, Id)| {
                 *start <= offset && end <= start.saturating_add(layouts.size(*member))
             };

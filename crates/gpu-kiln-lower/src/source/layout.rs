@@ -46,8 +46,9 @@ pub(crate) struct Layouts {
     /// The size with padding of each type that is an array's element. It is `None` if two arrays disagree.
     strides: HashMap<Id, Option<u32>>,
     vectors: HashSet<Id>,
-    /// The structs that stand for an enum. They lack the fields that overlap an earlier variant's.
-    pub enums: HashSet<Id>,
+    /// The structs that stand for an enum, each with the index of its tag. They lack the fields that overlap
+    /// the tag or an earlier variant's.
+    pub enums: HashMap<Id, u32>,
     /// Those with such a field that the code uses, and its end.
     pub hidden: HashMap<Id, u32>,
 }
@@ -66,7 +67,7 @@ impl Layouts {
             (names.clone()).filter(|it| it.op == Op::MemberName && it.string(2) == "discriminant");
         let aligned = names.filter(|it| it.op == Op::Name && it.string(1).ends_with("Vec3A"));
         let mut all = Self {
-            enums: tags.map(|it| it.arg(0)).collect(),
+            enums: tags.map(|it| (it.arg(0), it.arg(1))).collect(),
             strides: aligned.map(|it| (it.arg(0), Some(16))).collect(),
             ..Self::default()
         };

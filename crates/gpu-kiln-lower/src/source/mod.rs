@@ -9,6 +9,7 @@ use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use layout::Layouts;
 use spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 /// The backend's private instructions.
 pub(crate) const PRIVATE_SET: &str = "Rust.rustc_codegen_spirv.";
@@ -17,6 +18,8 @@ pub(crate) const ABORT: u32 = 4;
 
 pub(crate) struct Source {
     pub functions: HashMap<Id, Function>,
+    /// The phis of each block that has any. Only earlier passes write them.
+    pub phis: HashMap<Id, Vec<Inst>>,
     pub types: HashMap<Id, Id>,
     pub layouts: Layouts,
     pub names: HashMap<Id, String>,
@@ -33,6 +36,8 @@ pub(crate) struct Source {
     pub decorations: HashMap<Id, Vec<Inst>>,
     /// The constant slices that may have lost their offset.
     pub doubtful_slices: HashSet<Id>,
+    /// For each enum whose tag is inside a hidden field, the ranges that the code tests that tag for.
+    pub niches: HashMap<Id, Vec<Option<RangeInclusive<u32>>>>,
     capabilities: Vec<u32>,
 }
 
@@ -64,7 +69,14 @@ impl Source {
         let names = (module.section(Section::Names).iter()).filter(|it| it.op == Op::Name);
         let names = HashMap::from_iter(names.map(|it| (it.arg(0), it.string(1))));
         let capabilities = module.section(Section::Capabilities).iter();
+        let mut phis = HashMap::<Id, Vec<Inst>>::new();
+        for block in module.functions.iter().flat_map(|it| &it.blocks) {
+            for phi in block.insts.iter().filter(|it| it.op == Op::Phi) {
+                phis.entry(block.label).or_default().push(phi.clone());
+            }
+        }
         let mut source = Self {
+            phis,
             functions: (module.functions.iter().map(|it| (it.def.id, it.clone()))).collect(),
             types: module.value_types(),
             layouts: Layouts::of(module),
@@ -72,6 +84,7 @@ impl Source {
             private_set: module.import(PRIVATE_SET),
             chains: HashMap::new(),
             doubtful_slices: HashSet::new(),
+            niches: HashMap::new(),
             capabilities: capabilities.map(|it| it.arg(0)).collect(),
             addresses: addresses.map(|it| it.id).collect(),
             read_only: read_only.collect(),

@@ -95,7 +95,7 @@ impl Translator<'_> {
             let inst = self.module.global(id).ok_or(LOST_DATA)?.clone();
             let value = match inst.op {
                 _ if offset > MAX_BYTES => return Err("this constant is too large".to_owned()),
-                Op::ConstantComposite if layouts.hidden.contains_key(&inst.ty) => {
+                Op::ConstantComposite if layouts.hidden.contains_key(&inst.ty) && !self.is_only_tag(&inst) => {
                     return Err(LOST_DATA.to_owned());
                 }
                 Op::ConstantComposite => {
@@ -128,6 +128,23 @@ impl Translator<'_> {
             }
         }
         Ok(image)
+    }
+
+    /// Whether a constant of an enum is a variant without fields, and so has lost none.
+    fn is_only_tag(&self, constant: &Inst) -> bool {
+        let mut fields = constant.args.clone();
+        let index = self.source.layouts.enums[&constant.ty] as usize;
+        let tag = (index < fields.len()).then(|| fields.remove(index));
+        let is_outside_niche = match (tag.and_then(|it| self.module.global(it)), self.source.niches.get(&constant.ty)) {
+            (Some(tag), Some(known)) if tag.op == Op::Constant => {
+                // The niche of an enum inside this one looks like its own.
+                !known.is_empty() && known.iter().all(|it| it.as_ref().is_some_and(|it| it.contains(&tag.arg(0))))
+            },
+            (tag, _) => tag.is_some_and(|it| matches!(it.op, Op::Constant | Op::ConstantNull)),
+        };
+        let parts = |id| self.module.global_of(Op::ConstantComposite, id).map(|it| it.args.clone()).unwrap_or_default();
+        let mut all = gpu_kiln_ir::reachable(fields, parts).filter_map(|id| self.module.global(id));
+        is_outside_niche && all.all(|it| matches!(it.op, Op::ConstantComposite | Op::Undef))
     }
 
     /// The backend drops the address of a pointer such as an empty slice's, which is only not null.

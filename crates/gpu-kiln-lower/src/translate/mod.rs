@@ -1,5 +1,6 @@
 //! Turns an entry point, with all that it calls, into [`Code`].
 
+mod branches;
 mod constants;
 mod floats;
 mod integers;
@@ -7,15 +8,15 @@ mod memory;
 mod operations;
 mod wide;
 
-use crate::code::{BlockId, Code, Edge, Native, PlaceId, UNDEF, Value};
+use crate::code::{BlockId, Code, Native, PlaceId, UNDEF, Value};
 use crate::optimise::interpret;
 use crate::places::{Place, Places};
 use crate::roots::{LOST, NO_ROOT, Root, Roots};
 use crate::source::{SET_LOCATION, Source};
 use crate::{Result, reasons};
-use gpu_kiln_ir::{Function, Id, Inst, Module};
+use gpu_kiln_ir::{Id, Inst, Module};
 use spirv::Op;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// How deeply calls may nest.
 const MAX_DEPTH: usize = 200;
@@ -60,6 +61,8 @@ struct Frame {
     function: Id,
     caller: Option<PlaceId>,
     values: HashMap<Id, Data>,
+    /// The block that is being translated.
+    label: Id,
     /// The blocks that have been branched to.
     blocks: HashMap<Id, BlockId>,
     /// Each block that returns, with its value.
@@ -104,13 +107,15 @@ impl<'a> Translator<'a> {
             function: id,
             caller: (!self.frames.is_empty()).then_some(place),
             values: function.params.iter().map(|it| it.id).zip(args).collect(),
+            label: first.label,
             blocks: [(first.label, self.code.current)].into(),
             returns: Vec::new(),
         });
-        for index in in_order(function) {
+        for index in branches::in_order(function) {
             let block = &function.blocks[index];
             if let Some(own) = self.frame().blocks.get(&block.label).copied() {
                 self.code.current = own;
+                self.frame().label = block.label;
                 self.locate(&[]);
                 let mut results = block.insts.iter().map(|inst| self.instruction(inst));
                 if let Some(Err(reason)) = results.find(|it| *it != Ok(true)) {
@@ -214,7 +219,7 @@ impl<'a> Translator<'a> {
                 return Ok(true);
             }
             _ if self.source.is_debug(inst) => return Ok(true),
-            Op::SelectionMerge | Op::LoopMerge => return Ok(true),
+            Op::SelectionMerge | Op::LoopMerge | Op::Phi => return Ok(true),
             Op::Branch | Op::BranchConditional | Op::Switch => {
                 self.branch(inst)?;
                 return Ok(false);
@@ -252,53 +257,6 @@ impl<'a> Translator<'a> {
             self.frame().values.insert(inst.id, result);
         }
         Ok(true)
-    }
-
-    fn branch(&mut self, inst: &Inst) -> Result<()> {
-        let (selector, cases, labels) = match (inst.op, &inst.args[..]) {
-            (Op::Branch, &[to]) => (UNDEF, Vec::new(), vec![to]),
-            (Op::BranchConditional, &[condition, then, otherwise, ..]) => {
-                let selector = match self.source.mark(condition) {
-                    reason @ operations::PRODUCT_FLAG => self.code.refuse(reason, false),
-                    _ => self.bits(condition)?[0],
-                };
-                (selector, vec![0], vec![then, otherwise])
-            }
-            (Op::Switch, [selector, default, cases @ ..]) if !inst.has_wide_cases() => {
-                let width =
-                    crate::code::mask(self.source.layouts.size(self.source.type_of(*selector)) * 8);
-                let (values, labels): (Vec<u32>, Vec<Id>) = (cases
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|[value, to]| (value & width, *to)))
-                .unzip();
-                (
-                    self.bits(*selector)?[0],
-                    values,
-                    [vec![*default], labels].concat(),
-                )
-            }
-            _ => return Err(reasons::INSTRUCTION),
-        };
-        let taken = (self.code.known(selector)).map(|known| {
-            cases
-                .iter()
-                .position(|it| *it == known)
-                .map_or(0, |index| index + 1)
-        });
-        let mut edge = |label: Id| {
-            let last = self.frames.len() - 1;
-            Edge::to(
-                *(self.frames[last].blocks.entry(label)).or_insert_with(|| self.code.add_block(0)),
-            )
-        };
-        let (cases, edges) = match taken {
-            Some(index) => (Vec::new(), vec![edge(labels[index])]),
-            None => (cases, labels.into_iter().map(edge).collect()),
-        };
-        self.code.switch(selector, cases, edges);
-        Ok(())
     }
 
     fn end_with(&mut self, op: Op) {
@@ -398,27 +356,3 @@ impl Data {
     }
 }
 
-/// The blocks of `function`, each after those that lead to it other than by a back edge.
-fn in_order(function: &Function) -> Vec<usize> {
-    if function.blocks.len() < 2 {
-        return vec![0];
-    }
-    let indices =
-        HashMap::<Id, usize>::from_iter(function.blocks.iter().map(|it| it.label).zip(0..));
-    let (mut order, mut seen) = (Vec::new(), HashSet::from([0]));
-    let mut path = vec![(0, function.blocks[0].successors())];
-    while let Some((block, next)) = path.last_mut() {
-        match next.pop().map(|label| indices.get(&label)) {
-            Some(Some(to)) if seen.insert(*to) => {
-                path.push((*to, function.blocks[*to].successors()))
-            }
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
-}

@@ -2,6 +2,7 @@
 
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{self, Binary, Native, Operand, Value};
+use crate::roots::{LOST, NO_ROOT};
 use crate::source::layout::Shape;
 use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
@@ -33,6 +34,8 @@ impl Translator<'_> {
         let nothing = Data::Words(Vec::new());
         Ok(match (inst.op, &inst.args[..]) {
             (Op::Variable, _) => self.variable(inst)?,
+            // `asm!` leaves its constants in the function.
+            (Op::Constant, words) if size_of(inst.id) >= 4 => self.constants(words),
             (Op::Undef, _) => self.undefined(inst.ty),
             (Op::Load, &[pointer]) => {
                 let pointer = self.pointer(pointer)?;
@@ -55,7 +58,14 @@ impl Translator<'_> {
             }
             (Op::AccessChain | Op::InBoundsAccessChain, _)
             | (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, _) => self.access_chain(inst)?,
-            (Op::CopyObject | Op::Bitcast | Op::ConvertPtrToU | Op::ConvertUToPtr, &[value]) => {
+            (Op::ConvertUToPtr, &[value]) => {
+                let mut pointer = self.pointer(value)?;
+                if self.code.known(pointer.tag) == Some(NO_ROOT) && self.code.known(pointer.bits).is_none() {
+                    pointer.tag = self.code.constant(LOST);
+                }
+                Data::Words(vec![pointer])
+            }
+            (Op::CopyObject | Op::Bitcast | Op::ConvertPtrToU, &[value]) => {
                 let data = self.operand(value)?;
                 self.extract(&data, 0, inst.ty)
             }
@@ -104,7 +114,6 @@ impl Translator<'_> {
                         .binary(Binary::Xor, equal, u32::from(inst.op == Op::PtrNotEqual));
                 self.numbers([result])
             }
-            (Op::Phi, _) => return Err(reasons::INSTRUCTION),
             _ => match self.on_integers(inst)? {
                 Some(result) => result,
                 None => self.native(inst)?,
