@@ -3,6 +3,7 @@
 //! A pointer is two words: an *address*, and a *tag* that names its [root](crate::roots). Every word in
 //! memory has a tag beside it, so a pointer keeps its root wherever it is copied.
 
+use crate::bounds::Bounds;
 use gpu_kiln_ir::Id;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -171,6 +172,7 @@ pub(crate) struct Code {
     pub blocks: Vec<Block>,
     pub current: BlockId,
     pub place: PlaceId,
+    pub bounds: Bounds,
     constants: HashMap<u32, Value>,
 }
 
@@ -184,6 +186,7 @@ impl Code {
             blocks: vec![Block::default()],
             current: 0,
             place: 0,
+            bounds: Bounds::default(),
             constants: HashMap::new(),
         };
         code.define(Op::Undef, Vec::new(), 0);

@@ -232,7 +232,7 @@ impl Code {
             (Eq, ..) if b & !bits != 0 => self.constant(0),
             (Eq, 0, _) if bits == 1 => self.not(a),
             (Eq, 1, _) if bits == 1 => a,
-            (ULess, ..) if bits < b => self.constant(1),
+            (ULess, ..) if self.most(a) < b => self.constant(1),
             (UDiv | SDiv, ..) => match self.insts[a].op {
                 Op::Scale { stride, .. } if stride == b => self.insts[a].args[0],
                 _ => return None,

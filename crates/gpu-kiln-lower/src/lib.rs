@@ -10,6 +10,7 @@
 //!
 //! What cannot be lowered gets the backend's own mark, so the linker reports it at its line.
 
+mod bounds;
 mod code;
 mod emit;
 mod fold;

@@ -9,6 +9,7 @@ use gpu_kiln_runtime::wgpu::Buffer;
 use std::time::{Duration, Instant};
 use wgpu::{BufferUsages, ComputePipeline, Device, Queue};
 
+const KERNELS: [&str; 9] = ["reverse", "sum", "square", "normalise", "loops::total", "loops::zip", "loops::windows", "loops::tiles", "loops::local"];
 const ROUNDS: usize = 15;
 /// The binding that a build with `--shader-panic-strategy report` adds.
 const REPORTS: u32 = 999;
@@ -27,7 +28,7 @@ fn main() -> Result<()> {
 
     let values: Vec<f32> = (0..SIZE * SIZE).map(|index| (index % 17) as f32).collect();
     let input = Buffer::from_slice(&device, BufferUsages::STORAGE, &values);
-    for kernel in ["reverse", "sum", "square", "normalise"] {
+    for kernel in KERNELS {
         let prepare = |path: &String| Run::new(&device, path, kernel, &input);
         let runs = [prepare(&paths[0])?, prepare(&paths[1])?];
         // Enough dispatches that submitting them does not count.

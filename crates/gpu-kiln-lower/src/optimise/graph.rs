@@ -77,6 +77,10 @@ impl Graph {
         (self.spans[by].0..self.spans[by].1).contains(&self.spans[block].0)
     }
 
+    pub(crate) fn starts_loop(&self, block: BlockId) -> bool {
+        self.incoming[block].iter().any(|(from, _)| self.dominates(block, *from))
+    }
+
     /// For each block, those at which its paths first meet others.
     pub(crate) fn frontiers(&self) -> Vec<Vec<BlockId>> {
         let mut frontiers = vec![Vec::new(); self.incoming.len()];

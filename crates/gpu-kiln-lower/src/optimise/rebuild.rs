@@ -41,6 +41,10 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
     // For each old block that has been branched to: the new one, and the values of its parameters.
     let mut starts = vec![None; old.blocks.len()];
     starts[0] = Some((0, Vec::new()));
+    // For each old block: the condition that leads to it, and the most that each of its parameters gets.
+    let (mut conditions, mut limits) = (vec![None; old.blocks.len()], vec![Vec::new(); old.blocks.len()]);
+    // The blocks that dominate the current one, each with the number of assumptions before it.
+    let mut scopes = Vec::new();
     let live = |block: BlockId| {
         old.blocks[block]
             .params
@@ -53,6 +57,18 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
             continue;
         };
         it.new.current = start;
+        while let Some((_, count)) = scopes.pop_if(|(own, _)| !graph.dominates(*own, id)) {
+            it.new.bounds.truncate(count);
+        }
+        scopes.push((id, it.new.bounds.count()));
+        if let Some((condition, holds)) = conditions[id] {
+            it.new.assume(condition, holds);
+        }
+        if !graph.starts_loop(id) {
+            for (param, most) in params.iter().zip(&limits[id]).filter(|it| *it.1 < u32::MAX) {
+                it.new.bounds.assume(*param, [0, *most]);
+            }
+        }
         (live(id).zip(&params)).for_each(|((_, old), new)| it.values[*old] = *new);
         pass.enter(&mut it, id, &params[live(id).count()..]);
         for value in block.insts.iter().copied().filter(|it| is_live[*it]) {
@@ -67,7 +83,7 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
             _ => (&block.cases[..], &block.edges[..]),
         };
         let mut edges = Vec::new();
-        for edge in taken {
+        for (index, edge) in taken.iter().enumerate() {
             let mut args =
                 Vec::from_iter(live(edge.to).map(|(index, _)| it.value(edge.args[index])));
             args.extend(pass.leave(&mut it, edge));
@@ -80,7 +96,12 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
                 };
                 edges.extend((taken.len() > 1).then(|| Edge::to(to)));
                 starts[edge.to] = Some((to, args));
+                conditions[edge.to] = (cases == [0]).then_some((selector, index == 0));
                 continue;
+            }
+            limits[edge.to].resize(args.len(), 0);
+            for (most, arg) in limits[edge.to].iter_mut().zip(&args) {
+                *most = it.new.most(*arg).max(*most);
             }
             let (to, _) = starts[edge.to].get_or_insert_with(|| {
                 let to = it.new.add_block(0);
@@ -94,13 +115,14 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
             it.new.switch(selector, cases.to_vec(), edges);
         }
     }
+    it.new.bounds.truncate(0);
     it.new
 }
 
 impl Rebuild<'_> {
     /// What an old value has become.
     pub(crate) fn value(&mut self, old: Value) -> Value {
-        match self.old.as_constant(old) {
+        match self.old.as_constant(old).or_else(|| self.new.assumed(self.values[old])) {
             Some(constant) => self.new.constant(constant),
             None => self.values[old],
         }

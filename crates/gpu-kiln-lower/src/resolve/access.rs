@@ -24,7 +24,7 @@ fn pieces(code: &mut Code, at: At, size: u32) -> Vec<Piece> {
     let (mut all, mut first) = (Vec::new(), 0);
     while first < size {
         let at = at.plus(first.into());
-        let (word, shift, room) = if at.modulus.is_multiple_of(4) {
+        let (word, shift, room) = if at.modulus().is_multiple_of(4) {
             let inside = at.constant.rem_euclid(4);
             (
                 at.plus(-inside),
@@ -37,13 +37,8 @@ fn pieces(code: &mut Code, at: At, size: u32) -> Vec<Piece> {
                 code.binary(UShr, offset, 2_u32),
                 code.binary(And, offset, 3_u32),
             );
-            let word = At {
-                count,
-                modulus: 4,
-                constant: 0,
-                lowest: at.lowest - 3,
-            };
-            let is_even = at.modulus.is_multiple_of(2) && at.constant % 2 == 0;
+            let word = At::new(count, 4, 0, at.lowest - 3);
+            let is_even = at.modulus().is_multiple_of(2) && at.constant % 2 == 0;
             (
                 word,
                 code.binary(Shl, inside, 3_u32),
@@ -164,7 +159,7 @@ impl<'r> Resolver<'r> {
     ) -> Vec<Value> {
         let (ty, path) = (variable.ty, Vec::new());
         // An offset outside a root is in code that never runs, but a constant index there would be invalid.
-        match at.modulus == 0 && !(0..variable.size.into()).contains(&at.constant) && !is_wanted(ty)
+        match at.modulus() == 0 && !(0..variable.size.into()).contains(&at.constant) && !is_wanted(ty)
         {
             true => action(self, code, None),
             false => self.visit(code, Found { ty, at, path }, is_wanted, action),
@@ -277,7 +272,7 @@ impl<'r> Resolver<'r> {
             ty == wanted
                 || (is_word(ty) && is_word(wanted) && variable.class != StorageClass::Function)
         };
-        let is_certain = at.modulus == 0 || !layouts.has(variable.ty, &is_wanted);
+        let is_certain = at.modulus() == 0 || !layouts.has(variable.ty, &is_wanted);
         self.visit_root(code, variable, at, &is_wanted, &|_, code, found| {
             let Some(found) = found.filter(|it| is_wanted(it.ty)) else {
                 return vec![

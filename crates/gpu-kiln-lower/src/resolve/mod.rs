@@ -18,7 +18,7 @@ use crate::optimise::{self, live};
 use crate::roots::{LOST, Roots};
 use crate::source::Source;
 use gpu_kiln_ir::{Inst, Module};
-use parts::At;
+use parts::{At, TERMS};
 use std::collections::HashMap;
 use variables::Variables;
 
@@ -143,23 +143,28 @@ impl Resolver<'_> {
         })
     }
 
-    fn at(&self, code: &mut Code, old: Value, new: Value) -> At {
-        let Offsets {
-            modulus,
-            residue,
-            lowest,
-        } = self.pointers.offsets(old).unwrap_or(Offsets::ANY);
-        let count = match self.counts.get(&old) {
-            Some(count) => *count,
-            None if modulus == 0 => UNDEF,
-            None => code.binary(Sub, new, BASE),
+    /// The offset of an old address. Each of its last steps is a term, so that two indices stay apart.
+    fn at(&self, it: &mut Rebuild<'_>, mut address: Value) -> At {
+        let Some(Offsets { lowest, .. }) = self.pointers.offsets(address) else {
+            let address = it.value(address);
+            return At::new(it.new.binary(Sub, address, BASE), 1, 0, 0);
         };
-        At {
-            count,
-            modulus,
-            constant: residue,
-            lowest,
+        let (mut at, mut count) = (At::new(UNDEF, 0, 0, lowest), 0);
+        while let (Op::Offset, &[base, bytes]) = (&it.old.insts[address].op, &it.old.insts[address].args[..]) {
+            match it.old.insts[bytes].op {
+                Op::Const(bytes) => at.constant += i64::from(bytes.cast_signed()),
+                Op::Scale { stride, .. } if count + 1 < TERMS => {
+                    at.terms[count] = (it.value(it.old.insts[bytes].args[0]), stride);
+                    count += 1;
+                }
+                _ => break,
+            }
+            address = base;
         }
+        let own = self.pointers.offsets(address).unwrap_or(Offsets::ANY);
+        at.terms[count] = (self.counts.get(&address).copied().unwrap_or(UNDEF), own.modulus);
+        at.constant += own.residue;
+        at
     }
 
     fn without_pointers(&mut self, it: &mut Rebuild<'_>, old: Value, args: &[Value]) -> Vec<Value> {
@@ -167,7 +172,7 @@ impl Resolver<'_> {
         if inst.is_access() {
             let (targets, at) = (
                 self.pointers.targets(inst, self.roots),
-                self.at(&mut it.new, inst.args[1], args[1]),
+                self.at(it, inst.args[1]),
             );
             return it.for_each_root(args[0], &targets, |it, root| {
                 self.access(&mut it.new, &inst.op, root, at, &args[2..])

@@ -7,17 +7,25 @@ use crate::optimise::pointers::gcd;
 use crate::source::layout::Shape;
 use gpu_kiln_ir::Id;
 
-/// An offset: `count * modulus + constant`.
+/// The most terms in an offset.
+pub(super) const TERMS: usize = 4;
+
+/// An offset: a constant, plus each term's count times its stride. A stride of 0 is no term.
 #[derive(Clone, Copy)]
 pub(super) struct At {
-    pub count: Value,
-    pub modulus: u32,
+    pub terms: [(Value, u32); TERMS],
     pub constant: i64,
     /// It is known not to be below this.
     pub lowest: i64,
 }
 
 impl At {
+    pub(super) fn new(count: Value, stride: u32, constant: i64, lowest: i64) -> Self {
+        let mut terms = [(UNDEF, 0); TERMS];
+        terms[0] = (count, stride);
+        Self { terms, constant, lowest }
+    }
+
     pub(super) fn plus(self, bytes: i64) -> Self {
         Self {
             constant: self.constant + bytes,
@@ -26,39 +34,51 @@ impl At {
         }
     }
 
+    /// The terms are a multiple of this. It is 0 if there are none.
+    pub(super) fn modulus(self) -> u32 {
+        self.terms.iter().fold(0, |all, it| gcd(all, it.1))
+    }
+
     /// The offset in units that divide the modulus, rounded down.
     pub(super) fn units(self, code: &mut Code, unit: u32) -> Value {
-        let scaled = code.binary(Mul, self.count, self.modulus / unit);
-        code.binary(Add, scaled, self.constant.div_euclid(unit.into()) as u32)
+        let mut sum = code.constant(0);
+        for (count, stride) in self.terms.into_iter().rev() {
+            let scaled = code.binary(Mul, count, stride / unit);
+            sum = code.binary(Add, sum, scaled);
+        }
+        code.binary(Add, sum, self.constant.div_euclid(unit.into()) as u32)
+    }
+
+    /// The most that it can be, unless a count may be negative.
+    fn highest(self, code: &Code) -> Option<i64> {
+        let term = |(count, stride): &(Value, u32)| i32::try_from(code.most(*count).checked_mul(*stride)?).ok();
+        self.terms.iter().try_fold(self.constant, |sum, it| Some(sum + i64::from(term(it)?)))
     }
 
     /// The index of the element that it is in, and the offset in that.
     fn divide(self, code: &mut Code, stride: u32) -> (Value, Self) {
-        let unit = gcd(self.modulus, stride);
-        let (units, constant) = (
-            self.units(code, unit),
-            self.constant.rem_euclid(unit.into()),
-        );
-        let (count, modulus) = match stride / unit {
-            1 => (UNDEF, 0),
-            share => (code.binary(URem, units, share), unit),
-        };
-        (
-            code.binary(UDiv, units, stride / unit),
-            Self {
-                count,
-                modulus,
-                constant,
-                lowest: 0,
-            },
-        )
+        let only = |is_outer: bool| self.terms.map(|it| (it.0, it.1 * u32::from(it.1.is_multiple_of(stride) == is_outer)));
+        let constant = self.constant.rem_euclid(stride.into());
+        let inner = Self { terms: only(false), constant, lowest: constant };
+        if inner.highest(code).is_some_and(|it| it < stride.into()) {
+            let outer = Self { terms: only(true), ..self };
+            return (outer.units(code, stride), inner);
+        }
+        let unit = gcd(self.modulus(), stride);
+        let units = self.units(code, unit);
+        let [index, count] = [UDiv, URem].map(|op| code.binary(op, units, stride / unit));
+        (index, Self::new(count, unit, constant % i64::from(unit), 0))
     }
 
     /// Whether it may be from `start` up to `end`.
-    fn may_be_in(self, start: u32, end: u32) -> bool {
-        let start = self.lowest.max(start.into());
-        let first = (self.constant - start).checked_rem_euclid(self.modulus.into());
-        (start..end.into()).contains(&first.map_or(self.constant, |it| start + it))
+    fn may_be_in(self, code: &Code, start: u32, end: u32) -> bool {
+        let (start, end) = match self.highest(code) {
+            Some(highest) => (self.constant.max(start.into()), (highest + 1).min(end.into())),
+            None => (start.into(), end.into()),
+        };
+        let start = self.lowest.max(start);
+        let first = (self.constant - start).checked_rem_euclid(self.modulus().into());
+        (start..end).contains(&first.map_or(self.constant, |it| start + it))
     }
 }
 
@@ -125,7 +145,7 @@ impl<'r> Resolver<'r> {
             reached = end;
         }
         choices.push((reached, size, None));
-        choices.retain(|(start, end, _)| at.may_be_in(*start, *end));
+        choices.retain(|(start, end, _)| at.may_be_in(code, *start, *end));
 
         let (mut ends, last) = (Vec::new(), choices.len().saturating_sub(1));
         for (number, (start, end, part)) in choices.into_iter().enumerate() {

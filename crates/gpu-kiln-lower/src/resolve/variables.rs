@@ -154,16 +154,22 @@ pub(crate) fn pointer_to(module: &mut Module, ty: Id) -> Id {
 /// A new type: an array of `u32`.
 fn words(module: &mut Module, layouts: &mut Layouts, length: Option<u32>) -> Id {
     let element = module.u32_type();
+    array(module, layouts, element, length)
+}
+
+/// A new type: an array of a scalar.
+fn array(module: &mut Module, layouts: &mut Layouts, element: Id, length: Option<u32>) -> Id {
+    let stride = layouts.size(element);
     let ty = match length.map(|it| module.u32_constant(it)) {
         Some(length) => module.add_global(Op::TypeArray, 0, &[element, length]),
         None => module.add_global(Op::TypeRuntimeArray, 0, &[element]),
     };
-    module.decorate(ty, Decoration::ArrayStride, &[4]);
+    module.decorate(ty, Decoration::ArrayStride, &[stride]);
     layouts.add(
         ty,
         Shape::Array {
             element,
-            stride: 4,
+            stride,
             length,
         },
     );
@@ -203,7 +209,19 @@ fn declared(
         _ if lacks_type && layouts.count(ty).is_some() => return Err(reasons::NARROW_INTERFACE),
         _ => false,
     };
-    if !needs_words {
+    // An array of arrays becomes one array, in which an index needs no division.
+    let levels = Vec::from_iter(std::iter::successors(Some(ty), |it| match layouts.shape(*it) {
+        Shape::Array { element, .. } if !layouts.is_vector(*it) => Some(*element),
+        _ => None,
+    }));
+    if let (false, Workgroup, [_, _, .., scalar]) = (needs_words, class, &levels[..])
+        && layouts.count(*scalar).is_none()
+        && let Some(length @ 1..) = layouts.size(ty).checked_div(layouts.size(*scalar))
+    {
+        let flat = array(module, &mut source.layouts, *scalar, Some(length));
+        retype(module, id, flat);
+        return Ok(Variable::new(id, class, flat, source, false));
+    } else if !needs_words {
         return Ok(Variable::new(id, class, ty, source, false));
     }
 
@@ -228,12 +246,17 @@ fn declared(
             .layouts
             .add(ty, Shape::Struct((0..).step_by(4).zip(members).collect()));
     }
+    retype(module, id, ty);
+    Ok(Variable::new(id, class, ty, source, true))
+}
+
+/// Makes the variable `id` one of the new type `ty`, and so moves it after that.
+fn retype(module: &mut Module, id: Id, ty: Id) {
     let pointer = pointer_to(module, ty);
     module.edit(Section::Globals, |all| {
         all.sort_by_key(|it| it.id == id);
         all.last_mut().into_iter().for_each(|it| it.ty = pointer);
     });
-    Ok(Variable::new(id, class, ty, source, true))
 }
 
 /// SPIR-V allows no more in one struct.

@@ -3,6 +3,8 @@
 
 #![no_std]
 
+pub mod loops;
+
 use spirv_std::arch::workgroup_memory_barrier_with_group_sync as barrier;
 use spirv_std::{glam::*, spirv};
 
