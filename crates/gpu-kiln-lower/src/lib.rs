@@ -27,8 +27,9 @@ mod translate;
 pub use need::has_marks;
 pub use object::annotate;
 
-use gpu_kiln_ir::{Block, Id, Module, Section};
+use gpu_kiln_ir::{Block, Id, Inst, Module, Section};
 use source::Source;
+use spirv::{Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// Which entry points to lower.
@@ -61,6 +62,7 @@ pub fn lower(module: &mut Module, scope: Scope) {
     if entries.is_empty() {
         return;
     }
+    hoist_declarations(module);
     let mut source = Source::of(module);
     let mut has_changed = false;
     for (entry, is_refused) in entries {
@@ -82,6 +84,25 @@ pub fn lower(module: &mut Module, scope: Scope) {
     if has_changed {
         remove_unused(module);
     }
+}
+
+/// Moves the declarations that `asm!` leaves in functions to their sections.
+fn hoist_declarations(module: &mut Module) {
+    let section = |inst: &Inst| match inst.op {
+        Op::ExtInstImport => Some(Section::Imports),
+        Op::String => Some(Section::Sources),
+        Op::Decorate => Some(Section::Decorations),
+        Op::Variable if inst.arg(0) != StorageClass::Function as u32 => Some(Section::Globals),
+        op if (Op::ConstantTrue as u32..=Op::SpecConstantOp as u32).contains(&(op as u32)) => Some(Section::Globals),
+        _ => None,
+    };
+    module.edit_functions(|module, function| {
+        for block in &mut function.blocks {
+            for inst in block.insts.extract_if(.., |it| section(it).is_some()) {
+                module.push(section(&inst).unwrap_or(Section::Globals), inst);
+            }
+        }
+    });
 }
 
 /// Returns its new blocks, and whether they hold something that the linker will refuse.

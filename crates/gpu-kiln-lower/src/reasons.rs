@@ -18,8 +18,8 @@ pub(crate) const WIDE_INTEGER: &str = "unsupported operation on the type `u128`"
 
 /// Each of these can only be in an entry point that the backend takes as it is.
 pub(crate) const INSTRUCTION: &str = "cannot lower this instruction";
-pub(crate) const STATEFUL_HANDLE: &str =
-    "cannot lower an entry point that has a ray query or a cooperative matrix";
+pub(crate) const COOPERATIVE_MATRIX: &str =
+    "cannot lower an entry point that has a cooperative matrix";
 pub(crate) const BUFFER_ARRAY: &str = "cannot lower an entry point that has an array of buffers";
 pub(crate) const NARROW_INTERFACE: &str =
     "cannot lower an entry point with such an input, output or uniform";

@@ -16,6 +16,8 @@ pub(crate) enum Root {
     /// A variable of a function, or a large value, with this many bytes.
     Local(u32),
     Constant(Rc<Image>),
+    /// A variable of a function, with this type. Only its own instructions read and write it.
+    RayQuery(Id),
     /// A variable that keeps its declaration, such as a buffer.
     Declared {
         id: Id,

@@ -11,6 +11,7 @@ use crate::resolve::pointer_to;
 use crate::roots::Roots;
 use crate::source::{ABORT, SET_LOCATION, Source};
 use crate::{Result, reasons};
+use gpu_kiln_ir::ops::takes_derivative;
 use gpu_kiln_ir::{Block, Builder, Id, Inst, Module, Section};
 use spirv::{Decoration, Op as Spirv};
 use std::collections::HashMap;
@@ -197,8 +198,8 @@ impl Emitter<'_> {
 
     fn instruction(&mut self, value: Value) -> Result<Option<Typed>> {
         let inst = &self.code.insts[value];
-        let has_effect = matches!(&inst.op, Op::Native(it) if !it.is_pure);
-        self.locate(inst.place, has_effect);
+        let may_be_refused = matches!(&inst.op, Op::Native(it) if !it.is_pure || reads_image(it.op) || takes_derivative(it.op));
+        self.locate(inst.place, may_be_refused);
         let (word, ty) = (self.word, self.preferred_type(value));
         Ok(Some(match (&inst.op, &inst.args[..]) {
             (Op::Binary(op), &[a, b]) => self.binary(*op, [a, b], ty)?,
@@ -349,6 +350,10 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+fn reads_image(op: Spirv) -> bool {
+    (Spirv::ImageSampleImplicitLod as u32..=Spirv::ImageQuerySamples as u32).contains(&(op as u32))
 }
 
 fn set_location(out: &mut Builder<'_>, source: &Source, location: &[Id]) {

@@ -80,15 +80,9 @@ impl Variables {
                         *size
                     };
                     let ty = words(module, &mut source.layouts, Some(size.div_ceil(4).max(1)));
-                    let (class, id) = (StorageClass::Function, module.new_id());
-                    it.locals.push(Inst::with_result(
-                        Op::Variable,
-                        pointer_to(module, ty),
-                        id,
-                        &[class as u32],
-                    ));
-                    Ok(Variable::new(id, class, ty, source, true))
+                    Ok(it.local(module, source, ty, true))
                 }
+                Root::RayQuery(ty) => Ok(it.local(module, source, *ty, false)),
                 Root::Constant(image) => {
                     let word = |index| match is_tag {
                         true => image.tags.get(&index).copied().unwrap_or_default(),
@@ -116,6 +110,12 @@ impl Variables {
             it.all.insert((root, is_tag), variable);
         }
         it
+    }
+
+    fn local(&mut self, module: &mut Module, source: &Source, ty: Id, is_words: bool) -> Variable {
+        let (class, id, pointer) = (StorageClass::Function, module.new_id(), pointer_to(module, ty));
+        self.locals.push(Inst::with_result(Op::Variable, pointer, id, &[class as u32]));
+        Variable::new(id, class, ty, source, is_words)
     }
 }
 

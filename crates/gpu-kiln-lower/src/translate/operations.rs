@@ -2,7 +2,7 @@
 
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{self, Binary, Native, Operand, Value};
-use crate::roots::{LOST, NO_ROOT};
+use crate::roots::{LOST, NO_ROOT, Root};
 use crate::source::layout::Shape;
 use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
@@ -34,8 +34,6 @@ impl Translator<'_> {
         let nothing = Data::Words(Vec::new());
         Ok(match (inst.op, &inst.args[..]) {
             (Op::Variable, _) => self.variable(inst)?,
-            // `asm!` leaves its constants in the function.
-            (Op::Constant, words) if size_of(inst.id) >= 4 => self.constants(words),
             (Op::Undef, _) => self.undefined(inst.ty),
             (Op::Load, &[pointer]) => {
                 let pointer = self.pointer(pointer)?;
@@ -150,15 +148,13 @@ impl Translator<'_> {
 
     fn variable(&mut self, inst: &Inst) -> Result<Data> {
         let (layouts, ty) = (&self.source.layouts, self.source.pointee(inst.id));
-        let is_stateful = |ty| {
-            self.module
-                .global(ty)
-                .is_some_and(|it| !is_plain_handle(it.op))
-        };
-        let pointer = if *layouts.shape(ty) == Shape::Handle && is_stateful(ty) {
-            return Err(reasons::STATEFUL_HANDLE);
-        } else {
-            self.local(layouts.size(ty))
+        let pointer = match self.module.global(ty).map(|it| it.op) {
+            Some(Op::TypeRayQueryKHR) => {
+                let tag = self.roots.add(Root::RayQuery(ty));
+                self.start_of(tag)
+            }
+            Some(Op::TypeCooperativeMatrixKHR) => return Err(reasons::COOPERATIVE_MATRIX),
+            _ => self.local(layouts.size(ty)),
         };
         if let Some(first) = inst.args.get(1) {
             let data = self.data(*first)?;
@@ -235,13 +231,4 @@ impl Translator<'_> {
             op => op == Op::ArrayLength || is_between(Op::VectorExtractDynamic, Op::FwidthCoarse),
         }
     }
-}
-
-/// Whether a handle of this type can be copied. A ray query, for one, is changed in its variable.
-fn is_plain_handle(ty: Op) -> bool {
-    use Op::*;
-    matches!(
-        ty,
-        TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR
-    )
 }
