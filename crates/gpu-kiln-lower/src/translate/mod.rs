@@ -5,6 +5,7 @@ mod constants;
 mod floats;
 mod integers;
 mod memory;
+mod messages;
 mod operations;
 mod wide;
 
@@ -12,7 +13,7 @@ use crate::code::{BlockId, Code, Native, PlaceId, UNDEF, Value};
 use crate::optimise::interpret;
 use crate::places::{Place, Places};
 use crate::roots::{LOST, NO_ROOT, Root, Roots};
-use crate::source::{SET_LOCATION, Source};
+use crate::source::{ABORT, SET_LOCATION, Source};
 use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst, Module};
 use spirv::Op;
@@ -251,6 +252,10 @@ impl<'a> Translator<'a> {
                 };
                 result
             }
+            _ if inst.is_extended(self.source.private_set, ABORT) => match self.abort_with_message(inst) {
+                Some(nothing) => nothing,
+                None => self.native(inst)?,
+            },
             _ => self.operation(inst)?,
         };
         if inst.id != 0 {
