@@ -67,9 +67,9 @@ pub fn lower(module: &mut Module, scope: Scope) {
     let mut has_changed = false;
     for (entry, is_refused) in entries {
         let variables = Vec::from_iter(module.variables().map(|it| (it.id, it.ty)));
-        let (blocks, has_error) = lower_entry_point(module, &mut source, entry);
+        let (blocks, is_unsupported) = lower_entry_point(module, &mut source, entry);
         // What the linker may take as it is must not get a new error.
-        if is_refused || !has_error {
+        if is_refused || !is_unsupported {
             let own = module.functions.iter_mut().filter(|it| it.def.id == entry);
             own.for_each(|it| it.blocks.clone_from(&blocks));
             has_changed = true;
@@ -105,14 +105,14 @@ fn hoist_declarations(module: &mut Module) {
     });
 }
 
-/// Returns its new blocks, and whether they hold something that the linker will refuse.
+/// Returns its new blocks, and whether they hold something that only lowering refuses.
 fn lower_entry_point(module: &mut Module, source: &mut Source, entry: Id) -> (Vec<Block>, bool) {
     let (code, roots, places) = translate::run(module, source, entry);
     let code = optimise::run(code, &roots);
     let (code, locals) = resolve::run(module, source, &code, &roots);
-    let (mut blocks, has_error) = emit::run(module, source, code, &places);
+    let (mut blocks, is_unsupported) = emit::run(module, source, code, &places);
     blocks[0].insts.splice(..0, locals);
-    (blocks, has_error)
+    (blocks, is_unsupported)
 }
 
 fn remove_unused(module: &mut Module) {

@@ -1,4 +1,4 @@
-//! Notes the values of `u128` tags in an object's marks. A slice could no longer tell those constants apart.
+//! Notes the values of 128-bit constants in an object's marks. A slice could no longer tell them apart.
 
 use crate::source::{PRIVATE_SET, SET_LOCATION, marks, reason};
 use gpu_kiln_ir::words::string_words;
@@ -7,17 +7,16 @@ use spirv::{Decoration, Op};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-/// The backend's mark on a `u128` constant, which it leaves undefined.
-const WIDE_MARK: &str = "unsupported constant of type `u128`";
-/// What follows that mark if the value is known.
+/// The backend's marks on a 128-bit constant, which it leaves undefined.
+const WIDE_MARKS: [&str; 2] = ["unsupported constant of type `u128`", "unsupported constant of type `i128`"];
+/// What follows such a mark if the value is known.
 const VALUE: &str = " with the value ";
+/// gpu-kiln's copy of `core` calls this where `From` makes a 128-bit integer.
+const LISTING_FUNCTION: &str = "core::convert::num::wide_constants";
 
 /// The value of a constant with this mark.
-pub(crate) fn recovered(mark: &str) -> Option<u64> {
-    mark.strip_prefix(WIDE_MARK)?
-        .strip_prefix(VALUE)?
-        .parse()
-        .ok()
+pub(crate) fn recovered(mark: &str) -> Option<u128> {
+    mark.split_once(VALUE).filter(|it| WIDE_MARKS.contains(&it.0))?.1.parse().ok()
 }
 
 /// An unlinked module, with more exact marks on some of its constants. It is borrowed if it needs none.
@@ -26,19 +25,20 @@ pub fn annotate(object: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
     let mut texts = binary
         .declarations()
         .filter(|it| it.is(Op::DecorateString) && it.word(3) & 0xff == u32::from(b'Z'));
-    if !texts.any(|it| it.string(3)[1..] == *WIDE_MARK) {
+    if !texts.any(|it| WIDE_MARKS.contains(&&it.string(3)[1..])) {
         return Ok(Cow::Borrowed(object));
     }
     let mut module = Module::parse(object)?;
     let old = marks(&module);
-    let new = BTreeMap::from_iter(tags(&module, &old));
+    let mut new = BTreeMap::from_iter(tags(&module, &old).chain(listed(&module)));
+    new.retain(|id, _| old.get(id).is_some_and(|it| WIDE_MARKS.contains(&it.as_str())));
     module.remove(Section::Decorations, |it| {
         new.contains_key(&it.arg(0)) && reason(it).is_some()
     });
     for (id, value) in new {
         let args = [
             vec![id, Decoration::UserTypeGOOGLE as u32],
-            string_words(&format!("Z{WIDE_MARK}{VALUE}{value}")),
+            string_words(&format!("Z{}{VALUE}{value}", old[&id])),
         ]
         .concat();
         module.push(Section::Decorations, Inst::new(Op::DecorateString, &args));
@@ -46,10 +46,20 @@ pub fn annotate(object: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
     module.to_bytes().map(Cow::Owned)
 }
 
+/// The constants in the arrays that the [`LISTING_FUNCTION`] gets.
+fn listed(module: &Module) -> impl Iterator<Item = (Id, u128)> {
+    let mut names = (module.section(Section::Names).iter()).filter(|it| it.op == Op::Name);
+    let function = names.find(|it| it.string(1) == LISTING_FUNCTION).map(|it| it.arg(0));
+    let calls = module.insts().filter(move |it| it.op == Op::FunctionCall && Some(it.arg(0)) == function);
+    let array = |pointer: &Id| module.global_of(Op::ConstantComposite, module.global_of(Op::Variable, *pointer)?.arg(1));
+    let values = (0..=128).chain([u64::MAX.into(), u128::MAX]);
+    (calls.flat_map(|it| it.args_from(1)).filter_map(array)).flat_map(move |it| it.args.iter().copied().zip(values.clone()))
+}
+
 /// The `u128` constants that are the tag of an `Option` whose value is aligned to 16 bytes, such as a `Mat4`.
 ///
 /// The statement that makes a `Some` writes its value and then its tag, 1. That of a `None` writes only 0.
-fn tags(module: &Module, marks: &HashMap<Id, String>) -> impl Iterator<Item = (Id, u64)> {
+fn tags(module: &Module, marks: &HashMap<Id, String>) -> impl Iterator<Item = (Id, u128)> {
     let names = (module.section(Section::Names).iter()).filter(|it| it.op == Op::Name);
     let options = names.filter(|it| it.string(1).starts_with("core::option::Option<"));
     let (options, types) = (
@@ -62,7 +72,7 @@ fn tags(module: &Module, marks: &HashMap<Id, String>) -> impl Iterator<Item = (I
     };
     let (private_set, mut values) = (
         module.import(PRIVATE_SET),
-        BTreeMap::<Id, BTreeSet<u64>>::new(),
+        BTreeMap::<Id, BTreeSet<u128>>::new(),
     );
     for block in module.functions.iter().flat_map(|it| &it.blocks) {
         for statement in block
@@ -77,13 +87,13 @@ fn tags(module: &Module, marks: &HashMap<Id, String>) -> impl Iterator<Item = (I
             };
             let is_tag =
                 |it: &Inst| it.id == last.arg(0) && it.args.len() == 2 && is_option(it.arg(0));
-            if marks.get(&last.arg(1)).is_some_and(|it| it == WIDE_MARK)
+            if marks.get(&last.arg(1)).is_some_and(|it| it == WIDE_MARKS[0])
                 && statement.iter().any(is_tag)
             {
                 values
                     .entry(last.arg(1))
                     .or_default()
-                    .insert(u64::from(!others.is_empty()));
+                    .insert(u128::from(!others.is_empty()));
             }
         }
     }

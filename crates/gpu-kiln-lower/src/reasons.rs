@@ -23,3 +23,8 @@ pub(crate) const COOPERATIVE_MATRIX: &str =
 pub(crate) const BUFFER_ARRAY: &str = "cannot lower an entry point that has an array of buffers";
 pub(crate) const NARROW_INTERFACE: &str =
     "cannot lower an entry point with such an input, output or uniform";
+
+/// Whether the backend's linker might take the code that is refused for `reason`.
+pub(crate) fn is_own_limit(reason: &str) -> bool {
+    reason.starts_with("cannot lower") || [TOO_LONG, WRONG_PART, CHOSEN_HANDLE, UNKNOWN_STRIDE].contains(&reason)
+}

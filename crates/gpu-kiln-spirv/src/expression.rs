@@ -45,7 +45,8 @@ impl Type {
             _ => return None,
         };
         let bits = scalar.arg(0);
-        (bits <= 64 && (1..=16).contains(&lanes)).then_some(Self { kind, bits, lanes })
+        let widest = if kind == Kind::Float { 64 } else { 128 };
+        (bits <= widest && (1..=16).contains(&lanes)).then_some(Self { kind, bits, lanes })
     }
 
     /// As many lanes of another scalar.

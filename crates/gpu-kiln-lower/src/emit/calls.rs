@@ -6,6 +6,7 @@
 use super::{Emitter, set_location};
 use crate::code::PlaceId;
 use crate::places::Place;
+use crate::reasons;
 use crate::resolve::pointer_to;
 use gpu_kiln_ir::words::string_words;
 use gpu_kiln_ir::{Builder, Id, Inst, Section};
@@ -45,7 +46,7 @@ impl Emitter<'_> {
 
     /// Adds a value with the backend's own mark, which its linker reports. Returns a stand-in of the type `ty`.
     pub(super) fn refuse(&mut self, reason: &str, ty: Id) -> Id {
-        self.has_error = true;
+        self.is_unsupported |= reasons::is_own_limit(reason);
         let text = string_words(&format!("Z{reason}"));
         let body = |out: &mut Builder<'_>, _: &[Id]| {
             let (word, zero) = (out.module.u32_type(), out.module.u32_constant(0));

@@ -33,12 +33,12 @@ struct Emitter<'a> {
     float: Id,
     /// The place that the current block has last been given.
     place: Option<PlaceId>,
-    has_error: bool,
+    is_unsupported: bool,
     /// The functions that stand for the calls on the way to a panic or an error.
     calls: HashMap<calls::Key, Id>,
 }
 
-/// Returns the blocks, and whether they hold something that was refused.
+/// Returns the blocks, and whether they hold something that only lowering refuses.
 pub(crate) fn run(
     module: &mut Module,
     source: &Source,
@@ -61,7 +61,7 @@ pub(crate) fn run(
         is_float: values::floats(code, graph, source),
         values: vec![None; code.insts.len()],
         place: None,
-        has_error: false,
+        is_unsupported: false,
         calls: HashMap::new(),
         source,
         code,
@@ -112,7 +112,7 @@ pub(crate) fn run(
         };
         block.insts.splice(..0, params(*id).filter_map(phi));
     }
-    (it.out.blocks, it.has_error)
+    (it.out.blocks, it.is_unsupported)
 }
 
 /// Gives each loop one way in, and puts a block on each edge from a branch to a block with parameters. The

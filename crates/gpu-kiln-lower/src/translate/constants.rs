@@ -105,7 +105,7 @@ impl Translator<'_> {
                     }
                     continue;
                 }
-                Op::Constant => u64::from(inst.arg(1)) << 32 | u64::from(inst.arg(0)),
+                Op::Constant => u128::from(inst.arg(1)) << 32 | u128::from(inst.arg(0)),
                 Op::ConstantTrue => 1,
                 Op::ConstantFalse | Op::ConstantNull => continue,
                 Op::Undef if self.is_dangling(&inst) => BASE.into(),

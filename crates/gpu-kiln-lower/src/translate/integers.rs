@@ -1,4 +1,4 @@
-//! Integers and `bool`. One of 8 or 16 bits is a word whose other bits are zero, and one of 64 is two.
+//! Integers and `bool`. One of 8 or 16 bits is a word whose other bits are zero, and a wider one is several.
 
 use super::{Data, Translator, Word};
 use crate::code::Binary::{self, *};
@@ -71,7 +71,7 @@ impl Translator<'_> {
         );
         let result = match inst.op {
             Op::UConvert | Op::SConvert => self.resize(&a, bits, inst.op == Op::SConvert),
-            Op::SNegate if a.bits <= 64 => self.negate(&a),
+            Op::SNegate => self.negate(&a),
             Op::Not | Op::LogicalNot => a.with(Vec::from_iter(
                 a.words
                     .iter()
@@ -87,7 +87,6 @@ impl Translator<'_> {
         let [left, right] = [self.words(inst.arg(0))?[0], self.words(inst.arg(1))?[0]];
         let has_int64 = a.bits == 64 && self.source.has(Capability::Int64);
         let op = match inst.op {
-            _ if a.bits > 64 => return Err(reasons::WIDE_INTEGER),
             Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem if has_int64 => return Ok(None),
             Op::IAdd => Add,
             Op::ISub => Sub,
@@ -159,15 +158,8 @@ impl Translator<'_> {
 
     /// `Eq`, `ULess` or `SLess`.
     pub(super) fn compare(&mut self, test: Binary, a: &Integer, b: &Integer) -> Value {
-        if let ([a_low, a_high], [b_low, b_high]) = (&a.words[..], &b.words[..]) {
-            let low = self
-                .code
-                .binary(if test == Eq { Eq } else { ULess }, *a_low, *b_low);
-            let (is_tie, high) = (
-                self.code.binary(Eq, *a_high, *b_high),
-                self.code.binary(test, *a_high, *b_high),
-            );
-            return self.code.select(is_tie, low, high);
+        if a.bits > 32 {
+            return self.compare_wide(test, a, b);
         }
         let [a, b] = [a, b].map(|it| self.resize(it, 32, test == SLess).words[0]);
         self.code.binary(test, a, b)
@@ -175,7 +167,7 @@ impl Translator<'_> {
 
     /// An operation that is no comparison. It wraps.
     pub(super) fn compute(&mut self, op: Binary, a: &Integer, b: &Integer) -> Integer {
-        if a.bits == 64 {
+        if a.bits > 32 {
             return self.compute_wide(op, a, b);
         }
         let left = self.resize(a, 32, matches!(op, SDiv | SRem | SShr)).words[0];
@@ -200,10 +192,9 @@ impl Translator<'_> {
     }
 
     /// A constant with the type of `like`.
-    pub(super) fn literal(&mut self, like: &Integer, value: u64) -> Integer {
-        let words =
-            [value as u32 & mask(like.bits), (value >> 32) as u32].map(|it| self.code.constant(it));
-        like.with(&words[..like.words.len().min(2)])
+    pub(super) fn literal(&mut self, like: &Integer, value: u128) -> Integer {
+        let word = |index: usize| self.code.constant((value >> (index * 32)) as u32 & mask(like.bits));
+        like.with(Vec::from_iter((0..like.words.len()).map(word)))
     }
 
     pub(super) fn choose(&mut self, condition: Value, a: &Integer, b: &Integer) -> Integer {
@@ -247,7 +238,7 @@ impl Translator<'_> {
                 self.choose(is_low, &low, &high),
             )
         } else if op == Add {
-            (self.compare(ULess, wrapped, a), self.literal(a, u64::MAX))
+            (self.compare(ULess, wrapped, a), self.literal(a, u128::MAX))
         } else {
             (self.compare(ULess, a, b), self.literal(a, 0))
         };
@@ -274,16 +265,11 @@ impl Translator<'_> {
     }
 
     fn unsigned_product_overflows(&mut self, a: &Integer, b: &Integer) -> Value {
-        let excess = match (&a.words[..], &b.words[..]) {
-            (&[a_low, a_high], &[b_low, b_high]) => {
-                return self.wide_product_overflows([a_low, a_high], [b_low, b_high]);
-            }
-            _ if a.bits == 32 => self.high_product(a.words[0], b.words[0]),
-            _ => {
-                let product = self.code.binary(Mul, a.words[0], b.words[0]);
-                self.code.binary(UShr, product, a.bits)
-            }
-        };
-        self.code.is_not_zero(excess)
+        let [a_long, b_long] = [a, b].map(|it| self.resize(it, it.bits * 2, false));
+        let product = self.compute(Mul, &a_long, &b_long);
+        let low = self.resize(&product, a.bits, false);
+        let low = self.resize(&low, a.bits * 2, false);
+        let fits = self.compare(Eq, &product, &low);
+        self.code.not(fits)
     }
 }

@@ -29,7 +29,7 @@ fn is_check(message: &str) -> bool {
 /// Only `core` can define a function with such a name.
 fn is_signed_method(name: &str) -> bool {
     let bits = name.strip_prefix("<i").and_then(|it| it.split_once(">::"));
-    matches!(bits, Some(("8" | "16" | "32" | "64" | "size", _)))
+    matches!(bits, Some(("8" | "16" | "32" | "64" | "128" | "size", _)))
 }
 
 pub(crate) fn run(module: &mut Module, _: &Passes) -> Result<()> {
@@ -102,7 +102,7 @@ fn complete_product(module: &mut Module, block: &mut Block) {
 /// A product has overflowed if dividing it by one factor does not give the other.
 fn product_overflows(module: &mut Module, product: &Inst, out: &mut Vec<Inst>) -> Option<Id> {
     let (ty, bool) = (product.ty, module.bool_type());
-    let integer = module.global_of(Op::TypeInt, ty)?;
+    let integer = module.global_of(Op::TypeInt, ty).filter(|it| it.arg(0) <= 64)?;
     let (words, is_signed) = (1 + usize::from(integer.arg(0) > 32), integer.arg(1) == 1);
     let [zero, one] = [0, 1].map(|value| module.intern(Op::Constant, ty, &[value, 0][..words]));
     // Division by a constant is the cheaper.

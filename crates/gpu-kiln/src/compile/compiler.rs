@@ -165,7 +165,7 @@ impl Compiler {
             cargo.env("GPU_KILN_SHIM_DENY_WARNINGS", "1");
         }
         if !self.release.is_older_than(0, 10) {
-            cargo.env(program::EDITS_CORE, "1");
+            cargo.env(program::EDITS_LIBRARIES, "1");
         }
         // Overflow checks link only after a pass over each slice.
         checks::allow(self, &mut cargo, &[checks::ASSERTIONS]);

@@ -1,14 +1,16 @@
-//! Compiles `core` from a copy in which a few functions are plain Rust.
-//!
-//! They use intrinsics that the backend crashes on, or whose operands it drops. No shader could call
-//! them. Each edit keeps its line, and the copy goes by the original's name.
+//! Compiles a library from a copy with a few edits. Each edit keeps its line, and the copy goes by the
+//! original's name.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Each file, a text in it, and what replaces that.
-const EDITS: [(&str, &str, &str); 6] = [
+/// A file, a text in it, and what replaces that.
+type Edit = (&'static str, &'static str, &'static str);
+
+/// These functions use intrinsics that the backend crashes on, or whose operands it drops. No shader could
+/// call them.
+const CORE: &[Edit] = &[
     (
         "array/equality.rs",
         "unsafe { crate::intrinsics::raw_eq(a, crate::mem::transmute(b)) }",
@@ -39,6 +41,20 @@ const EDITS: [(&str, &str, &str); 6] = [
          fn late<T>(a: *const T, b: *const T) -> isize { (a.addr() - b.addr()) as isize / size_of::<T>() as isize } \
          intrinsics::const_eval_select((self, origin), early, late)",
     ),
+    // The backend drops the value of a 128-bit constant. The lowering learns the common ones from this call.
+    (
+        "convert/num.rs",
+        "macro_rules! impl_from {",
+        "const WIDE: [u128; 131] = { let (mut all, mut at) = ([!0; 131], 0); \
+         while at < 129 { all[at] = at as u128; at += 1; } all[129] >>= 64; all }; \
+         const SIGNED: [i128; 131] = unsafe { crate::mem::transmute(WIDE) }; \
+         #[inline] const fn wide_constants(_: &[u128; 131], _: &[i128; 131]) {} macro_rules! impl_from {",
+    ),
+    (
+        "convert/num.rs",
+        "small as Self",
+        "if const { size_of::<Self>() == 16 } { wide_constants(&WIDE, &SIGNED) } small as Self",
+    ),
     // The lowering knows `fill_bytes` by its name.
     (
         "ptr/mod.rs",
@@ -49,18 +65,42 @@ const EDITS: [(&str, &str, &str); 6] = [
     ),
 ];
 
+/// `half` leaves these out for SPIR-V, and crates such as `fixed` then do not compile.
+/// The constant takes the `cfg` that does so.
+const HALF: &[Edit] = &[
+    (
+        "binary16.rs",
+        "impl Display for f16 {",
+        "const _: () = (); impl core::fmt::Display for f16 { #[inline] fn fmt(&self, f: &mut core::fmt::Formatter<'_>) \
+         -> core::fmt::Result { core::fmt::Display::fmt(&self.to_f32(), f) } } #[cfg(any())] impl Display for f16 {",
+    ),
+    (
+        "bfloat.rs",
+        "impl Display for bf16 {",
+        "const _: () = (); impl core::fmt::Display for bf16 { #[inline] fn fmt(&self, f: &mut core::fmt::Formatter<'_>) \
+         -> core::fmt::Result { core::fmt::Display::fmt(&self.to_f32(), f) } } #[cfg(any())] impl Display for bf16 {",
+    ),
+];
+
 /// The edited sources. They are removed when this is dropped.
 pub struct Copy {
     original: PathBuf,
     dir: PathBuf,
+    edits: &'static [Edit],
 }
 
 impl Copy {
-    /// Copies the sources of the rustc call `flags` into `dir`, and makes the call compile those.
-    pub fn of(flags: &mut Vec<OsString>, dir: PathBuf) -> io::Result<Option<Self>> {
+    /// If the `package` has edits, copies the sources of the rustc call `flags` into `dir`, and makes the
+    /// call compile those.
+    pub fn of(package: &str, flags: &mut Vec<OsString>, dir: PathBuf) -> io::Result<Option<Self>> {
+        let edits = match package {
+            "core" => CORE,
+            "half" => HALF,
+            _ => return Ok(None),
+        };
         let Some(root) = flags
             .iter_mut()
-            .find(|it| Path::new(it).ends_with("core/src/lib.rs"))
+            .find(|it| Path::new(it).ends_with("src/lib.rs"))
         else {
             return Ok(None);
         };
@@ -68,7 +108,7 @@ impl Copy {
             .parent()
             .map(Path::to_owned)
             .unwrap_or_default();
-        let copy = Self { original, dir };
+        let copy = Self { original, dir, edits };
         *root = copy.dir.join("lib.rs").into();
         copy.write(Path::new(""))?;
         let names = format!("{}={}", copy.dir.display(), copy.original.display());
@@ -85,10 +125,10 @@ impl Copy {
                 continue;
             }
             let mut text = fs::read_to_string(self.original.join(&file))?;
-            for (_, old, new) in EDITS.iter().filter(|(name, ..)| Path::new(name) == file) {
+            for (_, old, new) in self.edits.iter().filter(|(name, ..)| Path::new(name) == file) {
                 text = text.replace(old, new);
             }
-            // The crate's first files take modules from the folders beside it.
+            // The first files of `core` take modules from the folders beside it.
             if folder == Path::new("") {
                 let beside = format!("{:?}", self.original.join("../../"));
                 text = text.replace("\"../../", beside.trim_end_matches('"'));

@@ -23,7 +23,7 @@ pub const CARGO: &str = "GPU_KILN_SHIM_CARGO";
 /// The checks of a profile that may be restored.
 pub const CHECKS: &str = "GPU_KILN_SHIM_CHECKS";
 /// Has `core` compiled with the edits that lowering needs.
-pub const EDITS_CORE: &str = "GPU_KILN_SHIM_EDITS_CORE";
+pub const EDITS_LIBRARIES: &str = "GPU_KILN_SHIM_EDITS_LIBRARIES";
 
 fn main() {
     let mut args = env::args_os();

@@ -1,7 +1,7 @@
 //! The shim as cargo's `RUSTC_WRAPPER`.
 
 use super::{
-    CHECKS, EDITS_CORE, RECORD, checks, crash, exit_code, library, record, source_variable, status,
+    CHECKS, EDITS_LIBRARIES, RECORD, checks, crash, exit_code, library, record, source_variable, status,
     value_of, wanted_checks,
 };
 use std::ffi::OsString;
@@ -23,7 +23,8 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     };
     let out_dir = Path::new(out_dir);
 
-    let source = source_variable(&env::var("CARGO_PKG_NAME").unwrap_or_default());
+    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+    let source = source_variable(&package);
     let generation = env::var(&source).ok();
     let for_spirv = value_of(flags, "--target").is_some();
     let mut args = vec![compiler.clone()];
@@ -52,8 +53,10 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
 
     remove_outputs(out_dir, &stem);
     let mut copy = None;
-    if for_spirv && env::var_os(EDITS_CORE).is_some() && stem.starts_with("core-") {
-        copy = library::Copy::of(&mut args, out_dir.join(format!("{stem}.source")))?;
+    if for_spirv && !is_own && env::var_os(EDITS_LIBRARIES).is_some() {
+        copy = library::Copy::of(&package, &mut args, out_dir.join(format!("{stem}.source")))?;
+    }
+    if copy.is_some() {
         command = Command::new(compiler);
         command.args(&args[1..]);
     }
