@@ -1,9 +1,11 @@
 //! What pointers point into. A *root* is a local, a constant or a variable of the module, and a tag is
 //! its index.
 
-use crate::reasons::UNKNOWN_ROOT;
+use crate::code::{Binary, Code, Value};
+use crate::reasons::{LOST_DATA, UNKNOWN_ROOT};
 use gpu_kiln_ir::Id;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// The tag of a number, and of a pointer that is null or dangles.
@@ -33,6 +35,35 @@ pub(crate) struct Image {
     pub words: Vec<u32>,
     /// The tag of each word that is a pointer.
     pub tags: BTreeMap<usize, u32>,
+    /// The bits of each word that the backend may have dropped.
+    pub lost: BTreeMap<usize, u32>,
+}
+
+impl Image {
+    /// Says whether the `bytes` are lost.
+    pub(crate) fn set_lost(&mut self, bytes: Range<u32>, is_lost: bool) {
+        for at in bytes {
+            let (index, own) = (at as usize / 4, 0xff << (at % 4 * 8));
+            let others = self.lost.remove(&index).unwrap_or(0) & !own;
+            self.lost.extend(Some((index, others | (own * u32::from(is_lost)))).filter(|it| it.1 != 0));
+        }
+    }
+
+    /// The word with this `index`. It is an error to use a bit that is lost.
+    pub(crate) fn word(&self, code: &mut Code, index: usize) -> Value {
+        let kept = code.constant(self.words.get(index).copied().unwrap_or_default());
+        let Some(lost) = self.lost.get(&index) else {
+            return kept;
+        };
+        let unknown = code.refuse(LOST_DATA, false);
+        let unknown = code.binary(Binary::And, unknown, *lost);
+        code.binary(Binary::Or, unknown, kept)
+    }
+
+    pub(crate) fn tag(&self, index: usize) -> u32 {
+        let other = if self.lost.contains_key(&index) { LOST } else { NO_ROOT };
+        self.tags.get(&index).copied().unwrap_or(other)
+    }
 }
 
 pub(crate) struct Roots(Vec<Root>);

@@ -98,12 +98,12 @@ impl Pointers {
         };
         for (tag, root) in roots.iter() {
             if let Root::Constant(image) = root {
-                let pointer = |(word, target): (&usize, &u32)| {
-                    let (roots, offsets) = ([*target].into(), Some(Offsets::exactly(0)));
+                let pointer = |word: &usize| {
+                    let (roots, offsets) = ([image.tag(*word)].into(), Some(Offsets::exactly(0)));
                     ((0, *word as i64 * 4), Fact { roots, offsets })
                 };
                 it.contents
-                    .insert(tag, image.tags.iter().map(pointer).collect());
+                    .insert(tag, image.tags.keys().chain(image.lost.keys()).map(pointer).collect());
             }
         }
         let is_tag = tags(code, graph);

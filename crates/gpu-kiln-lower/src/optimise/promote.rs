@@ -4,7 +4,7 @@ use super::graph::Graph;
 use super::pointers::Pointers;
 use super::rebuild::{self, Pass, Rebuild};
 use crate::code::{BASE, BlockId, Code, Edge, Inst, Op, UNDEF, Value};
-use crate::roots::{NO_ROOT, Root, Roots};
+use crate::roots::{Root, Roots};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
@@ -149,14 +149,10 @@ impl Promotion<'_> {
         let (cells, mut words): (Vec<usize>, Vec<Value>) = match self.roots.get(root) {
             Root::Constant(image) if !matches!(op, Op::Store(_) | Op::StoreTag) => {
                 let word = |index: u32| match is_tag {
-                    true => image
-                        .tags
-                        .get(&(index as usize))
-                        .copied()
-                        .unwrap_or(NO_ROOT),
-                    false => image.words.get(index as usize).copied().unwrap_or_default(),
+                    true => code.constant(image.tag(index as usize)),
+                    false => image.word(code, index as usize),
                 };
-                (Vec::new(), all.map(|it| code.constant(word(it))).collect())
+                (Vec::new(), all.map(word).collect())
             }
             _ => {
                 let cells = all.map(|word| self.cells.get(&(root, is_tag, word)).copied());

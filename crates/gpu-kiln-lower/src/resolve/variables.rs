@@ -83,6 +83,7 @@ impl Variables {
                     Ok(it.local(module, source, ty, true))
                 }
                 Root::RayQuery(ty) => Ok(it.local(module, source, *ty, false)),
+                Root::Constant(image) if !image.lost.is_empty() => Err(reasons::LOST_DATA),
                 Root::Constant(image) => {
                     let word = |index| match is_tag {
                         true => image.tags.get(&index).copied().unwrap_or_default(),

@@ -4,7 +4,7 @@ use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{BASE, Native, Operand};
 use crate::object::recovered;
 use crate::reasons::{DOUBTFUL_SLICE, LOST_DATA};
-use crate::roots::{Image, NO_ROOT, Root};
+use crate::roots::{Image, Root};
 use crate::source::layout::Shape;
 use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
@@ -46,13 +46,11 @@ impl Translator<'_> {
             Ok(image) => image,
             Err(reason) => return Ok(self.refused(inst.ty, &reason)),
         };
-        let word = |(index, bits): (usize, &u32)| Word {
-            bits: self.code.constant(*bits),
-            tag: (self.code).constant(image.tags.get(&index).copied().unwrap_or(NO_ROOT)),
+        let word = |index: usize| Word {
+            bits: image.word(&mut self.code, index),
+            tag: self.code.constant(image.tag(index)),
         };
-        Ok(Data::Words(
-            image.words.iter().enumerate().map(word).collect(),
-        ))
+        Ok(Data::Words((0..image.words.len()).map(word).collect()))
     }
 
     /// The tag of the memory that `id` names, which holds the constant `contents`.
@@ -93,12 +91,14 @@ impl Translator<'_> {
         let mut open = vec![(id, 0_u32)];
         while let Some((id, offset)) = open.pop() {
             let inst = self.module.global(id).ok_or(LOST_DATA)?.clone();
+            let bytes = offset..offset.saturating_add(layouts.size(inst.ty));
             let value = match inst.op {
                 _ if offset > MAX_BYTES => return Err("this constant is too large".to_owned()),
-                Op::ConstantComposite if layouts.hidden.contains_key(&inst.ty) && !self.is_only_tag(&inst) => {
-                    return Err(LOST_DATA.to_owned());
-                }
                 Op::ConstantComposite => {
+                    // Its members are the bytes that are kept.
+                    if layouts.hidden.contains_key(&inst.ty) && !self.is_only_tag(&inst) {
+                        image.set_lost(bytes, true);
+                    }
                     for (index, part) in (0..).zip(&inst.args) {
                         let (start, _) = layouts.part(inst.ty, index).ok_or(LOST_DATA)?;
                         open.push((*part, offset.saturating_add(start)));
@@ -107,11 +107,15 @@ impl Translator<'_> {
                 }
                 Op::Constant => u128::from(inst.arg(1)) << 32 | u128::from(inst.arg(0)),
                 Op::ConstantTrue => 1,
-                Op::ConstantFalse | Op::ConstantNull => continue,
+                Op::ConstantFalse | Op::ConstantNull => 0,
                 Op::Undef if self.is_dangling(&inst) => BASE.into(),
                 Op::Undef => match self.reason_of_undefined(&inst) {
+                    Some(reason) if reason.ends_with(" uninitialized bytes") => {
+                        image.set_lost(bytes, true);
+                        continue;
+                    }
                     Some(reason) => recovered(&reason).ok_or(reason)?,
-                    None => continue,
+                    None => 0,
                 },
                 Op::Variable => {
                     let is_constant = inst.arg(0) == StorageClass::Private as u32;
@@ -121,7 +125,10 @@ impl Translator<'_> {
                 }
                 _ => return Err(LOST_DATA.to_owned()),
             };
-            for (at, byte) in (offset..offset + layouts.size(inst.ty)).zip(value.to_le_bytes()) {
+            if !image.lost.is_empty() {
+                image.set_lost(bytes.clone(), false);
+            }
+            for (at, byte) in bytes.zip(value.to_le_bytes()) {
                 let index = at as usize / 4;
                 image.words.resize(image.words.len().max(index + 1), 0);
                 image.words[index] |= u32::from(byte) << (at % 4 * 8);
