@@ -5,6 +5,7 @@
 //! and that is always the length of the data.
 
 use super::Source;
+use crate::object::literals::is_constant_element;
 use gpu_kiln_ir::{Id, Inst, Module, Section};
 use spirv::Op;
 use std::collections::{HashMap, HashSet};
@@ -70,9 +71,12 @@ pub(super) fn doubtful(module: &Module, source: &Source) -> HashSet<Id> {
             pairs.extend(own.or(limits.first()).map(|limit| (chain.arg(0), *limit)));
         }
     }
+    // These have been checked in the object.
+    let elements = module.insts().filter(|it| is_constant_element(module, it));
+    let indexed = HashSet::<Id>::from_iter(elements.map(|it| it.arg(0)));
     let is_trusted = |(slice, length): (&Id, &u32)| {
         let mut own = pairs.iter().filter(|it| it.0 == *slice).peekable();
-        own.peek().is_some() && own.all(|it| constant(module, it.1) == Some(*length))
+        (own.peek().is_some() || indexed.contains(slice)) && own.all(|it| constant(module, it.1) == Some(*length))
     };
     lengths
         .iter()

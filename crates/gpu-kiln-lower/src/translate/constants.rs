@@ -2,7 +2,7 @@
 
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{BASE, Native, Operand};
-use crate::object::recovered;
+use crate::object::wide::recovered;
 use crate::reasons::{DOUBTFUL_SLICE, LOST_DATA};
 use crate::roots::{Image, Root};
 use crate::source::layout::Shape;

@@ -114,10 +114,8 @@ impl Translator<'_> {
         if self.source.mark(inst.id).starts_with("saturating_") {
             result = self.saturate(op, &a, &b, &result);
         }
-        // The distance between two pointers is a plain number, also in elements.
-        if matches!(op, UDiv | SDiv | URem | SRem)
-            || op == Sub && inst.args.iter().all(|it| self.source.addresses.contains(it))
-        {
+        // The distance between two pointers is a plain number.
+        if op == Sub && inst.args.iter().all(|it| self.source.addresses.contains(it)) {
             return Ok(Some(self.numbers(result.words)));
         }
         let tag = self.code.push(code::Op::Mixed, &[left.tag, right.tag]);

@@ -2,7 +2,7 @@
 
 use super::{Data, MAX_SMALL_BYTES, Translator, Word};
 use crate::code::{self, Binary, Native, Operand, Value};
-use crate::roots::{LOST, NO_ROOT, Root};
+use crate::roots::Root;
 use crate::source::layout::Shape;
 use crate::{Result, reasons};
 use gpu_kiln_ir::{Id, Inst};
@@ -56,14 +56,7 @@ impl Translator<'_> {
             }
             (Op::AccessChain | Op::InBoundsAccessChain, _)
             | (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, _) => self.access_chain(inst)?,
-            (Op::ConvertUToPtr, &[value]) => {
-                let mut pointer = self.pointer(value)?;
-                if self.code.known(pointer.tag) == Some(NO_ROOT) && self.code.known(pointer.bits).is_none() {
-                    pointer.tag = self.code.constant(LOST);
-                }
-                Data::Words(vec![pointer])
-            }
-            (Op::CopyObject | Op::Bitcast | Op::ConvertPtrToU, &[value]) => {
+            (Op::CopyObject | Op::Bitcast | Op::ConvertPtrToU | Op::ConvertUToPtr, &[value]) => {
                 let data = self.operand(value)?;
                 self.extract(&data, 0, inst.ty)
             }

@@ -84,6 +84,24 @@ const RULES: &[Rule] = &[
         help: "declare the number with that type; a local variable needs no atomic operation",
     },
     Rule {
+        messages: &["Pointer is not `&T`"],
+        signs: &[],
+        title: "rust-gpu crashes on an enum that has a reference in one variant and a 32-bit integer in another",
+        help: "put the integer in an array, as in `Result<&T, [u32; 1]>`, or use a narrower one",
+    },
+    Rule {
+        messages: &["memset invalid on bool pattern"],
+        signs: &[],
+        title: "rust-gpu cannot fill an array with one `bool`",
+        help: "write `core::array::from_fn(|_| false)` for `[false; N]`",
+    },
+    Rule {
+        messages: &["invalid constant value for bool"],
+        signs: &[],
+        title: "rust-gpu cannot read a constant of this enum, since another variant has a `bool` there",
+        help: "make the value in the function, and not in a `const` or behind `&` or `==`: `let wanted = Token::Word(5);`",
+    },
+    Rule {
         messages: &["cannot lower "],
         signs: &[],
         title: "this can only be in an entry point that plain rust-gpu compiles",

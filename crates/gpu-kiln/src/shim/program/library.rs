@@ -38,9 +38,10 @@ const CORE: &[Edit] = &[
         "unsafe { intrinsics::ptr_offset_from(self, origin) }",
         "#[rustc_const_stable_indirect] const fn early<T>(a: *const T, b: *const T) -> isize \
          { unsafe { intrinsics::ptr_offset_from(a, b) } } \
-         fn late<T>(a: *const T, b: *const T) -> isize { (a.addr() - b.addr()) as isize / size_of::<T>() as isize } \
+         fn late<T>(a: *const T, b: *const T) -> isize { (a as usize - b as usize) as isize / size_of::<T>() as isize } \
          intrinsics::const_eval_select((self, origin), early, late)",
     ),
+    ("str/iter.rs", "[false; CHUNK_SIZE]", "crate::array::from_fn::<_, CHUNK_SIZE, _>(|_| false)"),
     // The backend drops the value of a 128-bit constant. The lowering learns the common ones from this call.
     (
         "convert/num.rs",

@@ -1,10 +1,8 @@
-//! Notes the values of 128-bit constants in an object's marks. A slice could no longer tell them apart.
+//! The values of 128-bit constants. A slice could no longer tell those apart.
 
-use crate::source::{PRIVATE_SET, SET_LOCATION, marks, reason};
-use gpu_kiln_ir::words::string_words;
-use gpu_kiln_ir::{Binary, Error, Id, Inst, Module, Section};
-use spirv::{Decoration, Op};
-use std::borrow::Cow;
+use crate::source::{PRIVATE_SET, SET_LOCATION, marks};
+use gpu_kiln_ir::{Binary, Id, Inst, Module, Section};
+use spirv::Op;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// The backend's marks on a 128-bit constant, which it leaves undefined.
@@ -19,31 +17,19 @@ pub(crate) fn recovered(mark: &str) -> Option<u128> {
     mark.split_once(VALUE).filter(|it| WIDE_MARKS.contains(&it.0))?.1.parse().ok()
 }
 
-/// An unlinked module, with more exact marks on some of its constants. It is borrowed if it needs none.
-pub fn annotate(object: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
-    let binary = Binary::head(object)?;
-    let mut texts = binary
-        .declarations()
-        .filter(|it| it.is(Op::DecorateString) && it.word(3) & 0xff == u32::from(b'Z'));
-    if !texts.any(|it| WIDE_MARKS.contains(&&it.string(3)[1..])) {
-        return Ok(Cow::Borrowed(object));
-    }
-    let mut module = Module::parse(object)?;
-    let old = marks(&module);
-    let mut new = BTreeMap::from_iter(tags(&module, &old).chain(listed(&module)));
-    new.retain(|id, _| old.get(id).is_some_and(|it| WIDE_MARKS.contains(&it.as_str())));
-    module.remove(Section::Decorations, |it| {
-        new.contains_key(&it.arg(0)) && reason(it).is_some()
-    });
-    for (id, value) in new {
-        let args = [
-            vec![id, Decoration::UserTypeGOOGLE as u32],
-            string_words(&format!("Z{}{VALUE}{value}", old[&id])),
-        ]
-        .concat();
-        module.push(Section::Decorations, Inst::new(Op::DecorateString, &args));
-    }
-    module.to_bytes().map(Cow::Owned)
+pub(super) fn applies(object: &Binary<'_>) -> bool {
+    let mut texts = object.declarations().filter(|it| it.is(Op::DecorateString) && it.word(3) & 0xff == u32::from(b'Z'));
+    texts.any(|it| WIDE_MARKS.contains(&&it.string(3)[1..]))
+}
+
+/// The new mark of each constant whose value the object shows.
+pub(super) fn new_marks(module: &Module) -> Vec<(Id, String)> {
+    let old = marks(module);
+    let with_value = |(id, value): (Id, u128)| {
+        let mark = old.get(&id).filter(|it| WIDE_MARKS.contains(&it.as_str()))?;
+        Some((id, format!("{mark}{VALUE}{value}")))
+    };
+    tags(module, &old).chain(listed(module)).filter_map(with_value).collect()
 }
 
 /// The constants in the arrays that the [`LISTING_FUNCTION`] gets.
