@@ -21,8 +21,15 @@ fn agree(args: &str) -> String {
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn known_faults_and_seeded_programs_give_what_the_cpu_gives_on_every_route() {
-    // The seeds from 100 on have barriers.
-    let text = agree("--sweep faults --programs 32 --seed 84 --shrink 0");
+    // The seeds from 1,000 on have everyday Rust, and those from 1,100 on have barriers too.
+    for (seed, sweep) in [(84, "faults"), (1084, "everyday")] {
+        check(&agree(&format!(
+            "--sweep {sweep} --programs 32 --seed {seed} --shrink 0"
+        )));
+    }
+}
+
+fn check(text: &str) {
     assert_eq!(
         text.matches("0 differ, and 0 more were refused").count(),
         2,

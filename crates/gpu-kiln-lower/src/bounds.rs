@@ -32,7 +32,8 @@ impl Bounds {
     }
 
     pub(crate) fn assume(&mut self, value: Value, range: [u32; 2]) {
-        self.replaced.push((value, self.ranges.insert(value, range)));
+        self.replaced
+            .push((value, self.ranges.insert(value, range)));
     }
 }
 
@@ -44,7 +45,9 @@ impl Code {
             self.bounds.assume(condition, [holds.into(); 2]);
         }
         let (low, most) = match (&inst.op, &inst.args[..]) {
-            (Op::Binary(Xor), &[a, b]) if inst.bits == 1 && self.known(b) == Some(1) => return self.assume(a, !holds),
+            (Op::Binary(Xor), &[a, b]) if inst.bits == 1 && self.known(b) == Some(1) => {
+                return self.assume(a, !holds);
+            }
             (Op::Binary(ULess), &[a, b]) if holds => (a, self.most(b).saturating_sub(1)),
             (Op::Binary(ULess), &[a, b]) => (b, self.most(a)),
             _ => return,
@@ -77,6 +80,9 @@ impl Code {
             _ => None,
         };
         let assumed = self.bounds.ranges.get(&value).map(|it| it[1]);
-        computed.into_iter().chain(assumed).fold(inst.bits, u32::min)
+        computed
+            .into_iter()
+            .chain(assumed)
+            .fold(inst.bits, u32::min)
     }
 }

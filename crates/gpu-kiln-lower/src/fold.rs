@@ -260,3 +260,60 @@ impl Code {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::RngSeed;
+
+    const OPERATIONS: &[Binary] = &[
+        Add, Sub, Mul, UDiv, URem, And, And, Or, Or, Xor, Shl, UShr, SShr, Eq, ULess, SLess,
+    ];
+    const CONSTANTS: &[u32] = &[0, 1, 2, 8, 16, 24, 31, 0xff, 0xff00, 0xffff_00ff, u32::MAX];
+
+    /// What the instructions give if the first parameter is `input`.
+    fn run(code: &Code, input: u32) -> Vec<u32> {
+        let mut values = Vec::new();
+        for inst in &code.insts {
+            let args = Vec::from_iter(inst.args.iter().map(|it| Some(values[*it])));
+            values.push(match inst.op {
+                Op::Param => input,
+                Op::Const(value) => value,
+                _ => evaluate(&inst.op, &args).unwrap_or(0),
+            });
+        }
+        values
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 3000,
+            rng_seed: RngSeed::Fixed(22),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_simpler_form_has_the_same_value_within_its_bits_and_its_bound(
+            input in any::<u32>(),
+            steps in prop::collection::vec((select(OPERATIONS), any::<Index>(), prop::option::weighted(0.7, select(CONSTANTS))), 1..12),
+        ) {
+            let mut code = Code::new();
+            let mut all = vec![(code.add_param(0, u32::MAX), input)];
+            for (op, other, constant) in steps {
+                let (left, right) = (all[all.len() - 1], constant.map_or(*other.get(&all), |it| (code.constant(it), it)));
+                let is_undefined = matches!(op, Shl | UShr | SShr) && right.1 > 31;
+                if !is_undefined {
+                    all.push((code.binary(op, left.0, right.0), compute(op, left.1, right.1)));
+                }
+            }
+            let values = run(&code, input);
+            for (value, expected) in all {
+                prop_assert_eq!(values[value], expected);
+                prop_assert!(expected & !code.insts[value].bits == 0 && expected <= code.most(value));
+            }
+        }
+    }
+}

@@ -93,7 +93,9 @@ fn hoist_declarations(module: &mut Module) {
         Op::String => Some(Section::Sources),
         Op::Decorate => Some(Section::Decorations),
         Op::Variable if inst.arg(0) != StorageClass::Function as u32 => Some(Section::Globals),
-        op if (Op::ConstantTrue as u32..=Op::SpecConstantOp as u32).contains(&(op as u32)) => Some(Section::Globals),
+        op if (Op::ConstantTrue as u32..=Op::SpecConstantOp as u32).contains(&(op as u32)) => {
+            Some(Section::Globals)
+        }
         _ => None,
     };
     module.edit_functions(|module, function| {

@@ -45,7 +45,8 @@ impl Image {
         for at in bytes {
             let (index, own) = (at as usize / 4, 0xff << (at % 4 * 8));
             let others = self.lost.remove(&index).unwrap_or(0) & !own;
-            self.lost.extend(Some((index, others | (own * u32::from(is_lost)))).filter(|it| it.1 != 0));
+            self.lost
+                .extend(Some((index, others | (own * u32::from(is_lost)))).filter(|it| it.1 != 0));
         }
     }
 
@@ -61,7 +62,11 @@ impl Image {
     }
 
     pub(crate) fn tag(&self, index: usize) -> u32 {
-        let other = if self.lost.contains_key(&index) { LOST } else { NO_ROOT };
+        let other = if self.lost.contains_key(&index) {
+            LOST
+        } else {
+            NO_ROOT
+        };
         self.tags.get(&index).copied().unwrap_or(other)
     }
 }

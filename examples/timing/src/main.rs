@@ -9,7 +9,17 @@ use gpu_kiln_runtime::wgpu::Buffer;
 use std::time::{Duration, Instant};
 use wgpu::{BufferUsages, ComputePipeline, Device, Queue};
 
-const KERNELS: [&str; 9] = ["reverse", "sum", "square", "normalise", "loops::total", "loops::zip", "loops::windows", "loops::tiles", "loops::local"];
+const KERNELS: [&str; 9] = [
+    "reverse",
+    "sum",
+    "square",
+    "normalise",
+    "loops::total",
+    "loops::zip",
+    "loops::windows",
+    "loops::tiles",
+    "loops::local",
+];
 const ROUNDS: usize = 15;
 /// The binding that a build with `--shader-panic-strategy report` adds.
 const REPORTS: u32 = 999;

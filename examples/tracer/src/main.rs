@@ -21,7 +21,8 @@ const CHECKED: Quality = (uvec2(160, 72), 2);
 const SAVED: Quality = (uvec2(960, 432), 1024);
 
 fn main() -> Result<()> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
     println!("adapter: {}", adapter.get_info().name);
     let needs = shader::SHADER.wgpu_device_descriptor();
@@ -29,9 +30,16 @@ fn main() -> Result<()> {
 
     let mut spheres = scene::spheres();
     let nodes = scene::hierarchy(&mut spheres);
-    let scene = Scene { nodes: &nodes, spheres: &spheres };
-    let (gpu, cpu) = (on_gpu(&device, &queue, scene, CHECKED)?, on_cpu(scene, CHECKED));
-    let is_close = |(a, b): &(&[u8; 3], &[u8; 3])| a.iter().zip(*b).all(|(a, b)| a.abs_diff(*b) <= 1);
+    let scene = Scene {
+        nodes: &nodes,
+        spheres: &spheres,
+    };
+    let (gpu, cpu) = (
+        on_gpu(&device, &queue, scene, CHECKED)?,
+        on_cpu(scene, CHECKED),
+    );
+    let is_close =
+        |(a, b): &(&[u8; 3], &[u8; 3])| a.iter().zip(*b).all(|(a, b)| a.abs_diff(*b) <= 1);
     let (same, all) = (gpu.iter().zip(&cpu).filter(is_close).count(), cpu.len());
     // A GPU rounds in its own way, so a path that grazes a sphere may go elsewhere.
     ensure!(same * 100 >= all * 99, "only {same} of {all} pixels agree");
@@ -46,7 +54,13 @@ fn main() -> Result<()> {
 }
 
 fn camera(size: UVec2, sample: u32) -> Camera {
-    Camera { position: vec3(2.0, 2.2, 10.0), sample, size, view: 0.36, aperture: 0.09 }
+    Camera {
+        position: vec3(2.0, 2.2, 10.0),
+        sample,
+        size,
+        view: 0.36,
+        aperture: 0.09,
+    }
 }
 
 fn to_bytes(light: Vec3) -> [u8; 3] {
@@ -55,17 +69,32 @@ fn to_bytes(light: Vec3) -> [u8; 3] {
 
 fn on_cpu(scene: Scene<'_>, (size, samples): Quality) -> Vec<[u8; 3]> {
     let pixels = (0..size.y).flat_map(|y| (0..size.x).map(move |x| uvec2(x, y)));
-    let light = |pixel| (0..samples).map(|it| camera(size, it).trace(scene, pixel)).sum::<Vec3>();
-    pixels.map(|it| to_bytes(light(it) / samples as f32)).collect()
+    let light = |pixel| {
+        (0..samples)
+            .map(|it| camera(size, it).trace(scene, pixel))
+            .sum::<Vec3>()
+    };
+    pixels
+        .map(|it| to_bytes(light(it) / samples as f32))
+        .collect()
 }
 
-fn on_gpu(device: &Device, queue: &Queue, scene: Scene<'_>, (size, samples): Quality) -> Result<Vec<[u8; 3]>> {
+fn on_gpu(
+    device: &Device,
+    queue: &Queue,
+    scene: Scene<'_>,
+    (size, samples): Quality,
+) -> Result<Vec<[u8; 3]>> {
     let pipeline = sample::create(device, &shader::SHADER)?;
     let resources = sample::Set0 {
         camera: &Buffer::new(device, BufferUsages::UNIFORM, &camera(size, 0)),
         nodes: &Buffer::from_slice(device, BufferUsages::STORAGE, scene.nodes),
         spheres: &Buffer::from_slice(device, BufferUsages::STORAGE, scene.spheres),
-        pixels: &Buffer::<[Vec4]>::zeroed(device, BufferUsages::STORAGE, size.element_product() as usize),
+        pixels: &Buffer::<[Vec4]>::zeroed(
+            device,
+            BufferUsages::STORAGE,
+            size.element_product() as usize,
+        ),
     };
     let bindings = resources.bind_group(device)?;
     for number in 0..samples {
@@ -79,7 +108,10 @@ fn on_gpu(device: &Device, queue: &Queue, scene: Scene<'_>, (size, samples): Qua
         queue.submit([encoder.finish()]);
     }
     let sums = resources.pixels.read(device, queue)?;
-    Ok(sums.iter().map(|it| to_bytes(it.truncate() / it.w)).collect())
+    Ok(sums
+        .iter()
+        .map(|it| to_bytes(it.truncate() / it.w))
+        .collect())
 }
 
 fn save(path: &str, size: UVec2, pixels: &[[u8; 3]]) -> Result<()> {

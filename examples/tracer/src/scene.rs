@@ -5,15 +5,32 @@ use example_tracer_shader::bvh::{Node, Sphere};
 use gpu_kiln_runtime::glam::{Vec2, Vec3, vec3};
 
 const GROUND_RADIUS: f32 = 60.0;
-const COLOURS: [[u8; 3]; 5] = [[225, 70, 40], [240, 180, 60], [40, 130, 170], [230, 225, 215], [60, 150, 110]];
+const COLOURS: [[u8; 3]; 5] = [
+    [225, 70, 40],
+    [240, 180, 60],
+    [40, 130, 170],
+    [230, 225, 215],
+    [60, 150, 110],
+];
 
 /// Three large spheres in a spiral of small ones.
 pub fn spheres() -> Vec<Sphere> {
     let ground = vec3(0.0, -GROUND_RADIUS - 0.6, 0.0);
-    let sphere = |centre, radius, colour, material: Material| Sphere { centre, radius, colour, material: material as u8, padding: [0; 3] };
+    let sphere = |centre, radius, colour, material: Material| Sphere {
+        centre,
+        radius,
+        colour,
+        material: material as u8,
+        padding: [0; 3],
+    };
     let resting = |at: Vec2, radius: f32, colour, material| {
         let up = vec3(at.x, GROUND_RADIUS, at.y).normalize();
-        sphere(ground + up * (GROUND_RADIUS + radius), radius, colour, material)
+        sphere(
+            ground + up * (GROUND_RADIUS + radius),
+            radius,
+            colour,
+            material,
+        )
     };
     let mut all = vec![
         sphere(ground, GROUND_RADIUS, [150, 150, 155], Matte),
@@ -24,8 +41,16 @@ pub fn spheres() -> Vec<Sphere> {
     for index in 8..400 {
         let at = Vec2::from_angle(index as f32 * 2.399_963) * (index as f32).sqrt() * 0.48;
         let material = [Matte, Metal, Matte, Glass, Matte, Matte, Lamp][index % 7];
-        let new = resting(at, 0.13 + 0.04 * (index % 3) as f32, COLOURS[index % 5], material);
-        if all[1..4].iter().all(|it| it.centre.distance(new.centre) > 1.25) {
+        let new = resting(
+            at,
+            0.13 + 0.04 * (index % 3) as f32,
+            COLOURS[index % 5],
+            material,
+        );
+        if all[1..4]
+            .iter()
+            .all(|it| it.centre.distance(new.centre) > 1.25)
+        {
             all.push(new);
         }
     }
@@ -35,8 +60,12 @@ pub fn spheres() -> Vec<Sphere> {
 /// Halves the spheres along their longest side, again and again. That changes their order.
 pub fn hierarchy(spheres: &mut [Sphere]) -> Vec<Node> {
     let around = |spheres: &[Sphere], first: usize| Node {
-        min: spheres.iter().fold(Vec3::MAX, |min, it| min.min(it.centre - it.radius)),
-        max: spheres.iter().fold(Vec3::MIN, |max, it| max.max(it.centre + it.radius)),
+        min: spheres
+            .iter()
+            .fold(Vec3::MAX, |min, it| min.min(it.centre - it.radius)),
+        max: spheres
+            .iter()
+            .fold(Vec3::MIN, |max, it| max.max(it.centre + it.radius)),
         first: first as u32,
         count: spheres.len() as u32,
     };

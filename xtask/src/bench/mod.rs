@@ -4,6 +4,7 @@ mod baselines;
 mod gpu_tests;
 mod installs;
 mod kernels;
+mod lowering;
 mod measure;
 mod one_crate;
 mod projects;
@@ -33,12 +34,13 @@ pub struct Options {
 
 type Group = fn(&Bench) -> Result<()>;
 
-const GROUPS: [(&str, Group); 16] = [
+const GROUPS: [(&str, Group); 17] = [
     ("vortx", real::vortx),
     ("vortx-app", real::vortx_in_an_app),
     ("nexus", real::nexus),
     ("kernels", kernels::scale),
     ("edits", one_crate::edits),
+    ("lowering", lowering::edits),
     ("gpu-tests", gpu_tests::edit),
     ("watch", watching::watch),
     ("new", one_crate::new_project),

@@ -80,7 +80,7 @@ fn same_named_path_crates_of_two_workspaces_stay_apart() {
 fn a_capability_rebuilds_dependencies_only_if_they_could_notice_it() {
     const FLAGS: &str = "--capabilities Int8,Int16 --extensions SPV_KHR_shader_clock";
     let (fast, plain) = (Project::new(), Project::kept("plain-capabilities"));
-    // Without the capability, the backend refuses the helper's byte.
+    // Without the capability, plain rust-gpu refuses the helper's byte.
     let helper = "#![no_std]\npub fn scale(x: f32) -> f32 { f32::from(x as u8) * if cfg!(told) { 4.5 } else { 3.5 } }\n";
     for project in [&fast, &plain] {
         project
@@ -100,7 +100,7 @@ fn a_capability_rebuilds_dependencies_only_if_they_could_notice_it() {
         fast.assert_constant("shader.spv", constant);
         built
     };
-    let refused = fast.gpu("build").assert().failure();
+    let refused = fast.gpu("build --strict-rust-gpu").assert().failure();
     refused.says(&["Compiling helper", "Int8"]);
     build(3.5).never_says("Compiling helper");
 

@@ -17,6 +17,7 @@ mod fast_path;
 #[cfg(target_os = "linux")]
 mod freshness;
 mod interface;
+mod lowering;
 #[cfg(target_os = "linux")]
 mod matrix;
 #[cfg(target_os = "linux")]

@@ -94,7 +94,9 @@ pub(crate) fn run(
                 let mut arg = (it.scalar(edge.args[index], ty))
                     .unwrap_or_else(|reason| it.refuse(reason, ty));
                 // The linker mixes up the phis of a loop if it finds that no round changes one.
-                if graph.dominates(edge.to, id) && matches!(code.insts[edge.args[index]].op, Op::Param) {
+                if graph.dominates(edge.to, id)
+                    && matches!(code.insts[edge.args[index]].op, Op::Param)
+                {
                     arg = it.out.emit(Spirv::CopyObject, ty, &[arg]);
                 }
                 phis.entry(*param).or_default().extend([arg, labels[id]]);

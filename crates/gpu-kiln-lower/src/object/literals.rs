@@ -16,8 +16,14 @@ pub(super) fn applies(object: &Binary<'_>) -> bool {
         let has = |index: usize| is_slice.get(it.word(index) as usize) == Some(&true);
         if it.is(Op::InBoundsAccessChain) {
             return has(3);
-        } else if it.is(Op::TypeRuntimeArray) || it.is(Op::ConstantComposite) && has(1) || it.is(Op::Variable) && has(4) {
-            is_slice.get_mut(it.result().0 as usize).into_iter().for_each(|it| *it = true);
+        } else if it.is(Op::TypeRuntimeArray)
+            || it.is(Op::ConstantComposite) && has(1)
+            || it.is(Op::Variable) && has(4)
+        {
+            is_slice
+                .get_mut(it.result().0 as usize)
+                .into_iter()
+                .for_each(|it| *it = true);
         }
         false
     })
@@ -28,18 +34,32 @@ pub(crate) fn is_constant_element(module: &Module, inst: &Inst) -> bool {
     let variable = module.global_of(Op::Variable, inst.arg(0));
     inst.op == Op::InBoundsAccessChain
         && module.global_of(Op::Constant, inst.arg(1)).is_some()
-        && variable.and_then(|it| module.pointee(it.ty)).is_some_and(|it| it.op == Op::TypeRuntimeArray)
+        && variable
+            .and_then(|it| module.pointee(it.ty))
+            .is_some_and(|it| it.op == Op::TypeRuntimeArray)
 }
 
 /// A mark for each such pointer whose slice may be part of another.
 pub(super) fn new_marks(module: &Module) -> Vec<(Id, String)> {
     let (files, private_set) = (files(module), module.import(PRIVATE_SET));
     let is_whole = |location: &Inst| {
-        let number = |index| Some(module.global_of(Op::Constant, location.arg(index))?.arg(0) as usize);
-        let line = files.get(&location.arg(2))?.lines().nth(number(3)?.checked_sub(1)?)?;
+        let number =
+            |index| Some(module.global_of(Op::Constant, location.arg(index))?.arg(0) as usize);
+        let line = files
+            .get(&location.arg(2))?
+            .lines()
+            .nth(number(3)?.checked_sub(1)?)?;
         let code = String::from_iter(line.chars().skip(number(5)?));
-        let name = code.trim_start_matches('&').split_once('[')?.0.rsplit("::").next()?;
-        let mut values = files.values().flat_map(|it| definitions(it, name)).peekable();
+        let name = code
+            .trim_start_matches('&')
+            .split_once('[')?
+            .0
+            .rsplit("::")
+            .next()?;
+        let mut values = files
+            .values()
+            .flat_map(|it| definitions(it, name))
+            .peekable();
         (values.peek().is_some() && values.all(is_literal)).then_some(())
     };
     let (mut marks, mut location) = (Vec::new(), None);
@@ -84,7 +104,10 @@ fn is_literal(value: &str) -> bool {
         depth += i32::from(c == '[') - i32::from(c == ']');
         depth == 0
     };
-    let rest = match (value.strip_prefix('&').filter(|it| it.starts_with('[')), value.strip_prefix("b\"")) {
+    let rest = match (
+        value.strip_prefix('&').filter(|it| it.starts_with('[')),
+        value.strip_prefix("b\""),
+    ) {
         (Some(array), _) => array.split_once(closes),
         (_, string) => string.and_then(|it| it.split_once('"')),
     };
@@ -101,6 +124,9 @@ mod tests {
                       pub const B : &[u8] =
                           b"hi"; const C: &[u8] = B.split_at(1).1; const D: &[u8] = b"hi".split_at(1).1;"#;
         let found = |name| Vec::from_iter(definitions(file, name).map(is_literal));
-        assert_eq!(["A", "AB", "B", "C", "D"].map(found), [[true], [false], [true], [false], [false]]);
+        assert_eq!(
+            ["A", "AB", "B", "C", "D"].map(found),
+            [[true], [false], [true], [false], [false]]
+        );
     }
 }

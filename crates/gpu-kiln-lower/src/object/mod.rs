@@ -17,11 +17,23 @@ pub fn annotate(object: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         return Ok(Cow::Borrowed(object));
     }
     let mut module = Module::parse(object)?;
-    let new = BTreeMap::from_iter(wide::new_marks(&module).into_iter().chain(literals::new_marks(&module)));
-    module.remove(Section::Decorations, |it| new.contains_key(&it.arg(0)) && reason(it).is_some());
+    let new = BTreeMap::from_iter(
+        wide::new_marks(&module)
+            .into_iter()
+            .chain(literals::new_marks(&module)),
+    );
+    module.remove(Section::Decorations, |it| {
+        new.contains_key(&it.arg(0)) && reason(it).is_some()
+    });
     for (id, mark) in new {
-        let args = [vec![id, Decoration::UserTypeGOOGLE as u32], string_words(&format!("Z{mark}"))];
-        module.push(Section::Decorations, Inst::new(Op::DecorateString, &args.concat()));
+        let args = [
+            vec![id, Decoration::UserTypeGOOGLE as u32],
+            string_words(&format!("Z{mark}")),
+        ];
+        module.push(
+            Section::Decorations,
+            Inst::new(Op::DecorateString, &args.concat()),
+        );
     }
     module.to_bytes().map(Cow::Owned)
 }

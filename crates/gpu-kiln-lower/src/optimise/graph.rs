@@ -78,7 +78,9 @@ impl Graph {
     }
 
     pub(crate) fn starts_loop(&self, block: BlockId) -> bool {
-        self.incoming[block].iter().any(|(from, _)| self.dominates(block, *from))
+        self.incoming[block]
+            .iter()
+            .any(|(from, _)| self.dominates(block, *from))
     }
 
     /// For each block, those at which its paths first meet others.

@@ -37,7 +37,9 @@ pub(crate) fn run(code: &Code, roots: &Roots) -> Option<Vec<u32>> {
             let (root, offset) = (args[0]?, args[1]?.wrapping_sub(BASE));
             let image = match roots.get(root) {
                 Root::Local(_) => None,
-                Root::Constant(image) if image.lost.is_empty() && matches!(inst.op, Op::Load(_) | Op::LoadTag) => {
+                Root::Constant(image)
+                    if image.lost.is_empty() && matches!(inst.op, Op::Load(_) | Op::LoadTag) =>
+                {
                     Some(image)
                 }
                 _ => return None,

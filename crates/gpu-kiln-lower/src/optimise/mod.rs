@@ -45,15 +45,28 @@ fn trust_stored_numbers(code: &mut Code) {
     let mut users = vec![Vec::new(); code.insts.len()];
     for (value, own) in sources(code, &Graph::of(code)).iter().enumerate() {
         let inst = &code.insts[value];
-        let chosen = inst.args.iter().skip(1).filter(|_| matches!(inst.op, Op::Select));
-        own.iter().chain(chosen).for_each(|it| users[*it].push(value));
+        let chosen = inst
+            .args
+            .iter()
+            .skip(1)
+            .filter(|_| matches!(inst.op, Op::Select));
+        own.iter()
+            .chain(chosen)
+            .for_each(|it| users[*it].push(value));
     }
     let loads = (0..users.len()).filter(|it| matches!(code.insts[*it].op, Op::LoadTag));
     let stored = HashSet::<Value>::from_iter(reachable(loads, |it| users[it].iter().copied()));
     let number = code.constant(NO_ROOT);
     // One with the same tag twice is a piece of a word.
-    for inst in code.insts.iter_mut().filter(|it| matches!(it.op, Op::Mixed) && it.args[0] != it.args[1]) {
-        inst.args.iter_mut().filter(|it| stored.contains(it)).for_each(|it| *it = number);
+    for inst in code
+        .insts
+        .iter_mut()
+        .filter(|it| matches!(it.op, Op::Mixed) && it.args[0] != it.args[1])
+    {
+        inst.args
+            .iter_mut()
+            .filter(|it| stored.contains(it))
+            .for_each(|it| *it = number);
     }
 }
 

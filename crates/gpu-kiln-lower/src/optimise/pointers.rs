@@ -102,8 +102,15 @@ impl Pointers {
                     let (roots, offsets) = ([image.tag(*word)].into(), Some(Offsets::exactly(0)));
                     ((0, *word as i64 * 4), Fact { roots, offsets })
                 };
-                it.contents
-                    .insert(tag, image.tags.keys().chain(image.lost.keys()).map(pointer).collect());
+                it.contents.insert(
+                    tag,
+                    image
+                        .tags
+                        .keys()
+                        .chain(image.lost.keys())
+                        .map(pointer)
+                        .collect(),
+                );
             }
         }
         let is_tag = tags(code, graph);

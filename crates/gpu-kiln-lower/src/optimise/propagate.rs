@@ -34,14 +34,22 @@ pub(crate) fn run(code: &mut Code) {
         for id in graph.order.iter().copied() {
             let (block, edges) = (&code.blocks[id], graph.incoming[id].iter());
             let edges = edges.filter(|(from, index)| is_taken[*from][*index]);
-            let edges =
-                Vec::from_iter(edges.map(|(from, index)| (&code.blocks[*from].edges[*index], graph.dominates(id, *from))));
+            let edges = Vec::from_iter(edges.map(|(from, index)| {
+                (
+                    &code.blocks[*from].edges[*index],
+                    graph.dominates(id, *from),
+                )
+            }));
             if id != 0 && edges.is_empty() {
                 continue;
             }
             for (index, param) in block.params.iter().copied().enumerate() {
-                let args = edges.iter().map(|(edge, is_back)| (edge.args[index], *is_back));
-                let all = args.clone().fold(bits[param], |all, (arg, _)| all | bits[arg]);
+                let args = edges
+                    .iter()
+                    .map(|(edge, is_back)| (edge.args[index], *is_back));
+                let all = args
+                    .clone()
+                    .fold(bits[param], |all, (arg, _)| all | bits[arg]);
                 let fact = match facts[param] {
                     own if own == Fact::Same(param) => own,
                     // A back edge still has the last round's facts, so it may only be handing that back.

@@ -42,7 +42,10 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
     let mut starts = vec![None; old.blocks.len()];
     starts[0] = Some((0, Vec::new()));
     // For each old block: the condition that leads to it, and the most that each of its parameters gets.
-    let (mut conditions, mut limits) = (vec![None; old.blocks.len()], vec![Vec::new(); old.blocks.len()]);
+    let (mut conditions, mut limits) = (
+        vec![None; old.blocks.len()],
+        vec![Vec::new(); old.blocks.len()],
+    );
     // The blocks that dominate the current one, each with the number of assumptions before it.
     let mut scopes = Vec::new();
     let live = |block: BlockId| {
@@ -122,7 +125,11 @@ pub(crate) fn run(old: &Code, graph: &Graph, is_live: &[bool], pass: &mut impl P
 impl Rebuild<'_> {
     /// What an old value has become.
     pub(crate) fn value(&mut self, old: Value) -> Value {
-        match self.old.as_constant(old).or_else(|| self.new.assumed(self.values[old])) {
+        match self
+            .old
+            .as_constant(old)
+            .or_else(|| self.new.assumed(self.values[old]))
+        {
             Some(constant) => self.new.constant(constant),
             None => self.values[old],
         }

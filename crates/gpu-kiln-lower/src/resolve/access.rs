@@ -159,7 +159,9 @@ impl<'r> Resolver<'r> {
     ) -> Vec<Value> {
         let (ty, path) = (variable.ty, Vec::new());
         // An offset outside a root is in code that never runs, but a constant index there would be invalid.
-        match at.modulus() == 0 && !(0..variable.size.into()).contains(&at.constant) && !is_wanted(ty)
+        match at.modulus() == 0
+            && !(0..variable.size.into()).contains(&at.constant)
+            && !is_wanted(ty)
         {
             true => action(self, code, None),
             false => self.visit(code, Found { ty, at, path }, is_wanted, action),

@@ -150,7 +150,9 @@ impl Resolver<'_> {
             return At::new(it.new.binary(Sub, address, BASE), 1, 0, 0);
         };
         let (mut at, mut count) = (At::new(UNDEF, 0, 0, lowest), 0);
-        while let (Op::Offset, &[base, bytes]) = (&it.old.insts[address].op, &it.old.insts[address].args[..]) {
+        while let (Op::Offset, &[base, bytes]) =
+            (&it.old.insts[address].op, &it.old.insts[address].args[..])
+        {
             match it.old.insts[bytes].op {
                 Op::Const(bytes) => at.constant += i64::from(bytes.cast_signed()),
                 Op::Scale { stride, .. } if count + 1 < TERMS => {
@@ -162,7 +164,10 @@ impl Resolver<'_> {
             address = base;
         }
         let own = self.pointers.offsets(address).unwrap_or(Offsets::ANY);
-        at.terms[count] = (self.counts.get(&address).copied().unwrap_or(UNDEF), own.modulus);
+        at.terms[count] = (
+            self.counts.get(&address).copied().unwrap_or(UNDEF),
+            own.modulus,
+        );
         at.constant += own.residue;
         at
     }

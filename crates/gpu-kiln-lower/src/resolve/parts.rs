@@ -23,7 +23,11 @@ impl At {
     pub(super) fn new(count: Value, stride: u32, constant: i64, lowest: i64) -> Self {
         let mut terms = [(UNDEF, 0); TERMS];
         terms[0] = (count, stride);
-        Self { terms, constant, lowest }
+        Self {
+            terms,
+            constant,
+            lowest,
+        }
     }
 
     pub(super) fn plus(self, bytes: i64) -> Self {
@@ -51,17 +55,35 @@ impl At {
 
     /// The most that it can be, unless a count may be negative.
     fn highest(self, code: &Code) -> Option<i64> {
-        let term = |(count, stride): &(Value, u32)| i32::try_from(code.most(*count).checked_mul(*stride)?).ok();
-        self.terms.iter().try_fold(self.constant, |sum, it| Some(sum + i64::from(term(it)?)))
+        let term = |(count, stride): &(Value, u32)| {
+            i32::try_from(code.most(*count).checked_mul(*stride)?).ok()
+        };
+        self.terms
+            .iter()
+            .try_fold(self.constant, |sum, it| Some(sum + i64::from(term(it)?)))
     }
 
     /// The index of the element that it is in, and the offset in that.
     fn divide(self, code: &mut Code, stride: u32) -> (Value, Self) {
-        let only = |is_outer: bool| self.terms.map(|it| (it.0, it.1 * u32::from(it.1.is_multiple_of(stride) == is_outer)));
+        let only = |is_outer: bool| {
+            self.terms.map(|it| {
+                (
+                    it.0,
+                    it.1 * u32::from(it.1.is_multiple_of(stride) == is_outer),
+                )
+            })
+        };
         let constant = self.constant.rem_euclid(stride.into());
-        let inner = Self { terms: only(false), constant, lowest: constant };
+        let inner = Self {
+            terms: only(false),
+            constant,
+            lowest: constant,
+        };
         if inner.highest(code).is_some_and(|it| it < stride.into()) {
-            let outer = Self { terms: only(true), ..self };
+            let outer = Self {
+                terms: only(true),
+                ..self
+            };
             return (outer.units(code, stride), inner);
         }
         let unit = gcd(self.modulus(), stride);
@@ -73,7 +95,10 @@ impl At {
     /// Whether it may be from `start` up to `end`.
     fn may_be_in(self, code: &Code, start: u32, end: u32) -> bool {
         let (start, end) = match self.highest(code) {
-            Some(highest) => (self.constant.max(start.into()), (highest + 1).min(end.into())),
+            Some(highest) => (
+                self.constant.max(start.into()),
+                (highest + 1).min(end.into()),
+            ),
             None => (start.into(), end.into()),
         };
         let start = self.lowest.max(start);

@@ -114,8 +114,17 @@ impl Variables {
     }
 
     fn local(&mut self, module: &mut Module, source: &Source, ty: Id, is_words: bool) -> Variable {
-        let (class, id, pointer) = (StorageClass::Function, module.new_id(), pointer_to(module, ty));
-        self.locals.push(Inst::with_result(Op::Variable, pointer, id, &[class as u32]));
+        let (class, id, pointer) = (
+            StorageClass::Function,
+            module.new_id(),
+            pointer_to(module, ty),
+        );
+        self.locals.push(Inst::with_result(
+            Op::Variable,
+            pointer,
+            id,
+            &[class as u32],
+        ));
         Variable::new(id, class, ty, source, is_words)
     }
 }
@@ -211,9 +220,11 @@ fn declared(
         _ => false,
     };
     // An array of arrays becomes one array, in which an index needs no division.
-    let levels = Vec::from_iter(std::iter::successors(Some(ty), |it| match layouts.shape(*it) {
-        Shape::Array { element, .. } if !layouts.is_vector(*it) => Some(*element),
-        _ => None,
+    let levels = Vec::from_iter(std::iter::successors(Some(ty), |it| {
+        match layouts.shape(*it) {
+            Shape::Array { element, .. } if !layouts.is_vector(*it) => Some(*element),
+            _ => None,
+        }
     }));
     if let (false, Workgroup, [_, _, .., scalar]) = (needs_words, class, &levels[..])
         && layouts.count(*scalar).is_none()

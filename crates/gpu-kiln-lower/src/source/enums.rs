@@ -53,8 +53,13 @@ pub(super) fn find_sizes(module: &Module, source: &mut Source) {
             {
                 let known = layouts.hidden.entry(ty).or_default();
                 *known = end.max(*known);
-                let tag = layouts.part(ty, layouts.enums[&ty]).filter(|_| matches!(extent, Extent::Of(_)));
-                has_niche.extend(tag.filter(|it| (end - size..end).contains(&it.0)).map(|_| ty));
+                let tag = layouts
+                    .part(ty, layouts.enums[&ty])
+                    .filter(|_| matches!(extent, Extent::Of(_)));
+                has_niche.extend(
+                    tag.filter(|it| (end - size..end).contains(&it.0))
+                        .map(|_| ty),
+                );
             }
         }
         layouts.measure_all();
@@ -74,20 +79,33 @@ pub(super) fn find_sizes(module: &Module, source: &mut Source) {
 ///
 /// rustc writes `if tag - start <= count { first + tag - start } else { other }` as a choice between two `isize`s,
 /// or a simpler form of that test.
-fn niches_in(module: &Module, source: &Source, function: &Function) -> Vec<(Id, Option<RangeInclusive<u32>>)> {
+fn niches_in(
+    module: &Module,
+    source: &Source,
+    function: &Function,
+) -> Vec<(Id, Option<RangeInclusive<u32>>)> {
     let insts = HashMap::<Id, _>::from_iter(function.insts().map(|it| (it.id, it)));
     let constant = |id: Id| Some(module.global_of(Op::Constant, id)?.arg(0));
     let made_by = |op: Op, id: Id| insts.get(&id).filter(|it| it.op == op);
     let read = |choice: &Inst| {
-        let is_isize = *source.layouts.shape(choice.ty) == Shape::Integer { bits: 32, is_signed: true };
-        let (test, other) = (insts.get(&choice.arg(0)).filter(|_| is_isize)?, constant(choice.arg(2))?);
+        let is_isize = *source.layouts.shape(choice.ty)
+            == Shape::Integer {
+                bits: 32,
+                is_signed: true,
+            };
+        let (test, other) = (
+            insts.get(&choice.arg(0)).filter(|_| is_isize)?,
+            constant(choice.arg(2))?,
+        );
         let (limit, difference) = (constant(test.arg(1))?, made_by(Op::ISub, test.arg(0)));
         let start = difference.and_then(|it| constant(it.arg(1)));
         let tag = difference.unwrap_or(test).arg(0);
         let tags = match (test.op, start) {
             // A cast of a `bool` looks the same.
             _ if (constant(choice.arg(1)), other) == (Some(1), 0) => None,
-            (Op::ULessThanEqual, _) => Some(start.unwrap_or(0)..=start.unwrap_or(0).saturating_add(limit)),
+            (Op::ULessThanEqual, _) => {
+                Some(start.unwrap_or(0)..=start.unwrap_or(0).saturating_add(limit))
+            }
             (Op::UGreaterThanEqual, None) => Some(limit..=u32::MAX),
             (Op::IEqual, None) => Some(limit..=limit),
             _ => None,
@@ -99,7 +117,11 @@ fn niches_in(module: &Module, source: &Source, function: &Function) -> Vec<(Id, 
         let ty = path.iter().try_fold(source.pointee(chain.arg(0)), step)?;
         (source.layouts.enums.get(&ty).copied() == constant(*last)).then_some((ty, tags))
     };
-    function.insts().filter(|it| it.op == Op::Select).filter_map(read).collect()
+    function
+        .insts()
+        .filter(|it| it.op == Op::Select)
+        .filter_map(read)
+        .collect()
 }
 
 /// The outermost enum in `ty` that has these bytes but no member for them, and where in it they end.

@@ -76,7 +76,8 @@ pub(super) fn doubtful(module: &Module, source: &Source) -> HashSet<Id> {
     let indexed = HashSet::<Id>::from_iter(elements.map(|it| it.arg(0)));
     let is_trusted = |(slice, length): (&Id, &u32)| {
         let mut own = pairs.iter().filter(|it| it.0 == *slice).peekable();
-        (own.peek().is_some() || indexed.contains(slice)) && own.all(|it| constant(module, it.1) == Some(*length))
+        (own.peek().is_some() || indexed.contains(slice))
+            && own.all(|it| constant(module, it.1) == Some(*length))
     };
     lengths
         .iter()

@@ -21,16 +21,27 @@ impl Translator<'_> {
             (Op::Switch, [selector, default, cases @ ..]) if !inst.has_wide_cases() => {
                 let width = mask(self.source.layouts.size(self.source.type_of(*selector)) * 8);
                 let cases = cases.as_chunks().0.iter();
-                let (values, labels): (Vec<u32>, Vec<Id>) = cases.map(|[value, to]| (value & width, *to)).unzip();
-                (self.bits(*selector)?[0], values, [vec![*default], labels].concat())
+                let (values, labels): (Vec<u32>, Vec<Id>) =
+                    cases.map(|[value, to]| (value & width, *to)).unzip();
+                (
+                    self.bits(*selector)?[0],
+                    values,
+                    [vec![*default], labels].concat(),
+                )
             }
             _ => return Err(reasons::INSTRUCTION),
         };
         if let Some(known) = self.code.known(selector) {
-            let taken = cases.iter().position(|it| *it == known).map_or(0, |index| index + 1);
+            let taken = cases
+                .iter()
+                .position(|it| *it == known)
+                .map_or(0, |index| index + 1);
             (cases, labels) = (Vec::new(), vec![labels[taken]]);
         }
-        let edges = labels.into_iter().map(|label| self.edge(label)).collect::<Result<_>>()?;
+        let edges = labels
+            .into_iter()
+            .map(|label| self.edge(label))
+            .collect::<Result<_>>()?;
         self.code.switch(selector, cases, edges);
         Ok(())
     }
@@ -40,7 +51,12 @@ impl Translator<'_> {
         let (source, from, mut args) = (self.source, self.frame().label, Vec::new());
         let phis = source.phis.get(&label).map_or(&[][..], Vec::as_slice);
         for phi in phis {
-            let own = phi.args.as_chunks().0.iter().find(|[_, block]| *block == from);
+            let own = phi
+                .args
+                .as_chunks()
+                .0
+                .iter()
+                .find(|[_, block]| *block == from);
             let own = own.filter(|_| source.layouts.size(phi.ty) <= MAX_SMALL_BYTES);
             let words = self.words(own.ok_or(reasons::INSTRUCTION)?[0])?;
             args.extend(words.iter().flat_map(|it| [it.bits, it.tag]));
@@ -50,10 +66,16 @@ impl Translator<'_> {
         }
         let to = self.code.add_block(args.len());
         let params = self.code.blocks[to].params.clone();
-        let mut words = params.as_chunks().0.iter().map(|&[bits, tag]| Word { bits, tag });
+        let mut words = params
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[bits, tag]| Word { bits, tag });
         for phi in phis {
             let own = words.by_ref().take(source.layouts.words(phi.ty));
-            self.frame().values.insert(phi.id, Data::Words(own.collect()));
+            self.frame()
+                .values
+                .insert(phi.id, Data::Words(own.collect()));
         }
         self.frame().blocks.insert(label, to);
         Ok(Edge { to, args })

@@ -142,14 +142,25 @@ impl Translator<'_> {
         let mut fields = constant.args.clone();
         let index = self.source.layouts.enums[&constant.ty] as usize;
         let tag = (index < fields.len()).then(|| fields.remove(index));
-        let is_outside_niche = match (tag.and_then(|it| self.module.global(it)), self.source.niches.get(&constant.ty)) {
+        let is_outside_niche = match (
+            tag.and_then(|it| self.module.global(it)),
+            self.source.niches.get(&constant.ty),
+        ) {
             (Some(tag), Some(known)) if tag.op == Op::Constant => {
                 // The niche of an enum inside this one looks like its own.
-                !known.is_empty() && known.iter().all(|it| it.as_ref().is_some_and(|it| it.contains(&tag.arg(0))))
-            },
+                !known.is_empty()
+                    && known
+                        .iter()
+                        .all(|it| it.as_ref().is_some_and(|it| it.contains(&tag.arg(0))))
+            }
             (tag, _) => tag.is_some_and(|it| matches!(it.op, Op::Constant | Op::ConstantNull)),
         };
-        let parts = |id| self.module.global_of(Op::ConstantComposite, id).map(|it| it.args.clone()).unwrap_or_default();
+        let parts = |id| {
+            self.module
+                .global_of(Op::ConstantComposite, id)
+                .map(|it| it.args.clone())
+                .unwrap_or_default()
+        };
         let mut all = gpu_kiln_ir::reachable(fields, parts).filter_map(|id| self.module.global(id));
         is_outside_niche && all.all(|it| matches!(it.op, Op::ConstantComposite | Op::Undef))
     }

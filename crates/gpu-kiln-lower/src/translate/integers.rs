@@ -115,7 +115,12 @@ impl Translator<'_> {
             result = self.saturate(op, &a, &b, &result);
         }
         // The distance between two pointers is a plain number.
-        if op == Sub && inst.args.iter().all(|it| self.source.addresses.contains(it)) {
+        if op == Sub
+            && inst
+                .args
+                .iter()
+                .all(|it| self.source.addresses.contains(it))
+        {
             return Ok(Some(self.numbers(result.words)));
         }
         let tag = self.code.push(code::Op::Mixed, &[left.tag, right.tag]);
@@ -191,7 +196,10 @@ impl Translator<'_> {
 
     /// A constant with the type of `like`.
     pub(super) fn literal(&mut self, like: &Integer, value: u128) -> Integer {
-        let word = |index: usize| self.code.constant((value >> (index * 32)) as u32 & mask(like.bits));
+        let word = |index: usize| {
+            self.code
+                .constant((value >> (index * 32)) as u32 & mask(like.bits))
+        };
         like.with(Vec::from_iter((0..like.words.len()).map(word)))
     }
 

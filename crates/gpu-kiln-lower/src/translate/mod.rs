@@ -252,10 +252,12 @@ impl<'a> Translator<'a> {
                 };
                 result
             }
-            _ if inst.is_extended(self.source.private_set, ABORT) => match self.abort_with_message(inst) {
-                Some(nothing) => nothing,
-                None => self.native(inst)?,
-            },
+            _ if inst.is_extended(self.source.private_set, ABORT) => {
+                match self.abort_with_message(inst) {
+                    Some(nothing) => nothing,
+                    None => self.native(inst)?,
+                }
+            }
             _ => self.operation(inst)?,
         };
         if inst.id != 0 {
@@ -360,4 +362,3 @@ impl Data {
         }
     }
 }
-

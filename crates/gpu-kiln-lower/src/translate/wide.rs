@@ -42,7 +42,12 @@ impl Translator<'_> {
                     _ => self.negate_if(signs[0], &rest),
                 };
             }
-            _ => Vec::from_iter(a.words.iter().zip(&b.words).map(|(a, b)| self.code.binary(op, *a, *b))),
+            _ => Vec::from_iter(
+                a.words
+                    .iter()
+                    .zip(&b.words)
+                    .map(|(a, b)| self.code.binary(op, *a, *b)),
+            ),
         })
     }
 
@@ -52,7 +57,11 @@ impl Translator<'_> {
         let word = |(a, b): (&Value, &Value)| {
             let mut step = |a: Value, b: Value| {
                 let result = self.code.binary(op, a, b);
-                (result, self.code.binary(ULess, if op == Add { result } else { a }, b))
+                (
+                    result,
+                    self.code
+                        .binary(ULess, if op == Add { result } else { a }, b),
+                )
             };
             let (first, has_wrapped) = step(*a, *b);
             let (second, wraps_again) = step(first, carry);
@@ -66,7 +75,10 @@ impl Translator<'_> {
         let zero = self.code.constant(0);
         let mut sum = vec![zero; a.len()];
         for (i, j) in (0..a.len()).flat_map(|i| (0..a.len() - i).map(move |j| (i, j))) {
-            let mut term = vec![self.code.binary(Mul, a[i], b[j]), self.high_product(a[i], b[j])];
+            let mut term = vec![
+                self.code.binary(Mul, a[i], b[j]),
+                self.high_product(a[i], b[j]),
+            ];
             term.resize(a.len(), zero);
             let upper = self.add(Add, &sum[i + j..], &term);
             sum.splice(i + j.., upper);
@@ -89,7 +101,11 @@ impl Translator<'_> {
             let own = code.binary(And, amount, distance as u32 * 32);
             let moves = code.is_not_zero(own);
             for index in 0..words.len() {
-                words[index] = code.select(moves, *words.get(index + distance).unwrap_or(&filler), words[index]);
+                words[index] = code.select(
+                    moves,
+                    *words.get(index + distance).unwrap_or(&filler),
+                    words[index],
+                );
             }
         }
         let small = code.binary(And, amount, 31_u32);
@@ -103,7 +119,10 @@ impl Translator<'_> {
                 Some(small) => code.binary(back, next, 32 - small),
                 // A shift by 32 is undefined, so they cross in two.
                 None => {
-                    let (once, rest) = (code.binary(back, next, 1_u32), code.binary(Xor, small, 31_u32));
+                    let (once, rest) = (
+                        code.binary(back, next, 1_u32),
+                        code.binary(Xor, small, 31_u32),
+                    );
                     code.binary(back, once, rest)
                 }
             };
@@ -120,7 +139,8 @@ impl Translator<'_> {
     fn divide(&mut self, a: &Integer, b: &Integer) -> [Integer; 2] {
         let count = a.words.len();
         let (header, zero) = (self.code.add_block(count * 2 + 1), self.code.constant(0));
-        self.code.jump(header, [a.words.clone(), vec![zero; count + 1]].concat());
+        self.code
+            .jump(header, [a.words.clone(), vec![zero; count + 1]].concat());
         // The dividend leaves `digits` at the top as the quotient enters it at the bottom.
         let state = self.code.enter(header);
         let (digits, rest, one) = (

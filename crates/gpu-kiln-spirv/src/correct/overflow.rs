@@ -102,7 +102,9 @@ fn complete_product(module: &mut Module, block: &mut Block) {
 /// A product has overflowed if dividing it by one factor does not give the other.
 fn product_overflows(module: &mut Module, product: &Inst, out: &mut Vec<Inst>) -> Option<Id> {
     let (ty, bool) = (product.ty, module.bool_type());
-    let integer = module.global_of(Op::TypeInt, ty).filter(|it| it.arg(0) <= 64)?;
+    let integer = module
+        .global_of(Op::TypeInt, ty)
+        .filter(|it| it.arg(0) <= 64)?;
     let (words, is_signed) = (1 + usize::from(integer.arg(0) > 32), integer.arg(1) == 1);
     let [zero, one] = [0, 1].map(|value| module.intern(Op::Constant, ty, &[value, 0][..words]));
     // Division by a constant is the cheaper.

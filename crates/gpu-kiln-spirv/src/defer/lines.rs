@@ -25,7 +25,10 @@ fn mark(module: &mut Module, private: &Private, files: &BTreeSet<String>, block:
     let mut location = None;
     for (index, inst) in insts.into_iter().enumerate() {
         if let Some(set) = private.location(module, &inst) {
-            location = files.contains(set.file).then(|| set.to_string()).or(location);
+            location = files
+                .contains(set.file)
+                .then(|| set.to_string())
+                .or(location);
         } else if Some(index) > start
             && end.is_none_or(|end| index <= end)
             && let Some(location) = location.take()

@@ -48,3 +48,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "run by `cargo xtask test`")]
+fn lowering_does_not_panic_whichever_word_is_wrong() {
+    let (spirv, _) =
+        super::snapshots::assemble(include_str!("../../tests/passes/lower.spvasm"), "lower");
+    let words = bytemuck::pod_collect_to_vec::<u8, u32>(&spirv);
+    let options = crate::Passes {
+        lower: Some(crate::Lowering::All),
+        ..Default::default()
+    };
+    for (index, word) in
+        (0..words.len()).flat_map(|index| (0..40).chain([1 << 31]).map(move |it| (index, it)))
+    {
+        let damaged = [&words[..index], &[word], &words[index + 1..]].concat();
+        let _ = options.run(crate::Stage::BeforeLink, &to_bytes(&damaged));
+    }
+}

@@ -53,7 +53,7 @@ fn tool(line: &str, input: &[u8], about: &str) -> Vec<u8> {
 }
 
 /// The module, and the name of each of its ids from 1 on.
-fn assemble(text: &str, about: &str) -> (Vec<u8>, Vec<String>) {
+pub(super) fn assemble(text: &str, about: &str) -> (Vec<u8>, Vec<String>) {
     let (mut numbered, mut names, mut is_quoted) = (String::new(), Vec::<String>::new(), false);
     let lines = text
         .lines()

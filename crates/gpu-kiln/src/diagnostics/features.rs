@@ -4,7 +4,6 @@ use super::attributes::declaration_of;
 use super::project::{ListSetting, Project};
 use super::raw::{RawError, quoted};
 use super::{Advice, is_error, language};
-use cargo_metadata::diagnostic::DiagnosticSpan;
 
 const NON_SEMANTIC: &str = "SPV_KHR_non_semantic_info";
 
@@ -132,15 +131,8 @@ pub(super) fn advise(
         .and_then(|(ty, span)| declaration_of(ty, span, project));
     let advice = Advice::new(title).for_crate().at(declaration);
     let other_way = match needs.capability.as_deref() {
-        Some("Int8") => {
-            let help = without_bytes(error, advice.span.as_ref());
-            let advice = advice.with_note("wgpu and browsers have no 8-bit integers");
-            return Some(
-                (advice.with_help(help)).with_help(format!("or, for Vulkan only, {setting}")),
-            );
-        }
         Some("Float64") => "or use `f32`, which every GPU has",
-        Some("Int16" | "Int64") => "or use `u32` or `i32`, which every GPU has",
+        Some("Int8" | "Int16" | "Int64") => "or use `u32` or `i32`, which every GPU has",
         Some("VulkanMemoryModelDeviceScope") => {
             "or use `Scope::QueueFamily` in place of `Scope::Device`; it covers every workgroup of a dispatch"
         }
@@ -150,25 +142,6 @@ pub(super) fn advise(
         _ => return Some(advice.with_help(setting)),
     };
     Some(advice.with_help(setting).with_help(other_way))
-}
-
-/// How to avoid an 8-bit integer. `declaration` is the line that declares it in a parameter.
-fn without_bytes(error: &RawError<'_>, declaration: Option<&DiagnosticSpan>) -> &'static str {
-    let calls = |part: &str| error.calls(part);
-    match declaration {
-        Some(span) if span.text.iter().any(|line| line.text.contains("enum ")) => {
-            "give the enum `#[repr(u32)]`"
-        }
-        Some(_) => "use a `u32`; byte `i` of a `[u32]` is `(words[i / 4] >> (i % 4 * 8)) & 0xff`",
-        None if calls("cmp") || calls("signum") => {
-            "`Ordering` is an `i8`, so compare with `<`, `==` and `>`"
-        }
-        None if calls("try_from") => {
-            "the error of `try_from` holds a `u8`, so check the range and convert with `as`"
-        }
-        None if calls("_bytes") => "take a byte out with a shift, as in `(x >> 8) & 0xff`",
-        None => "use `u32`, and give each enum `#[repr(u32)]`: by default, its tag is a `u8`",
-    }
 }
 
 /// The edit that adds what `all` errors need. Lists replace each other, so it has the old values too.

@@ -97,15 +97,15 @@ error: a new message
 fn one_expression_gives_one_error_in_any_order() {
     let mut errors = [
         error_in_core("cannot cast between pointer types", "checked_mul(2)"),
-        error_in_core("checked mul is not supported yet", "checked_mul(2)"),
-        error_in_core("checked mul is not supported yet", "checked_mul(2)"),
+        error_in_core("unsupported constant of type `u128`", "checked_mul(2)"),
+        error_in_core("unsupported constant of type `u128`", "checked_mul(2)"),
     ];
     for _ in 0..errors.len() {
         errors.rotate_left(1);
         let [shown] = &explain(&errors, &project(&[]))[..] else {
             panic!("{errors:#?}")
         };
-        assert!(shown.message.contains("multiplication overflows"));
+        assert!(shown.message.contains("128-bit"));
     }
 }
 

@@ -50,11 +50,8 @@ pub fn simulate(
     #[spirv(push_constant)] seconds: &f32,
     #[spirv(spec_constant(id = 0, default = 1))] steps: u32,
 ) {
-    let index = id.x as usize;
-    if index < particles.len() {
-        for _ in 0..steps {
-            particles[index].advance(world, *seconds);
-        }
+    if let Some(particle) = particles.get_mut(id.x as usize) {
+        (0..steps).for_each(|_| particle.advance(world, *seconds));
     }
 }
 

@@ -12,17 +12,12 @@ const STRENGTH: i32 = 2;
 
 /// One pixel of the embossed image. Each is `0xAABBGGRR`. This runs on the GPU and on the CPU.
 pub fn emboss(image: &[u32], x: u32, y: u32) -> u32 {
-    let before = |at: u32| if at > 1 { at - 2 } else { 0 };
-    let after = |at: u32| if at < SIZE - 2 { at + 2 } else { SIZE - 1 };
-    let lit = image[index(before(x), before(y))];
-    let own = image[index(x, y)];
-    let shaded = image[index(after(x), after(y))];
-    let channel = |shift: u32| {
-        let of = |pixel: u32| (pixel >> shift & 0xff) as i32;
-        let value = of(own) + STRENGTH * (of(shaded) - of(lit));
-        (value.clamp(0, 0xff) as u32) << shift
-    };
-    channel(0) | channel(8) | channel(16) | 0xff << 24
+    let before = |at: u32| at.saturating_sub(2);
+    let after = |at: u32| (at + 2).min(SIZE - 1);
+    let [lit, own, shaded] = [(before(x), before(y)), (x, y), (after(x), after(y))]
+        .map(|(x, y)| image[index(x, y)].to_le_bytes().map(i32::from));
+    let channel = |i: usize| (own[i] + STRENGTH * (shaded[i] - lit[i])).clamp(0, 0xff) as u8;
+    u32::from_le_bytes([channel(0), channel(1), channel(2), 0xff])
 }
 
 fn index(x: u32, y: u32) -> usize {

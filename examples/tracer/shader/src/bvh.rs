@@ -61,10 +61,16 @@ impl Sphere {
     fn hit(&self, ray: &Ray) -> Option<Hit<'_>> {
         let towards = self.centre - ray.origin;
         let middle = towards.dot(ray.direction);
-        let square = self.radius * self.radius - (towards - ray.direction * middle).length_squared();
+        let square =
+            self.radius * self.radius - (towards - ray.direction * middle).length_squared();
         let half = (square > 0.0).then(|| square.sqrt())?;
-        let distance = [middle - half, middle + half].into_iter().find(|it| *it > GAP)?;
-        Some(Hit { distance, sphere: self })
+        let distance = [middle - half, middle + half]
+            .into_iter()
+            .find(|it| *it > GAP)?;
+        Some(Hit {
+            distance,
+            sphere: self,
+        })
     }
 }
 

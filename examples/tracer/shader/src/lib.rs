@@ -101,7 +101,8 @@ impl Camera {
     /// The light that one random path brings to a pixel.
     pub fn trace(&self, scene: Scene<'_>, pixel: UVec2) -> Vec3 {
         let index = u64::from(pixel.y * self.size.x + pixel.x);
-        let mut random = Rand32::new((index << 32 | u64::from(self.sample)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let mut random =
+            Rand32::new((index << 32 | u64::from(self.sample)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let (mut ray, mut tint) = (self.ray(pixel, &mut random), Vec3::ONE);
         for _ in 0..BOUNCES {
             let Some(Hit { distance, sphere }) = scene.hit(&ray) else {

@@ -69,21 +69,13 @@ fn the_layout_that_is_given_compiles() {
             fixes: &[Layout(&[]), Setting],
         },
         Case {
-            items: "#[repr(C)]\npub struct Particle { position: Vec3, mass: f32, age: f32 }",
-            element: "Particle",
-            body: "values[i].position *= 2.0;",
-            at: "values:",
+            items: "#[derive(Clone, Copy)]\n#[repr(C)]\npub struct Params { position: Vec3, mass: f32, age: f32 }",
+            element: "f32",
+            parameters: "#[spirv(uniform, descriptor_set = 0, binding = 1)] params: &[Params; 4],",
+            body: "values[i] = params[i].position.x;",
+            at: "params:",
             says: &["20 bytes apart"],
             fixes: &[Layout(&[])],
-            ..CASE
-        },
-        Case {
-            element: "Vec3",
-            body: "values[i] *= 2.0;",
-            at: "values:",
-            says: &["12 bytes apart"],
-            fixes: &[Edit(&[("values: &mut [Vec3]", "§values: &mut [Vec4]§")])],
-            ..CASE
         },
     ]);
 }
@@ -100,20 +92,6 @@ fn what_a_parameter_cannot_be() {
                 ("on: bool", "on: §u32§"),
                 ("flags.on", "flags.on §!= 0§"),
             ])],
-            ..UNIFORM
-        },
-        Case {
-            items: "#[repr(C)]\npub struct Params {\n    count: u32,\n    level: u8,\n}",
-            body: "values[i] = params.level as u32;",
-            at: "level: u8",
-            fixes: &[Edit(&[("u8", "§u32§")]), Setting],
-            ..UNIFORM
-        },
-        Case {
-            items: "#[derive(Clone, Copy)]\npub enum Params { A, B, C }",
-            body: "values[i] = *params as u32;",
-            at: "enum Params",
-            fixes: &[Edit(&[("pub enum", "§#[repr(u32)]§ pub enum")])],
             ..UNIFORM
         },
         Case {

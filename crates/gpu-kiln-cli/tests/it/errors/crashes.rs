@@ -112,16 +112,15 @@ fn any_other_crash_names_its_function_and_leaves_nothing_in_the_package() {
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn a_known_crash_gives_its_remedy_instead_of_a_backtrace() {
-    let body = "let (a, b) = ([values[0], values[1]], [1, 2]);\nif a == b { values[i] = 0; }";
+    let body = "values[i] = values.get(i + 1).ok_or(id.y).map_or(3, |it| *it);";
     let project = Project::shader();
     project.write("src/lib.rs", Case { body, ..CASE }.source());
-    let remedy = "a[0] == b[0] && a[1] == b[1]";
     let failed = project.gpu("build").assert().failure();
     failed
-        .says(&["`==` does not work on arrays", remedy])
+        .says(&["a reference in one variant", "put the integer in an array"])
         .never_says("bug report");
     project
-        .edit("src/lib.rs", "a == b", remedy)
+        .edit("src/lib.rs", "(id.y)", "([id.y])")
         .gpu("build")
         .assert()
         .success();

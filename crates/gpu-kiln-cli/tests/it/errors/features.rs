@@ -17,53 +17,6 @@ fn the_setting_that_is_given_compiles() {
             ..CASE
         },
         Case {
-            element: "u8",
-            body: "values[i] += 1;",
-            at: "values:",
-            says: &["`capabilities = [\"Int8\"]`"],
-            fixes: &[
-                Setting,
-                Edit(&[
-                    ("[u8]", "§[u32]§"),
-                    (
-                        "values[i] += 1",
-                        "let words = &*values; values[0] = §(words[i / 4] >> (i % 4 * 8)) & 0xff§",
-                    ),
-                ]),
-            ],
-            ..CASE
-        },
-        Case {
-            body: "if values[i].cmp(&3).is_lt() { values[i] = 1; }",
-            at: ".cmp(",
-            says: &["`Ordering` is an `i8`"],
-            fixes: &[Edit(&[(".cmp(&3).is_lt()", " §<§ 3")])],
-            ..CASE
-        },
-        Case {
-            body: "let x = values[i];\nvalues[i] = x.to_le_bytes()[1] as u32;",
-            at: "to_le_bytes",
-            fixes: &[Edit(&[("x.to_le_bytes()[1] as u32", "§(x >> 8) & 0xff§")])],
-            ..CASE
-        },
-        Case {
-            body: "let x = values[i] as i32;\nvalues[i] = u32::try_from(x).unwrap_or(0);",
-            at: "try_from",
-            says: &["check the range"],
-            fixes: &[Edit(&[(
-                "u32::try_from(x).unwrap_or(0)",
-                "if x >= 0 { x §as§ u32 } else { 0 }",
-            )])],
-            ..CASE
-        },
-        Case {
-            items: "enum Kind { A, B, C }\n#[inline(never)]\nfn weight(kind: Kind) -> u32 { match kind { Kind::A => 3, Kind::B => 9, Kind::C => 1 } }",
-            body: "values[i] = weight(if values[i] > 1 { Kind::A } else { Kind::B });",
-            at: "fn main",
-            fixes: &[Edit(&[("enum Kind", "§#[repr(u32)]§ enum Kind")])],
-            ..CASE
-        },
-        Case {
             items: "use spirv_std::{arch, memory::*};",
             body: "unsafe { arch::atomic_i_add::<u32, { Scope::Device as u32 }, { Semantics::NONE.bits() }>(&mut values[0], 1) };",
             at: "atomic_i_add",
@@ -144,24 +97,33 @@ fn the_setting_that_is_given_compiles() {
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn the_new_list_has_the_old_values_and_all_that_is_missing() {
-    let body = "values[i] = (values[0] as u16 * 3) as u32;\nvalues[1] = (values[2] as f64 * 0.3) as u32;\nvalues[3] = ((values[4] as u64 * 7) >> 32) as u32;";
+    let body = "values[1] = (values[2] as f64 * 0.3) as u32;\nvalues[3] = image.query_levels();";
+    let parameters = "#[spirv(descriptor_set = 0, binding = 1)] image: &spirv_std::Image!(2D, type = f32, sampled),";
     let project =
         Project::shader_with("[package.metadata.rust-gpu.build]\ncapabilities = [\"Int16\"]");
-    project.write("src/lib.rs", Case { body, ..CASE }.source());
+    project.write(
+        "src/lib.rs",
+        Case {
+            parameters,
+            body,
+            ..CASE
+        }
+        .source(),
+    );
     let failed = project.gpu("build").assert().failure();
-    let list = "[\"Int16\", \"Float64\", \"Int64\"]";
+    let list = "[\"Int16\", \"Float64\", \"ImageQuery\"]";
     failed.says(&[
         &format!("set `capabilities = {list}` at "),
         "Cargo.toml:12",
         "due to 2 previous errors",
     ]);
     let by_flag = project
-        .gpu("build --capabilities Int16,Int64")
+        .gpu("build --capabilities Int16,ImageQuery")
         .assert()
         .failure();
-    by_flag.says(&["`--capabilities Int16,Int64,Float64`"]);
+    by_flag.says(&["`--capabilities Int16,ImageQuery,Float64`"]);
     project
-        .gpu("build --capabilities Int16,Int64,Float64")
+        .gpu("build --capabilities Int16,ImageQuery,Float64")
         .assert()
         .success();
     project

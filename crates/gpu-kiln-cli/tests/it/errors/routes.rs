@@ -8,7 +8,7 @@ use std::time::Duration;
 
 /// Fails in the backend's linker, with a location in `core`.
 const IN_CORE: Case = Case {
-    body: "values[i] = values[i].checked_mul(3).unwrap_or(0);",
+    body: "values[i] = (i as u128).wrapping_add(1000) as u32;",
     ..CASE
 };
 
@@ -76,7 +76,7 @@ fn one_module_many_modules_and_json_give_the_same_error() {
         .gpu("build -q --message-format short")
         .assert()
         .failure();
-    short.stderr_eq("src/lib.rs:14:27: error: a shader cannot detect [..]: help: use `a.wrapping_mul(b)`[..]\nerror: could not compile [..]\n");
+    short.stderr_eq("src/lib.rs:14:29: error: rust-gpu drops [..]: help: make the number with [..]\nerror: could not compile [..]\n");
 
     // From another folder, a path that starts at the workspace would lead nowhere.
     let elsewhere = Project::new();
@@ -86,7 +86,7 @@ fn one_module_many_modules_and_json_give_the_same_error() {
         .assert()
         .failure();
     failed.says(&[&format!(
-        "--> {}:14:27",
+        "--> {}:14:29",
         project.path("src").join("lib.rs").display()
     )]);
 }
@@ -115,7 +115,7 @@ fn a_build_script_and_hot_reload_give_the_error_of_the_command_line() {
     project.write("shader/src/lib.rs", IN_CORE.source());
     let printed = project.gpu("build -q -p shader").assert().failure().err();
     let (expected, _) = printed.split_once("\n\n").unwrap();
-    assert!(expected.contains("--> shader/src/lib.rs:14:27"));
+    assert!(expected.contains("--> shader/src/lib.rs:14:29"));
 
     let lines = Vec::from_iter(expected.lines());
     project.cargo("build").assert().failure().says(&lines);

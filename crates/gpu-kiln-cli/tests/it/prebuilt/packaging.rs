@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 const BUNDLE: &str = "examples/prebuilt/shader.kiln";
 const SHADER: &str = "examples/prebuilt/shader/src/lib.rs";
-const MEMBERS: [&str; 7] = [
+const MEMBERS: [&str; 8] = [
     "crates/gpu-kiln",
     "crates/gpu-kiln-ir",
+    "crates/gpu-kiln-lower",
     "crates/gpu-kiln-interface",
     "crates/gpu-kiln-report",
     "crates/gpu-kiln-runtime",

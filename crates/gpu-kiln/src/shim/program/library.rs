@@ -41,7 +41,11 @@ const CORE: &[Edit] = &[
          fn late<T>(a: *const T, b: *const T) -> isize { (a as usize - b as usize) as isize / size_of::<T>() as isize } \
          intrinsics::const_eval_select((self, origin), early, late)",
     ),
-    ("str/iter.rs", "[false; CHUNK_SIZE]", "crate::array::from_fn::<_, CHUNK_SIZE, _>(|_| false)"),
+    (
+        "str/iter.rs",
+        "[false; CHUNK_SIZE]",
+        "crate::array::from_fn::<_, CHUNK_SIZE, _>(|_| false)",
+    ),
     // The backend drops the value of a 128-bit constant. The lowering learns the common ones from this call.
     (
         "convert/num.rs",
@@ -109,7 +113,11 @@ impl Copy {
             .parent()
             .map(Path::to_owned)
             .unwrap_or_default();
-        let copy = Self { original, dir, edits };
+        let copy = Self {
+            original,
+            dir,
+            edits,
+        };
         *root = copy.dir.join("lib.rs").into();
         copy.write(Path::new(""))?;
         let names = format!("{}={}", copy.dir.display(), copy.original.display());
@@ -126,7 +134,11 @@ impl Copy {
                 continue;
             }
             let mut text = fs::read_to_string(self.original.join(&file))?;
-            for (_, old, new) in self.edits.iter().filter(|(name, ..)| Path::new(name) == file) {
+            for (_, old, new) in self
+                .edits
+                .iter()
+                .filter(|(name, ..)| Path::new(name) == file)
+            {
                 text = text.replace(old, new);
             }
             // The first files of `core` take modules from the folders beside it.

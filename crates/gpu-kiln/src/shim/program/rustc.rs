@@ -1,8 +1,8 @@
 //! The shim as cargo's `RUSTC_WRAPPER`.
 
 use super::{
-    CHECKS, EDITS_LIBRARIES, RECORD, checks, crash, exit_code, library, record, source_variable, status,
-    value_of, wanted_checks,
+    CHECKS, EDITS_LIBRARIES, RECORD, checks, crash, exit_code, library, record, source_variable,
+    status, value_of, wanted_checks,
 };
 use std::ffi::OsString;
 use std::io::Write;

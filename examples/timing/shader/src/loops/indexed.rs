@@ -1,6 +1,9 @@
 //! The loops as plain rust-gpu takes them.
 
-#![expect(clippy::needless_range_loop, reason = "they are what iterators are timed against")]
+#![expect(
+    clippy::needless_range_loop,
+    reason = "they are what iterators are timed against"
+)]
 
 use super::SPAN;
 use crate::{THREADS, TILE};

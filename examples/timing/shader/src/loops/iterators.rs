@@ -22,7 +22,9 @@ pub fn bend(input: &[f32], start: usize) -> f32 {
 
 /// The row `y` of the first tile times the column `x` of the second.
 pub fn row_by_column([left, right]: &[[f32; THREADS]; 2], x: usize, y: usize) -> f32 {
-    let pairs = left[y * TILE..][..TILE].iter().zip(right.chunks_exact(TILE));
+    let pairs = left[y * TILE..][..TILE]
+        .iter()
+        .zip(right.chunks_exact(TILE));
     pairs.map(|(a, row)| a * row[x]).sum()
 }
 

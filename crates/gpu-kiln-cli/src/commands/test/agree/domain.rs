@@ -84,7 +84,7 @@ impl Domain {
                     _ => format!("{size:e}"),
                 };
                 let digits = text.find('e').unwrap_or_default() as i128;
-                (digits << 32) + (size.ln().abs() * 1e6) as i128
+                (digits << 32) + (size.ln().abs() * 1e6) as i128 * 2 + i128::from(size < 1.0)
             }
             size => (32 << 32) + i128::from(size.is_nan()),
         };
