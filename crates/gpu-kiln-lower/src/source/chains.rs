@@ -70,12 +70,15 @@ fn key(chain: &Inst) -> (Id, &[Id]) {
     )
 }
 
+/// The index of a field, and its offset in its struct.
+type Field = (u32, u32);
+
 struct Reader<'a> {
     module: &'a Module,
     source: &'a Source,
     sums: HashMap<Id, &'a Inst>,
-    /// For the earlier chains that end in a struct: their last index, and its offset in the struct.
-    earlier: HashMap<(Id, &'a [Id]), Vec<(u32, u32)>>,
+    /// For the earlier chains that end in a struct: the field that each one chose.
+    earlier: HashMap<(Id, &'a [Id]), Vec<Field>>,
 }
 
 impl<'a> Reader<'a> {
