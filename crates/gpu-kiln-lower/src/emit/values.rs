@@ -67,7 +67,7 @@ impl Emitter<'_> {
             (Some(bits), _) => Ok(self.constant(ty, bits.into())),
             (None, Some((id, own))) if own == ty => Ok(id),
             (None, Some(typed)) => {
-                let word = self.word_of(typed)?;
+                let word = self.as_word(typed)?;
                 self.of_word(word, ty)
             }
             (None, None) => Err(reasons::INSTRUCTION),
@@ -108,7 +108,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn word_of(&mut self, (id, ty): Typed) -> Result<Id> {
+    fn as_word(&mut self, (id, ty): Typed) -> Result<Id> {
         let word = self.word;
         Ok(match *self.shape(ty) {
             Shape::Bool => {
@@ -148,7 +148,7 @@ impl Emitter<'_> {
 
     /// The value of the type `ty` that has these `words`.
     pub(super) fn compose(&mut self, ty: Id, words: &[Value]) -> Result<Id> {
-        let whole = self.code.insts[words[0]]
+        let whole = self.code.insts[*words.first().ok_or(reasons::INSTRUCTION)?]
             .args
             .first()
             .copied()
@@ -274,7 +274,7 @@ impl Emitter<'_> {
                 ..4 => {}
                 _ => return Err(reasons::WIDE_INTEGER),
             }
-            let own = (self.word_of((own, leaf.ty))?, word);
+            let own = (self.as_word((own, leaf.ty))?, word);
             let own = self.with_constant(Spirv::ShiftLeftLogical, own, leaf.offset % 4 * 8);
             result = Some(result.map_or(own, |rest| {
                 self.out.emit(Spirv::BitwiseOr, word, &[rest, own])

@@ -181,7 +181,8 @@ impl<'r> Resolver<'r> {
                 vec![found.map_or(UNDEF, |found| {
                     let words = it.apply(code, Spirv::Load, variable, &found, &[], &[]);
                     let is_first = is_first_word(code, &found, &words);
-                    code.select(is_first, words[0], words[words.len() - 1])
+                    let ends = words.first().zip(words.last());
+                    ends.map_or(UNDEF, |(first, last)| code.select(is_first, *first, *last))
                 })]
             })[0];
             let part = code.binary(UShr, word, shift);

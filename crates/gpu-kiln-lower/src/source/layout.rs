@@ -81,8 +81,25 @@ impl Layouts {
                 stride: (declared.or(all.stride(element))).unwrap_or(all.size(element)),
                 length,
             };
+            let parts = match ty.op {
+                Op::TypeStruct => &ty.args[..],
+                Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
+                    &[element]
+                }
+                _ => &[],
+            };
+            // No type may hold itself, except behind a pointer.
+            let is_known = |part: &Id| {
+                all.shapes.contains_key(part) || module.global_of(Op::TypePointer, *part).is_some()
+            };
+            if all.shapes.contains_key(&ty.id) || !parts.iter().all(is_known) {
+                continue;
+            }
             let shape = match ty.op {
                 Op::TypeBool => Shape::Bool,
+                Op::TypeInt | Op::TypeFloat if !matches!(ty.arg(0), 8 | 16 | 32 | 64 | 128) => {
+                    Shape::Other
+                }
                 Op::TypeInt => Shape::Integer {
                     bits: ty.arg(0),
                     is_signed: ty.arg(1) == 1,

@@ -38,6 +38,9 @@ impl Translator<'_> {
             .integer_type(self.source.type_of(id))
             .ok_or(reasons::INSTRUCTION)?;
         let words = self.bits(id)?;
+        if words.len() != bits.div_ceil(32) as usize {
+            return Err(reasons::INSTRUCTION);
+        }
         Ok(Integer {
             words,
             bits,
