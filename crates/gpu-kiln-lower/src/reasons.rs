@@ -26,6 +26,5 @@ pub(crate) const NARROW_INTERFACE: &str =
 
 /// Whether the backend's linker might take the code that is refused for `reason`.
 pub(crate) fn is_own_limit(reason: &str) -> bool {
-    reason.starts_with("cannot lower")
-        || [TOO_LONG, WRONG_PART, CHOSEN_HANDLE, UNKNOWN_STRIDE].contains(&reason)
+    reason.starts_with("cannot lower") || [TOO_LONG, WRONG_PART, UNKNOWN_STRIDE].contains(&reason)
 }

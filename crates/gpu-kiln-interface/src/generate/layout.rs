@@ -59,6 +59,13 @@ pub(super) fn rust_align(ty: &Type) -> u32 {
 /// The fewest bytes that WebGPU accepts for a buffer of this type: its size under WGSL's
 /// alignment, with one element in a runtime-sized array.
 pub(super) fn binding_size(ty: &Type) -> u32 {
+    /// A part that is not where WGSL would put it is in a buffer of words.
+    fn align_at(offset: u32, align: u64) -> u64 {
+        match u64::from(offset).is_multiple_of(align) {
+            true => align,
+            false => 4,
+        }
+    }
     fn size_and_align(ty: &Type) -> (u64, u64) {
         let align = |scalar: &Scalar, length: &u32| scalar.size() * length.next_power_of_two();
         match ty {
@@ -67,11 +74,17 @@ pub(super) fn binding_size(ty: &Type) -> u32 {
             Type::Matrix { scalar, rows, .. } => (ty.size().into(), align(scalar, rows).into()),
             Type::Array {
                 element, stride, ..
-            } => (ty.size().max(*stride).into(), size_and_align(element).1),
+            } => (
+                ty.size().max(*stride).into(),
+                align_at(*stride, size_and_align(element).1),
+            ),
             Type::Struct { fields, .. } => {
                 let (end, align) = fields.iter().fold((0, 1), |(end, most), field| {
                     let (size, align) = size_and_align(&field.ty);
-                    (end.max(u64::from(field.offset) + size), most.max(align))
+                    (
+                        end.max(u64::from(field.offset) + size),
+                        most.max(align_at(field.offset, align)),
+                    )
                 });
                 (end.next_multiple_of(align), align)
             }

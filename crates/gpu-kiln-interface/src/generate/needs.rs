@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{EntryPoint, Interface, Resource, Stage, Type};
+use crate::{Binding, Block, EntryPoint, Interface, Resource, Stage, Type};
 
 /// The variants of the runtime's `Need` that hold for the shader.
 pub(super) fn of(interface: &Interface) -> BTreeSet<String> {
@@ -67,7 +67,7 @@ fn storage_features(entry: &EntryPoint) -> BTreeSet<&'static str> {
             }
         });
     };
-    for binding in &entry.bindings {
+    for binding in typed_bindings(entry) {
         let names = match binding.resource {
             Resource::UniformBuffer { .. } => [
                 "uniformAndStorageBuffer8BitAccess",
@@ -79,7 +79,7 @@ fn storage_features(entry: &EntryPoint) -> BTreeSet<&'static str> {
             add(ty, names.map(Some));
         }
     }
-    if let Some(block) = &entry.push_constants {
+    if let Some(block) = typed_push_constants(entry) {
         let names = ["storagePushConstant8", "storagePushConstant16"];
         add(&block.ty, names.map(Some));
     }
@@ -89,13 +89,24 @@ fn storage_features(entry: &EntryPoint) -> BTreeSet<&'static str> {
     features
 }
 
+/// The bindings that the module has with their declared types. Words need nothing of a device.
+fn typed_bindings(entry: &EntryPoint) -> impl Iterator<Item = &Binding> {
+    (entry.bindings.iter()).filter(|it| !entry.usage.word_buffers.contains(&it.slot()))
+}
+
+fn typed_push_constants(entry: &EntryPoint) -> Option<&Block> {
+    (entry.push_constants.as_ref()).filter(|_| !entry.usage.word_push_constants)
+}
+
 /// The contents of each buffer and block, and whether it is a uniform buffer.
 fn blocks(entry: &EntryPoint) -> impl Iterator<Item = (&Type, bool)> {
-    let buffers = entry.bindings.iter().filter_map(|binding| {
+    let buffers = typed_bindings(entry).filter_map(|binding| {
         let is_uniform = matches!(binding.resource, Resource::UniformBuffer { .. });
         Some((binding.resource.buffer_type()?, is_uniform))
     });
-    let others = entry.push_constants.iter().chain(&entry.shader_record);
+    let others = typed_push_constants(entry)
+        .into_iter()
+        .chain(&entry.shader_record);
     buffers.chain(others.map(|block| (&block.ty, false)))
 }
 

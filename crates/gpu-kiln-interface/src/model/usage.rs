@@ -37,6 +37,12 @@ pub struct Usage {
     /// The set and binding of each sampler and storage image that it declares and does not use.
     #[serde(skip_serializing_if = "is_default")]
     pub unused: BTreeSet<[u32; 2]>,
+    /// The set and binding of each buffer that it reads and writes as 32-bit words, whatever its type.
+    #[serde(skip_serializing_if = "is_default")]
+    pub word_buffers: BTreeSet<[u32; 2]>,
+    /// Whether it reads its push constants in that way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub word_push_constants: bool,
 }
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

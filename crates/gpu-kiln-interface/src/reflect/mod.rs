@@ -14,7 +14,7 @@ use self::module::Indexed;
 use self::types::Reader;
 use self::usage::Code;
 use crate::limits::{self, Budget};
-use crate::{EntryPoint, Error, Interface, Resource, Stage};
+use crate::{EntryPoint, Error, Interface, Resource, Scalar, Stage, Type};
 
 impl Interface {
     /// Reflects a finished module from any compiler.
@@ -200,8 +200,16 @@ fn cross_check(entry: &mut EntryPoint, shipped: EntryPoint) -> Result<(), Error>
 /// Gives a declared entry point the usage and image access of the shipped one.
 fn take_usage(entry: &mut EntryPoint, shipped: &EntryPoint) {
     entry.usage = shipped.usage.clone();
+    let blocks = (entry.push_constants.as_ref()).zip(shipped.push_constants.as_ref());
+    entry.usage.word_push_constants = blocks.is_some_and(|(a, b)| has_become_words(&a.ty, &b.ty));
     for declared in &mut entry.bindings {
         let slot = declared.slot();
+        let mut same_slot = shipped.bindings.iter().filter(|it| it.slot() == slot);
+        let shipped_type = same_slot.find_map(|it| it.resource.buffer_type());
+        let types = declared.resource.buffer_type().zip(shipped_type);
+        if types.is_some_and(|(a, b)| has_become_words(a, b)) {
+            entry.usage.word_buffers.insert(slot);
+        }
         match (&mut declared.resource, shipped.access_at(slot)) {
             (Resource::StorageImage { access, .. }, Some(used)) => *access = used,
             (Resource::StorageImage { .. } | Resource::Sampler, None) => {
@@ -210,4 +218,20 @@ fn take_usage(entry: &mut EntryPoint, shipped: &EntryPoint) {
             _ => {}
         }
     }
+}
+
+/// Whether the module has only `u32` where the source has other numbers.
+fn has_become_words(declared: &Type, shipped: &Type) -> bool {
+    let is_words = |ty: &Type| {
+        let mut is_words = true;
+        ty.visit(&mut |part| {
+            is_words &= match part {
+                Type::Scalar { scalar } => *scalar == Scalar::U32,
+                Type::Vector { .. } | Type::Matrix { .. } => false,
+                Type::Array { .. } | Type::Struct { .. } => true,
+            };
+        });
+        is_words
+    };
+    is_words(shipped) && !is_words(declared)
 }

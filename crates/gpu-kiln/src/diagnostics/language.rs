@@ -112,13 +112,13 @@ const RULES: &[Rule] = &[
         messages: &[
             "AtomicOrdering::",
             "Ordering=SeqCst",
-            "cannot cast between pointer types",
+            "expected Memory Semantics to include a storage class",
         ],
-        signs: &["core::sync::atomic"],
-        title: "the atomics of `core` do not work in shaders",
-        help: "declare plain integers, as in `counts: &mut [u32]`, and use `atomic_i_add`, `atomic_load` and the others in `spirv_std::arch`:\n\
+        signs: &[],
+        title: "an atomic operation that orders other accesses must name their memory, which those of `core` cannot",
+        help: "use `Ordering::Relaxed`; or declare plain integers, as in `counts: &mut [u32]`, and use the functions in `spirv_std::arch`:\n\
                use spirv_std::{arch::atomic_i_add, memory::{Scope, Semantics}};\n\
-               unsafe { atomic_i_add::<u32, { Scope::QueueFamily as u32 }, { Semantics::NONE.bits() }>(&mut counts[i], 1) };",
+               unsafe { atomic_i_add::<u32, { Scope::QueueFamily as u32 }, { Semantics::ACQUIRE_RELEASE.bits() | Semantics::UNIFORM_MEMORY.bits() }>(&mut counts[i], 1) };",
     },
     Rule {
         messages: &[

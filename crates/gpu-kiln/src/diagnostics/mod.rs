@@ -39,7 +39,7 @@ pub(crate) use paths::fix_paths;
 pub(crate) use project::{ListSetting, Package, Project};
 pub(crate) use render::Style;
 pub(crate) use source::SourceFile;
-pub(crate) use validator::failed_module;
+pub(crate) use validator::{failed_module, needs_its_calls};
 
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use raw::RawError;

@@ -14,6 +14,17 @@ pub(crate) fn failed_module(diagnostic: &Diagnostic) -> Option<&str> {
     notes.find_map(|note| note.strip_prefix("module `")?.strip_suffix('`'))
 }
 
+/// Whether the linker refuses an instruction that lowering leaves as it is. Only the error's call stack
+/// leads to the user's line.
+pub(crate) fn needs_its_calls(diagnostic: &Diagnostic) -> bool {
+    let signs = [
+        "SPIR-V `Op",
+        "cannot be used outside a fragment shader",
+        "cannot use `AtomicOrdering::",
+    ];
+    signs.iter().any(|it| diagnostic.message.contains(it))
+}
+
 pub(super) fn without_prefix(message: &str) -> &str {
     message.strip_prefix("error:0:0 - ").unwrap_or(message)
 }

@@ -125,6 +125,12 @@ impl Link {
         Some(link)
     }
 
+    /// With lowering off, if it is on.
+    pub(super) fn not_lowering(&self) -> Option<Self> {
+        let mut link = self.as_written();
+        link.passes.lower.take().map(|_| link)
+    }
+
     /// Without the passes that the code could be linked without.
     pub(super) fn as_written(&self) -> Self {
         let mut link = self.clone();

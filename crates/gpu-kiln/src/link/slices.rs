@@ -199,7 +199,21 @@ impl Slices<'_> {
                 outcome = run(&lowered.as_written());
             }
         }
-        let outcome = outcome?;
+        let mut outcome = outcome?;
+        // Lowering inlines every call, and these errors are found by the calls that lead to them.
+        let mut errors = (outcome.output.diagnostics.iter_mut())
+            .filter(|it| crate::diagnostics::needs_its_calls(it))
+            .peekable();
+        if errors.peek().is_some()
+            && let Some(Ok(plain)) = link.not_lowering().map(|link| run(&link))
+        {
+            for error in errors {
+                let mut all = plain.output.diagnostics.iter();
+                if let Some(same) = all.find(|it| it.message == error.message) {
+                    error.clone_from(same);
+                }
+            }
+        }
         if let ([file], output) = (&outcome.files[..], &outcome.output) {
             let description = (&file.name, &output.diagnostics, &output.stderr);
             (self.build.cache).put(&job.key(), &description, &file.content)?;

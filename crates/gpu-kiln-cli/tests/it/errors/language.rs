@@ -1,13 +1,12 @@
 //! Rust that cannot be compiled.
 
-use super::Fix::Edit;
+use super::Fix::{Edit, Setting};
 use super::{CASE, Case, check};
 use crate::support::{Printed, Project};
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn what_lowering_cannot_resolve() {
-    const TOKEN: &str = "#[derive(PartialEq)] enum Token { End, Pair(u16, bool), Word(u32) }";
     check(&[
         Case {
             body: "let pointer = if i > 1 { (&raw const values[0] as usize + 4) as *const u32 } else { &values[i] };\nvalues[i] = unsafe { *pointer };",
@@ -45,16 +44,6 @@ fn what_lowering_cannot_resolve() {
                 "= SHAPES;",
                 "= [Shape::Ball(1.0), Shape::Box([1, 2, 3])];",
             )])],
-            ..CASE
-        },
-        Case {
-            items: TOKEN,
-            body: "values[i] = (Token::Word(values[0]) == Token::Word(5)) as u32;",
-            at: "Word(5)",
-            fixes: &[Edit(&[
-                ("values[i] =", "§let wanted = Token::Word(5);§ values[i] ="),
-                ("== Token::Word(5)", "== wanted"),
-            ])],
             ..CASE
         },
         Case {
@@ -108,7 +97,7 @@ fn atomics_calls_and_allocation() {
         Case {
             items: "use core::sync::atomic::{AtomicU32, Ordering};",
             parameters: "#[spirv(storage_buffer, descriptor_set = 0, binding = 1)] counts: &[AtomicU32],",
-            body: "counts[i].fetch_add(1, Ordering::Relaxed);",
+            body: "counts[i].fetch_add(1, Ordering::SeqCst);",
             at: "fetch_add",
             says: &["`spirv_std::arch`"],
             fixes: &[Edit(&[
@@ -118,10 +107,18 @@ fn atomics_calls_and_allocation() {
                 ),
                 ("counts: &[AtomicU32]", "§counts: &mut [u32]§"),
                 (
-                    "counts[i].fetch_add(1, Ordering::Relaxed);",
-                    "§unsafe { atomic_i_add::<u32, { Scope::QueueFamily as u32 }, { Semantics::NONE.bits() }>(&mut counts[i], 1) };§",
+                    "counts[i].fetch_add(1, Ordering::SeqCst);",
+                    "§unsafe { atomic_i_add::<u32, { Scope::QueueFamily as u32 }, { Semantics::ACQUIRE_RELEASE.bits() | Semantics::UNIFORM_MEMORY.bits() }>(&mut counts[i], 1) };§",
                 ),
             ])],
+            ..CASE
+        },
+        Case {
+            items: "use core::sync::atomic::{AtomicU32, Ordering};",
+            parameters: "#[spirv(storage_buffer, descriptor_set = 0, binding = 1)] counts: &[AtomicU32],",
+            body: "counts[i].fetch_add(1, Ordering::Relaxed);",
+            at: "fetch_add",
+            fixes: &[Setting],
             ..CASE
         },
         Case {
@@ -137,7 +134,7 @@ fn atomics_calls_and_allocation() {
         Case {
             items: "trait Get { fn get(&self) -> u32; }\nimpl Get for u32 { fn get(&self) -> u32 { *self } }\nfn read(from: &dyn Get) -> u32 { from.get() }",
             body: "values[i] = read(&(i as u32));",
-            at: "= read(",
+            at: "from.get",
             fixes: &[Edit(&[("&dyn Get", "&§impl§ Get")])],
             ..CASE
         },
@@ -177,6 +174,26 @@ fn atomics_calls_and_allocation() {
             ..CASE
         },
     ]);
+}
+
+/// The backend gives this error no place.
+#[test]
+#[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
+fn a_constant_whose_variant_overlaps_a_bool() {
+    let case = Case {
+        items: "#[derive(Clone, Copy, PartialEq)] enum Token { Flag(u32, bool), Word(u32, u8) }",
+        body: "let all = const { [Token::Word(5, 5); 2] };\nvalues[i] = (all[i] == all[values[0] as usize]) as u32;",
+        ..CASE
+    };
+    let project = Project::shader();
+    project.write("src/lib.rs", case.source());
+    let failed = project.gpu("build").assert().failure();
+    failed.says(&[
+        "another variant has a `bool`",
+        "make the value in the function",
+    ]);
+    project.write("src/lib.rs", case.source().replace("const {", "{"));
+    project.gpu("build").assert().success();
 }
 
 /// `docs/rust-in-shaders.md` has one listing of what works.

@@ -94,13 +94,13 @@ fn one_module_many_modules_and_json_give_the_same_error() {
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn an_error_without_a_rule_is_kept_beside_one_that_has_one() {
-    let body = "values[0] = unsafe { core::ptr::read_volatile(&values[1]) };";
+    let body = "values[0] = unsafe { core::ptr::read_volatile(&values[1]) } + (values[2] as u128 * 3) as u32;";
     let project = Project::shader();
     project.write("src/lib.rs", Case { body, ..CASE }.source());
     let failed = project.gpu("build").assert().failure();
     failed
         .says(&[
-            "use values and indices",
+            "make the number with `u128::from`",
             "due to 2 previous errors",
             "error: volatile load is not supported yet\n  --> src/lib.rs:14:",
         ])

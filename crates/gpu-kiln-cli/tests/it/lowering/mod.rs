@@ -69,10 +69,12 @@ fn a_buffer_of_any_layout_keeps_its_rust_type_in_the_interface() {
     for part in [
         "pub struct Body",
         "pub flags: u8",
-        "size_of::<Body>() == 40",
+        "Body, size 40;",
+        "min_size: 40,",
     ] {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
+    assert!(!text.contains("rt::Need::"), "{text}");
 }
 
 #[test]
