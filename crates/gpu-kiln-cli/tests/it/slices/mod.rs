@@ -248,7 +248,11 @@ fn diagnostics_are_those_of_one_link_also_from_the_cache() {
     project.edit("src/lib.rs", "#[inline(never)]", "\n\n#[inline(never)]");
     check("--> src/lib.rs:7:", true).says(&["Slices 0 of 4"]);
 
-    project.edit("src/lib.rs", "x * 77.0", "(&raw const x) as usize as f32");
+    project.edit(
+        "src/lib.rs",
+        "x * 77.0",
+        "unsafe { *(x as usize as *const f32) }",
+    );
     check("--> src/lib.rs:9:", false);
     project.write(
         "src/lib.rs",
