@@ -16,6 +16,7 @@ mod extended;
 mod fast_path;
 #[cfg(target_os = "linux")]
 mod freshness;
+mod incremental;
 mod interface;
 mod lowering;
 #[cfg(target_os = "linux")]

@@ -11,6 +11,7 @@ mod explain;
 mod failure;
 mod features;
 pub(crate) mod flags;
+mod incremental;
 mod messages;
 pub(crate) mod prepare;
 mod relay;
@@ -24,6 +25,7 @@ pub(crate) mod vendored;
 pub use compiler::{BuiltWith, Compiler};
 pub(crate) use explain::Explainer;
 pub(crate) use failure::due_to;
+pub(crate) use incremental::Incremental;
 pub(crate) use messages::Messages;
 pub(crate) use state_dir::StateDir;
 

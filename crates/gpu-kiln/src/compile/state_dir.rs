@@ -13,6 +13,9 @@ pub(crate) struct StateDir {
 }
 
 impl StateDir {
+    /// The name of the file that is locked.
+    pub(super) const LOCK: &str = "lock";
+
     pub(crate) fn lock(context: &Context, plan: &Plan) -> Result<Self> {
         let settings = &plan.settings;
         let mut compile_settings = settings.output_fingerprint();
@@ -37,7 +40,11 @@ impl StateDir {
         cargo::create_target_dir(&plan.target_dir)?;
         let (shaders, name) = (plan.build_dir().join("shaders"), &plan.package.name);
         let dir = shaders.join(format!("{name}-{}", &key[..10]));
-        let lock = Lock::exclusive(context, &dir.join("lock"), &format!("building `{name}`"))?;
+        let lock = Lock::exclusive(
+            context,
+            &dir.join(Self::LOCK),
+            &format!("building `{name}`"),
+        )?;
         Ok(Self { dir, _lock: lock })
     }
 

@@ -2,7 +2,7 @@
 
 use super::cache::LinkCache;
 use crate::compile::prepare::Prepared;
-use crate::compile::{Messages, StateDir};
+use crate::compile::{Incremental, Messages, StateDir};
 use crate::fingerprint::dep_info::DepInfo;
 use crate::fingerprint::{InputSet, Inputs};
 use crate::resolve::Plan;
@@ -26,6 +26,7 @@ pub(crate) struct CrateBuild<'a> {
     pub(super) cache: LinkCache,
     /// The cache of all projects, for the indexes of the libraries that they share, and the empty crate.
     pub(super) shared_cache: LinkCache,
+    pub(super) incremental: Incremental,
     own_inputs: OnceLock<InputSet>,
 }
 
@@ -52,6 +53,7 @@ impl<'a> CrateBuild<'a> {
             is_for_tests: false,
             cache: cache(prepared.ignored.generated.join("slices")),
             shared_cache: cache(prepared.shared_dir.join("indexes")),
+            incremental: Incremental::of(state),
             scratch,
             own_inputs: OnceLock::new(),
         })

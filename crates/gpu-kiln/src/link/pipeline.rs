@@ -14,7 +14,7 @@ use super::linker::{self, Input};
 use super::shaders::Shaders;
 use super::slices::{Slicer, files_of};
 use super::{arrays, collect, libraries, messages, unoptimised};
-use crate::compile::{Messages, replay};
+use crate::compile::Messages;
 use crate::config::settings::DebugInfo;
 use crate::util::{Context, Error, ErrorKind, Event, Result};
 use gpu_kiln_spirv::{Lines, Object};
@@ -64,7 +64,11 @@ fn by_slices(
 ) -> Result<Built, Stop> {
     let out_dir = build.scratch.join("out");
     let flags = [link.added_flags(), vec!["-Zno-link".to_owned()]].concat();
-    let compile = |context: &Context| replay::run(context, build.prepared, &flags, &out_dir);
+    let compile = |context: &Context| {
+        build
+            .incremental
+            .run(context, build.prepared, &flags, &out_dir)
+    };
     let output = build.timed("compiling", || arrays::watch(build, compile));
     let (dep_info, output) = (build.read_dep_info(&out_dir), output?);
     if !output.status.success() {

@@ -1,0 +1,225 @@
+//! Runs the recorded call with rustc's incremental cache, so that it checks only the functions that changed.
+//!
+//! rustc trusts whatever it finds in that folder. So a list of the files that a finished compile left
+//! there is kept beside it, and rustc sees no others.
+
+use super::StateDir;
+use super::prepare::Prepared;
+use super::replay::{self, RustcOutput};
+use crate::util::{Context, Event, Lock, Result, files, hash};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// The limit for the folders of one target directory together.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// What a finished session keeps. Without its objects, rustc generates them anew. An object holds the text
+/// of its source files, and rustc would reuse one in which a comment is out of date.
+const KEPT: [&str; 2] = ["dep-graph.bin", "query-cache.bin"];
+
+/// The incremental folder of one shader crate.
+pub(crate) struct Incremental {
+    /// The crate's state folder, whose lock the caller holds.
+    state: PathBuf,
+}
+
+/// What the folder held when the last compile had finished.
+#[derive(Default, Serialize, Deserialize)]
+struct Contents {
+    /// Identifies the compiler, the backend and the call.
+    owner: String,
+    /// The size and time of each file.
+    files: BTreeMap<PathBuf, Option<String>>,
+}
+
+impl Incremental {
+    pub(crate) fn of(state: &StateDir) -> Self {
+        let state = state.dir.clone();
+        Self { state }
+    }
+
+    fn dir(&self) -> PathBuf {
+        self.state.join("incremental")
+    }
+
+    fn list(&self) -> PathBuf {
+        self.state.join("incremental.json")
+    }
+
+    /// As [`replay::run`], with the same result.
+    pub(crate) fn run(
+        &self,
+        context: &Context,
+        prepared: &Prepared,
+        flags: &[String],
+        out_dir: &Path,
+    ) -> Result<RustcOutput> {
+        let args = &prepared.call.args;
+        // With several units, the cache would change which one has a function.
+        let units = args.iter().rfind(|it| it.contains("codegen-units="));
+        if context.options.no_fast_path || !units.is_some_and(|it| it.ends_with("=1")) {
+            return replay::run(context, prepared, flags, out_dir);
+        }
+        let before = self.restore(&hash::key(&(&prepared.ignored.generated, args)))?;
+        let flag = format!("-Cincremental={}", self.dir().display());
+        let mut output = replay::run(context, prepared, &[flags, &[flag]].concat(), out_dir)?;
+        // rustc warns if it cannot read or link a file of the cache, and does without.
+        (output.diagnostics)
+            .retain(|it| !it.spans.is_empty() || !it.message.contains("incremental compilation"));
+        if output.status.success() {
+            let is_new = before.files.is_empty();
+            self.record(before)?;
+            if is_new {
+                self.prune_others(MAX_BYTES);
+            }
+            return Ok(output);
+        }
+        keep_only(&self.dir(), &before)?;
+        // An error with a code is in the source. Another may be about the folder, or come from the backend,
+        // which with the cache also gets small functions that nothing calls.
+        let mut errors = (output.diagnostics.iter()).filter(|it| crate::diagnostics::is_error(it));
+        if !output.has_stopped_early() && errors.any(|it| it.code.is_some()) {
+            return Ok(output);
+        }
+        let again = replay::run(context, prepared, flags, out_dir)?;
+        if again.status.success() {
+            let why = "without the incremental cache, with which rustc failed";
+            context.emit(Event::Detail("Recompiled", why));
+            self.remove()?;
+        }
+        Ok(again)
+    }
+
+    /// Leaves the listed files if `owner` made them and all are unchanged, and else none.
+    fn restore(&self, owner: &str) -> Result<Contents> {
+        let is_whole = |contents: &Contents| {
+            let mut all = contents.files.iter();
+            contents.owner == owner && all.all(|(path, was)| files::size_and_time(path) == *was)
+        };
+        let contents = files::read_sealed(&self.list()).filter(is_whole);
+        let contents = contents.unwrap_or_else(|| Contents {
+            owner: owner.to_owned(),
+            ..Contents::default()
+        });
+        keep_only(&self.dir(), &contents)?;
+        Ok(contents)
+    }
+
+    /// Lists the session that rustc has added to those from `before`, and removes the rest.
+    fn record(&self, before: Contents) -> Result<()> {
+        let is_added = |path: &PathBuf| {
+            KEPT.contains(&files::name(path))
+                && !files::name(files::parent(path)).ends_with("-working")
+                && !before.files.contains_key(path)
+        };
+        let added = (files::walk(&self.dir(), &|_| true).into_iter()).filter(is_added);
+        let contents = Contents {
+            files: BTreeMap::from_iter(added.map(|it| (it.clone(), files::size_and_time(&it)))),
+            owner: before.owner,
+        };
+        keep_only(&self.dir(), &contents)?;
+        files::write_sealed(&self.list(), &contents)
+    }
+
+    fn remove(&self) -> std::io::Result<()> {
+        files::remove(&self.list()).and_then(|()| files::remove(&self.dir()))
+    }
+
+    /// Removes the least recently used folders of other crates, until all have at most `limit` bytes.
+    fn prune_others(&self, limit: u64) {
+        let states = files::list(files::parent(&self.state)).into_iter();
+        let mut all = Vec::from_iter(states.map(|state| Self { state }));
+        all.sort_by_cached_key(|it| it.list().metadata().and_then(|it| it.modified()).ok());
+        let mut total = 0;
+        for folder in all.iter().rev() {
+            let paths = files::walk(&folder.dir(), &|_| true).into_iter();
+            total += (paths.filter_map(|it| Some(it.metadata().ok()?.len()))).sum::<u64>();
+            if total > limit
+                && folder.state != self.state
+                && let Ok(Some(_lock)) = Lock::try_exclusive(&folder.state.join(StateDir::LOCK))
+            {
+                // What stays only costs disk.
+                let _ = folder.remove();
+            }
+        }
+    }
+}
+
+/// Removes all at `path` that is not a listed file, the lock of its session, or a folder on the way to one.
+fn keep_only(path: &Path, contents: &Contents) -> std::io::Result<()> {
+    // The session `s-TIME-RANDOM-HASH` has the lock `s-TIME-RANDOM.lock`.
+    let locks = |file: &PathBuf| {
+        let session = files::name(path).strip_suffix(".lock");
+        session.is_some_and(|it| files::name(files::parent(file)).starts_with(it))
+    };
+    let mut listed = contents.files.keys();
+    if listed.any(|file| file.starts_with(path) || locks(file)) {
+        (files::list(path).iter()).try_for_each(|it| keep_only(it, contents))
+    } else {
+        files::remove(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::{Duration, SystemTime};
+
+    /// Does what rustc does, and returns the session's folder.
+    fn compile(folder: &Incremental, session: &str) -> PathBuf {
+        let before = folder.restore("owner").unwrap();
+        let dir = folder.dir().join(format!("shader-1/{session}-hash"));
+        for name in [KEPT[0], KEPT[1], "unit.o"] {
+            files::write_atomic(&dir.join(name), &[0; 50]).unwrap();
+        }
+        files::write_atomic(&dir.with_file_name(format!("{session}.lock")), b"").unwrap();
+        folder.record(before).unwrap();
+        dir
+    }
+
+    fn names(folder: &Incremental) -> Vec<String> {
+        let all = files::walk(&folder.dir(), &|_| true);
+        Vec::from_iter(all.iter().map(|it| files::name(it).to_owned()))
+    }
+
+    #[test]
+    fn rustc_sees_only_the_unchanged_files_of_the_last_session() {
+        let dir = tempfile::tempdir().unwrap();
+        let state = dir.path().to_owned();
+        let folder = Incremental { state };
+        compile(&folder, "s-1-a");
+        let session = compile(&folder, "s-2-b");
+        let stray = session.with_file_name("s-3-c-working").join(KEPT[0]);
+        files::write_atomic(&stray, b"half").unwrap();
+        folder.restore("owner").unwrap();
+        assert_eq!(names(&folder), [KEPT[0], KEPT[1], "s-2-b.lock"]);
+
+        std::fs::write(session.join(KEPT[1]), b"short").unwrap();
+        folder.restore("owner").unwrap();
+        assert_eq!(names(&folder), [""; 0]);
+
+        compile(&folder, "s-4-d");
+        folder.restore("another").unwrap();
+        assert_eq!(names(&folder), [""; 0]);
+    }
+
+    #[test]
+    fn the_least_recently_used_folders_go_unless_they_are_in_use() {
+        let dir = tempfile::tempdir().unwrap();
+        let folders = [0, 1, 2, 3].map(|hours| {
+            let state = dir.path().join(hours.to_string());
+            let folder = Incremental { state };
+            compile(&folder, "s-1-a");
+            let time = SystemTime::now() - Duration::from_secs(3600) * hours;
+            files::set_modified(&folder.list(), time).unwrap();
+            folder
+        });
+        let _lock = Lock::try_exclusive(&folders[3].state.join(StateDir::LOCK)).unwrap();
+        let kept = || folders.each_ref().map(|it| it.dir().exists());
+        folders[0].prune_others(200);
+        assert_eq!(kept(), [true, true, false, true]);
+        folders[0].prune_others(0);
+        assert_eq!(kept(), [true, false, false, true]);
+    }
+}
