@@ -331,7 +331,7 @@ struct Advanced {
     /// After a failure, go on with what does not depend on it
     #[arg(long, hide_short_help = true)]
     keep_going: bool,
-    /// Reuse no stamp, linked slice or shared dependency [env: GPU_KILN_NO_FAST_PATH]
+    /// Reuse no stamp, incremental cache, linked slice or shared dependency [env: GPU_KILN_NO_FAST_PATH]
     #[arg(long, hide_short_help = true)]
     no_fast_path: bool,
     /// What a panic does: silent-exit, report, debug-printf[+inputs][+backtrace] or unreachable

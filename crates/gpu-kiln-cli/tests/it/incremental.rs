@@ -53,8 +53,15 @@ const PLACES: [(&str, [&str; 2]); 13] = [
 /// With this, a module has its lines and its source.
 const BUILD: &str = "build -q -o out --spirv-metadata full";
 
+/// A small crate is compiled without the cache.
+fn large(more: &str) -> Project {
+    let project = Project::shader_with(more);
+    project.write("src/padding.rs", "\n".repeat(64 << 10));
+    project
+}
+
 fn project() -> Project {
-    let project = Project::shader_with("helper.path = \"helper\"");
+    let project = large("helper.path = \"helper\"");
     let manifest = "[package]\nname = \"helper\"\nedition = \"2024\"";
     project.write("helper/Cargo.toml", manifest);
     write(&project, [false; PLACES.len()]);
@@ -144,7 +151,7 @@ fn a_damaged_cache_is_replaced() {
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn a_small_function_that_only_the_host_calls_need_not_compile() {
-    let project = Project::shader();
+    let project = large("");
     let source = project.text("src/lib.rs") + "pub fn none() -> [bool; 9] { [false; 9] }";
     let built = project.write("src/lib.rs", source).gpu("build -v").assert();
     built.success().says(&["without the incremental cache"]);

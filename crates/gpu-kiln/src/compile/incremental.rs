@@ -4,8 +4,10 @@
 //! there is kept beside it, and rustc sees no others.
 
 use super::StateDir;
+use super::explain::root_file;
 use super::prepare::Prepared;
 use super::replay::{self, RustcOutput};
+use crate::shim::Call;
 use crate::util::{Context, Event, Lock, Result, files, hash};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -13,6 +15,9 @@ use std::path::{Path, PathBuf};
 
 /// The limit for the folders of one target directory together.
 const MAX_BYTES: u64 = 1 << 30;
+
+/// With less source than this, the cache takes more time than it saves.
+const MIN_SOURCE_BYTES: u64 = 64 << 10;
 
 /// What a finished session keeps. Without its objects, rustc generates them anew. An object holds the text
 /// of its source files, and rustc would reuse one in which a comment is out of date.
@@ -55,13 +60,13 @@ impl Incremental {
         flags: &[String],
         out_dir: &Path,
     ) -> Result<RustcOutput> {
-        let args = &prepared.call.args;
-        // With several units, the cache would change which one has a function.
-        let units = args.iter().rfind(|it| it.contains("codegen-units="));
-        if context.options.no_fast_path || !units.is_some_and(|it| it.ends_with("=1")) {
+        if context.options.no_fast_path || !suits(&prepared.call) {
             return replay::run(context, prepared, flags, out_dir);
         }
-        let before = self.restore(&hash::key(&(&prepared.ignored.generated, args)))?;
+        let before = self.restore(&hash::key(&(
+            &prepared.ignored.generated,
+            &prepared.call.args,
+        )))?;
         let flag = format!("-Cincremental={}", self.dir().display());
         let mut output = replay::run(context, prepared, &[flags, &[flag]].concat(), out_dir)?;
         // rustc warns if it cannot read or link a file of the cache, and does without.
@@ -144,6 +149,23 @@ impl Incremental {
             }
         }
     }
+}
+
+/// Whether the cache would make the `call` quicker, and leave its result as it is.
+fn suits(call: &Call) -> bool {
+    // With several units, the cache would change which one has a function.
+    let units = call.args.iter().rfind(|it| it.contains("codegen-units="));
+    let entries = walkdir::WalkDir::new(files::parent(&root_file(call))).into_iter();
+    let mut total = 0;
+    units.is_some_and(|it| it.ends_with("=1"))
+        && (entries
+            .filter_entry(|it| it.file_name() != "target")
+            .flatten())
+        .filter(|it| files::name(it.path()).ends_with(".rs"))
+        .any(|it| {
+            total += it.metadata().map_or(0, |it| it.len());
+            total >= MIN_SOURCE_BYTES
+        })
 }
 
 /// Removes all at `path` that is not a listed file, the lock of its session, or a folder on the way to one.
