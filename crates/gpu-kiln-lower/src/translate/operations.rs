@@ -12,11 +12,14 @@ use spirv::Op;
 pub(super) const PRODUCT_FLAG: &str = "checked mul is not supported yet";
 
 /// How the marks start that lowering makes untrue.
-const LOWERED: [&str; 7] = [
+const LOWERED: [&str; 9] = [
     "cannot offset a pointer",
     "cannot cast between pointer",
     "cannot convert ",
     "cannot check pointers",
+    // rust-gpu 0.10 has these for the same.
+    "OpPtrEqual without",
+    "OpPtrNotEqual without",
     "cannot memcpy",
     "indirect calls",
     "saturating_",
