@@ -4,6 +4,7 @@ use super::{Dispatch, PUSH_CONSTANT_BYTES, Route, UNIFORM_BYTES};
 use crate::case::{LANES, UNWRITTEN};
 use anyhow::{Context, Result, bail};
 use pollster::block_on;
+use std::sync::{Arc, OnceLock};
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 use wgpu::{BufferBindingType, BufferUsages, Features};
 
@@ -17,6 +18,8 @@ pub(super) struct Device {
     pub name: String,
     device: wgpu::Device,
     queue: wgpu::Queue,
+    /// Why the device was lost. A driver whose compiler fails may end it.
+    loss: Arc<OnceLock<String>>,
     set: wgpu::BindGroupLayout,
     layout: wgpu::PipelineLayout,
 }
@@ -37,6 +40,9 @@ impl Device {
             required_limits: adapter.limits(),
             ..Default::default()
         }))?;
+        let loss = Arc::new(OnceLock::new());
+        let shared = loss.clone();
+        device.set_device_lost_callback(move |_, reason| drop(shared.set(reason)));
         let storage = |read_only| BufferBindingType::Storage { read_only };
         let kinds = [
             (0, storage(true)),
@@ -67,6 +73,7 @@ impl Device {
             name,
             device,
             queue,
+            loss,
             set,
             layout,
         })
@@ -74,6 +81,9 @@ impl Device {
 
     pub(super) fn run(&self, route: Route, dispatch: &Dispatch<'_>) -> Result<Vec<u32>> {
         let (device, pipeline) = (&self.device, self.pipeline(route, dispatch)?);
+        if let Some(reason) = self.loss.get() {
+            bail!("the device is lost: {reason}");
+        }
         let buffer = |words: &[u32], usage| {
             let contents = bytemuck::cast_slice(words);
             device.create_buffer_init(&BufferInitDescriptor {

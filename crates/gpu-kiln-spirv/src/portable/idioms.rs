@@ -3,7 +3,7 @@
 //! | Code | It takes for | And so |
 //! |---|---|---|
 //! | `if a < b { a } else { b }` on floats | `min` | ignores a NaN |
-//! | `if a < b { 0 } else { a - b }` on `u64` | a saturating difference | has a wrong high half |
+//! | `if a < b { 0 } else { a - b }`, `a.max(b) - b` and the like on `u64` | a saturating difference or sum | has a wrong high half |
 //! | `x << 8 \| x >> 8` on `u16` | a swap of bytes | gives any value |
 
 use crate::expression::{self, Code, Kind, Value};
@@ -12,18 +12,21 @@ use spirv::Op;
 use std::collections::HashSet;
 
 pub(super) fn rewrite(module: &mut Module) {
-    // The pairs of values that are chosen between, and those that are subtracted.
-    let (mut chosen, mut subtracted) = (HashSet::new(), HashSet::new());
+    // The pairs of values that are chosen between, and the types that are added or subtracted.
+    let (mut chosen, mut summed) = (HashSet::new(), HashSet::new());
     let mut conditions = HashSet::new();
     for inst in module.insts() {
         match (inst.op, &inst.args[..]) {
             (Op::Select, &[_, a, b]) | (Op::Phi, &[a, _, b, _]) => chosen.extend([[a, b], [b, a]]),
-            (Op::ISub, &[a, b]) => subtracted.extend([[a, b], [b, a]]),
+            (Op::IAdd | Op::ISub, _) => summed.extend([inst.ty]),
             _ => {}
         }
         let decides = matches!(inst.op, Op::Select | Op::BranchConditional | Op::LogicalNot);
         conditions.extend(decides.then(|| inst.arg(0)));
     }
+    // The driver finds a saturating sum in too many forms to list.
+    let is_wide = |ty: &Id| module.global_of(Op::TypeInt, *ty).is_some_and(|it| it.arg(0) == 64);
+    let has_wide_sums = summed.iter().any(is_wide);
     expression::rewrite(module, |code, inst| {
         let pair: [Id; 2] = inst.args[..].try_into().ok()?;
         match inst.op {
@@ -36,7 +39,7 @@ pub(super) fn rewrite(module: &mut Module) {
                 compare_numbers(code, inst)
             }
             Op::ULessThan | Op::ULessThanEqual | Op::UGreaterThan | Op::UGreaterThanEqual
-                if subtracted.contains(&pair) =>
+                if has_wide_sums =>
             {
                 compare_halves(code, inst)
             }
