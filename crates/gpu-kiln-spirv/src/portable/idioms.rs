@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | `if a < b { a } else { b }` on floats | `min` | ignores a NaN |
 //! | `if a < b { 0 } else { a - b }`, `a.max(b) - b` and the like on `u64` | a saturating difference or sum | has a wrong high half |
-//! | `x << 8 \| x >> 8` on `u16` | a swap of bytes | gives any value |
+//! | `x << 8 \| x >> 8` on `u16`, or masked to 16 bits | a swap of bytes | gives any value |
 
 use crate::expression::{self, Code, Kind, Value};
 use gpu_kiln_ir::{Id, Inst, Module};
@@ -43,7 +43,11 @@ pub(super) fn rewrite(module: &mut Module) {
             {
                 compare_halves(code, inst)
             }
-            Op::BitwiseOr | Op::BitwiseXor | Op::IAdd => swap_bytes(code.operands(inst, 0)?),
+            Op::BitwiseOr | Op::BitwiseXor | Op::IAdd => {
+                let [a, b] = code.operands(inst, 0)?;
+                let in_word = |left, right| swap_low_bytes(code, inst.op, left, right);
+                (swap_bytes([a, b]).or_else(|| in_word(a, b))).or_else(|| in_word(b, a))
+            }
             _ => None,
         }
     });
@@ -77,4 +81,32 @@ fn swap_bytes<'c>([a, b]: [Value<'c>; 2]) -> Option<Value<'c>> {
     let x = shifted(Op::ShiftLeftLogical)?;
     let twice = || x.cast(Kind::Unsigned).resize(32) * 0x1_0001;
     (shifted(Op::ShiftRightLogical)?.id == x.id).then(|| (twice() >> 8).resize(16).cast(a.ty.kind))
+}
+
+/// The same in a 32-bit word, where `op` joins the byte that moves `left` and the bits that move `right`.
+fn swap_low_bytes<'c>(
+    code: &'c Code<'c>,
+    op: Op,
+    left: Value<'c>,
+    right: Value<'c>,
+) -> Option<Value<'c>> {
+    let unmasked = |value: Value<'c>| {
+        let masked = value.operands_of(Op::BitwiseAnd).and_then(|[x, mask]| {
+            Some((x, code.module().global_of(Op::Constant, mask.id)?.arg(0)))
+        });
+        masked.unwrap_or((value, u32::MAX))
+    };
+    // What is shifted, with the masks before and after the shift.
+    let shifted = |value, op| {
+        let (shift, after) = unmasked(value);
+        let [x, amount] = shift.operands_of(op)?;
+        let (x, before) = unmasked(x);
+        (x.ty.bits == 32 && amount.is_constant(8)).then_some((x, before, after))
+    };
+    let (x, before, after) = shifted(left, Op::ShiftLeftLogical)?;
+    let is_low_byte = before << 8 & after == 0xff00;
+    let (same, before, after) = shifted(right, Op::ShiftRightLogical)?;
+    (is_low_byte && same.id == x.id && before >> 8 & after & 0xff == 0xff).then_some(())?;
+    let swapped = ((x & 0xffff) * 0x1_0001) >> 8 & 0xffff;
+    Some(code.emit(op, left.ty, &[swapped.id, (right & 0xffff_ff00).id]))
 }

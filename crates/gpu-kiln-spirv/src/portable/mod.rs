@@ -25,7 +25,7 @@ pub(crate) fn applies(_: &Passes, module: &Binary<'_>) -> bool {
             comparisons::concerns(op)
                 || conversions::concerns(op)
                 || signs::concerns(op)
-                || matches!(op, Op::Switch | Op::ControlBarrier)
+                || matches!(op, Op::Switch | Op::ControlBarrier | Op::ShiftLeftLogical)
         })
 }
 
