@@ -100,7 +100,7 @@ pub const OTHERS: &[(&str, &str)] = &[
     ),
     (
         "A",
-        "({ let x = $List; (if $bool { & x[2..] } else { TABLE })[$u32 as usize & 3] })",
+        "({ let x = $List; (if $bool { & x[2..] } else { & TABLE[..] })[$u32 as usize & 3] })",
     ),
     (
         "u32",
@@ -139,7 +139,10 @@ pub const OTHERS: &[(&str, &str)] = &[
         "Token",
         "(if $bool { Ok($Token) } else { Err($u32) }).unwrap_or_else(Token::Word)",
     ),
-    ("bool", "($Token == $Token)"),
+    (
+        "bool",
+        "({ let (x, y) = ($Token, $Token); let both = [x, y]; both[0] == both[1] })",
+    ),
     (
         "u32",
         "(match & $Token { Token::Shorts(x) => x[$u32 as usize % 3] as u32, Token::Deep(Some(x), _) => *x as u32, _ => 4 })",

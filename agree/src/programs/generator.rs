@@ -3,6 +3,7 @@
 use super::grammar::*;
 use super::tree::{Node, Part};
 use super::{Program, Style, everyday};
+use crate::batch::Profile;
 use crate::case::Tier;
 use crate::inputs::{self, Values};
 use crate::types::{Scalar, Type};
@@ -22,6 +23,7 @@ struct Variable {
 struct Generator {
     rng: Rng,
     is_everyday: bool,
+    checks_overflow: bool,
     /// The program's types. The first three are `u32`, `A` and `B`.
     types: Vec<Name>,
     /// Templates for this program alone: its calls, by their result.
@@ -65,6 +67,7 @@ pub(super) fn generate(seed: u64, style: Style) -> Program {
     let mut it = Generator {
         rng,
         is_everyday: style.is_everyday,
+        checks_overflow: matches!(style.profile, Profile::OverflowChecks),
         types,
         calls: Vec::new(),
         statements: Vec::new(),
@@ -371,7 +374,11 @@ impl Generator {
             })
         };
         templates.retain(fits);
-        self.pick(&templates).to_owned()
+        match self.pick(&templates) {
+            // The backend leaves no product to check if it is unused or constant.
+            "($T * $T)" if self.checks_overflow => "product($T, $T)".to_owned(),
+            template => template.to_owned(),
+        }
     }
 
     fn fill(&mut self, template: &str, own: Name, depth: u32) -> Vec<Part> {

@@ -152,10 +152,20 @@ impl<'a> Reader<'a> {
             Some((offset, _)) => offset,
             None if is_replaced => from(earlier.last()?)?,
             None => {
-                let mut all = earlier
-                    .iter()
-                    .filter(|(first, _)| *first <= index)
-                    .map(from);
+                // The backend may have removed the chain that it added to. That named a member of this type.
+                let alike = |index: u32| {
+                    let (offset, own) = layouts.part(ty, index)?;
+                    is_alike(own).then_some((index, offset))
+                };
+                let members = Vec::from_iter((0..layouts.count(ty)?).filter_map(alike));
+                let mut all = (if earlier.is_empty() {
+                    &members
+                } else {
+                    &*earlier
+                })
+                .iter()
+                .filter(|(first, _)| *first <= index)
+                .map(from);
                 let first = all.next()??;
                 all.all(|it| it == Some(first)).then_some(first)?
             }

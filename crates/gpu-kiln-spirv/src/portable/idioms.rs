@@ -25,7 +25,11 @@ pub(super) fn rewrite(module: &mut Module) {
         conditions.extend(decides.then(|| inst.arg(0)));
     }
     // The driver finds a saturating sum in too many forms to list.
-    let is_wide = |ty: &Id| module.global_of(Op::TypeInt, *ty).is_some_and(|it| it.arg(0) == 64);
+    let is_wide = |ty: &Id| {
+        module
+            .global_of(Op::TypeInt, *ty)
+            .is_some_and(|it| it.arg(0) == 64)
+    };
     let has_wide_sums = summed.iter().any(is_wide);
     expression::rewrite(module, |code, inst| {
         let pair: [Id; 2] = inst.args[..].try_into().ok()?;
