@@ -11,7 +11,7 @@ use gpu_kiln_ir::{Builder, Function, Id, Inst, Module, Section, reachable};
 use spirv::{MemorySemantics, Op, Scope, StorageClass};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-/// The name of the variable of [`Watch::Abandoned`]. Each load of it gives all threads the same value,
+/// The name of the variable in which threads vote to leave a loop. Each load of it gives all threads the same value,
 /// which WGSL must be told.
 pub const VOTE_VARIABLE: &str = "gpu_kiln_any_alive";
 
