@@ -5,9 +5,10 @@
 //! | `if a < b { a } else { b }` on floats | `min` | ignores a NaN |
 //! | `if a < b { 0 } else { a - b }`, `a.max(b) - b` and the like on `u64` | a saturating difference or sum | has a wrong high half |
 //! | `x << 8 \| x >> 8` on `u16`, or masked to 16 bits | a swap of bytes | gives any value |
+//! | `a.cmp(&b)` in a word, in a module with 64-bit integers | a comparison with three results | may fail to compile it |
 
 use crate::expression::{self, Code, Kind, Value};
-use gpu_kiln_ir::{Id, Inst, Module};
+use gpu_kiln_ir::{Id, Inst, Module, Section};
 use spirv::Op;
 use std::collections::HashSet;
 
@@ -31,7 +32,14 @@ pub(super) fn rewrite(module: &mut Module) {
             .is_some_and(|it| it.arg(0) == 64)
     };
     let has_wide_sums = summed.iter().any(is_wide);
+    let has_wide_integers = module
+        .section(Section::Globals)
+        .iter()
+        .any(|it| is_wide(&it.id));
     expression::rewrite(module, |code, inst| {
+        if inst.op == Op::Select && has_wide_integers {
+            return ordering(code, inst);
+        }
         let pair: [Id; 2] = inst.args[..].try_into().ok()?;
         match inst.op {
             Op::FOrdLessThan
@@ -113,4 +121,12 @@ fn swap_low_bytes<'c>(
     (is_low_byte && same.id == x.id && before >> 8 & after & 0xff == 0xff).then_some(())?;
     let swapped = ((x & 0xffff) * 0x1_0001) >> 8 & 0xffff;
     Some(code.emit(op, left.ty, &[swapped.id, (right & 0xffff_ff00).id]))
+}
+
+/// `if is_less { 255 } else { differs as u32 }`, with the flag added after the choice.
+fn ordering<'c>(code: &'c Code<'c>, inst: &Inst) -> Option<Value<'c>> {
+    let [is_less, less, differs] = code.operands(inst, 0)?;
+    let [_, one, zero] = differs.operands_of(Op::Select)?;
+    (less.is_constant(255) && one.is_constant(1) && zero.is_constant(0))
+        .then(|| zero.unless(is_less, less) | differs)
 }
