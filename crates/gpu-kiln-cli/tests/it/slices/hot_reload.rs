@@ -35,7 +35,9 @@ fn one_module_is_merged_from_the_kernel_that_changed_and_never_reaches_a_file() 
     assert_eq!(embedded.modules[0].spirv, Some(project.bytes("shader.spv")));
     assert!(next().is_none());
 
-    project.edit("src/lib.rs", "3.125", "3.625");
+    // This kernel now needs lowering, and the others do not.
+    let lowered = "out[2..].iter().sum::<f32>() * 3.625";
+    project.edit("src/lib.rs", "3.125", lowered);
     let reloaded = std::iter::repeat_with(next).flatten().next().unwrap();
     drop(watcher);
     assert_eq!(links.try_iter().collect::<Vec<_>>(), ["k3"]);
@@ -51,6 +53,7 @@ fn one_module_is_merged_from_the_kernel_that_changed_and_never_reaches_a_file() 
     );
     validate(&project.write("merged.spv", merged).path("merged.spv"));
 
+    project.edit("src/lib.rs", lowered, "3.625");
     super::assert_equals_whole_link(&project, "", "");
 }
 
