@@ -3,12 +3,11 @@
 //! A [`Value`] is a scalar or a vector, and knows its type, so `a / b` picks the right opcode and
 //! `a & 31` makes a constant of the type of `a`.
 
+use gpu_kiln_ir::ops::MATH_SET;
 use gpu_kiln_ir::{Id, Inst, Module};
 use spirv::{GlslStd450Op as Math, Op};
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
-
-pub(crate) const MATH_SET: &str = "GLSL.std.450";
 
 /// The bits of an `f32`: its sign, and the lowest value whose exponent is all ones.
 pub(crate) const SIGN: u32 = 1 << 31;

@@ -2,6 +2,7 @@
 
 use crate::object::{Object, linkage};
 use crate::{Error, Lines, Result};
+use gpu_kiln_ir::ops::SET_LOCATION;
 use gpu_kiln_ir::words::{Instruction, instructions};
 use gpu_kiln_ir::{Section, ops, push};
 use spirv::{Decoration, Op};
@@ -9,10 +10,7 @@ use spirv::{Decoration, Op};
 /// In an id operand of a [`Template`], this bit marks an index into `references`.
 pub(crate) const REFERENCE: u32 = 1 << 31;
 
-/// The backend's private instruction that sets the source location until the end of a block. Its
-/// operands are the file, and four constants for lines and columns.
-pub(crate) const SET_LOCATION: u32 = 0;
-/// The last of its private instructions that hold line information.
+/// The last of the backend's private instructions that hold line information.
 const LAST_LINE_INSTRUCTION: u32 = 3;
 
 /// A global, a function or an entry point, with its names and decorations.

@@ -12,13 +12,12 @@
 //! | items | each definition, followed by the names and decorations of it and of its local ids |
 
 use crate::{Error, Result, correct};
+use gpu_kiln_ir::ops::PRIVATE_SET;
 use gpu_kiln_ir::words::{HEADER_WORDS, Instruction, instructions};
 use gpu_kiln_ir::{Binary, MAX_BOUND, Section};
 use spirv::{Decoration, LinkageType, Op};
 use std::ops::Range;
 
-/// The start of the name of the backend's private instruction set.
-const PRIVATE_SET: &str = "Rust.rustc_codegen_spirv.";
 /// The end of that name is a hash of the set's schema. In this one, instructions 0 to 3 hold line
 /// information and nothing else.
 const KNOWN_SCHEMA: &str = ".27bf7c44931bdc5f7dac04afcc1229f2";

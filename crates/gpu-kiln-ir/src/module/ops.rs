@@ -1,6 +1,19 @@
-//! Kinds of operations.
+//! Kinds of operations, and the extended instructions that passes know.
 
 use spirv::Op;
+
+/// The instruction set of `sin`, `sqrt` and the like.
+pub const MATH_SET: &str = "GLSL.std.450";
+
+/// The start of the name of the backend's private instruction set.
+pub const PRIVATE_SET: &str = "Rust.rustc_codegen_spirv.";
+
+/// The private instruction that sets the source location until the end of a block. Its operands are the file,
+/// and four constants for lines and columns.
+pub const SET_LOCATION: u32 = 0;
+
+/// The private instruction for a panic. Its operands are its kind, and the format and values of its message.
+pub const ABORT: u32 = 4;
 
 /// WGSL has no barrier for memory alone, so naga writes a full one for `OpMemoryBarrier`.
 pub fn is_barrier(op: Op) -> bool {

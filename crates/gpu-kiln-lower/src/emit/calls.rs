@@ -8,9 +8,10 @@ use crate::code::PlaceId;
 use crate::places::Place;
 use crate::reasons;
 use crate::resolve::pointer_to;
+use crate::source::add_mark;
 use gpu_kiln_ir::words::string_words;
 use gpu_kiln_ir::{Builder, Id, Inst, Section};
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Op, StorageClass};
 
 /// A function, a location in it, and what is done there.
 pub(super) type Key = (Id, Vec<Id>, Vec<u32>);
@@ -47,7 +48,6 @@ impl Emitter<'_> {
     /// Adds a value with the backend's own mark, which its linker reports. Returns a stand-in of the type `ty`.
     pub(super) fn refuse(&mut self, reason: &str, ty: Id) -> Id {
         self.is_unsupported |= reasons::is_own_limit(reason);
-        let text = string_words(&format!("Z{reason}"));
         let body = |out: &mut Builder<'_>, _: &[Id]| {
             let (word, zero) = (out.module.u32_type(), out.module.u32_constant(0));
             let (pointer, variable) = (pointer_to(out.module, word), out.module.new_id());
@@ -60,13 +60,11 @@ impl Emitter<'_> {
             out.blocks[0].insts.insert(0, declared);
             let marked = out.emit(Op::CopyObject, word, &[zero]);
             out.push(Op::Store, &[variable, marked]);
-            let args = [&[marked, Decoration::UserTypeGOOGLE as u32], &text[..]].concat();
-            out.module
-                .push(Section::Decorations, Inst::new(Op::DecorateString, &args));
+            add_mark(out.module, marked, reason);
         };
         self.inside_calls(
             self.place.unwrap_or_default(),
-            text.clone(),
+            string_words(reason),
             (&[], &[]),
             &body,
             Op::Return,

@@ -4,7 +4,7 @@
 //! drops the length that would give that away. So the source must show that the slice is a whole literal.
 
 use crate::reasons::DOUBTFUL_SLICE;
-use crate::source::{PRIVATE_SET, SET_LOCATION};
+use gpu_kiln_ir::ops::{PRIVATE_SET, SET_LOCATION};
 use gpu_kiln_ir::{Binary, Id, Inst, Module, Section};
 use spirv::Op;
 use std::collections::HashMap;

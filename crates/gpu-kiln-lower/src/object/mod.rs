@@ -3,10 +3,8 @@
 pub(crate) mod literals;
 pub(crate) mod wide;
 
-use crate::source::reason;
-use gpu_kiln_ir::words::string_words;
-use gpu_kiln_ir::{Binary, Error, Inst, Module, Section};
-use spirv::{Decoration, Op};
+use crate::source::{add_mark, reason};
+use gpu_kiln_ir::{Binary, Error, Module, Section};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
@@ -26,14 +24,7 @@ pub fn annotate(object: &[u8]) -> Result<Cow<'_, [u8]>, Error> {
         new.contains_key(&it.arg(0)) && reason(it).is_some()
     });
     for (id, mark) in new {
-        let args = [
-            vec![id, Decoration::UserTypeGOOGLE as u32],
-            string_words(&format!("Z{mark}")),
-        ];
-        module.push(
-            Section::Decorations,
-            Inst::new(Op::DecorateString, &args.concat()),
-        );
+        add_mark(&mut module, id, &mark);
     }
     module.to_bytes().map(Cow::Owned)
 }

@@ -1,6 +1,7 @@
 //! The values of 128-bit constants. A slice could no longer tell those apart.
 
-use crate::source::{PRIVATE_SET, SET_LOCATION, marks};
+use crate::source::marks;
+use gpu_kiln_ir::ops::{PRIVATE_SET, SET_LOCATION};
 use gpu_kiln_ir::{Binary, Id, Inst, Module, Section};
 use spirv::Op;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

@@ -129,9 +129,7 @@ impl<'r> Resolver<'r> {
         action: Action<'_, 'r>,
     ) -> Vec<Value> {
         let layouts = &self.source.layouts;
-        let end_of = |start: u32, ty: Id| match layouts.has(ty, &|it| {
-            matches!(layouts.shape(it), Shape::Array { length: None, .. })
-        }) {
+        let end_of = |start: u32, ty: Id| match layouts.is_unsized(ty) {
             true => u32::MAX,
             false => start.saturating_add(layouts.size(ty)),
         };

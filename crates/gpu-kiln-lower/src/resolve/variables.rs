@@ -135,7 +135,7 @@ const MAX_UNSEEN_BYTES: u32 = 4096;
 impl Variable {
     fn new(id: Id, class: StorageClass, ty: Id, source: &Source, is_words: bool) -> Self {
         let layouts = &source.layouts;
-        let size = if is_unsized(layouts, ty) {
+        let size = if layouts.is_unsized(ty) {
             u32::MAX
         } else {
             layouts.size(ty)
@@ -148,12 +148,6 @@ impl Variable {
             is_words,
         }
     }
-}
-
-fn is_unsized(layouts: &Layouts, ty: Id) -> bool {
-    layouts.has(ty, &|it| {
-        matches!(layouts.shape(it), Shape::Array { length: None, .. })
-    })
 }
 
 /// The linker works out the storage class.
@@ -237,7 +231,7 @@ fn declared(
         return Ok(Variable::new(id, class, ty, source, false));
     }
 
-    let length = (!is_unsized(layouts, ty)).then(|| layouts.words(ty).max(1) as u32);
+    let length = (!layouts.is_unsized(ty)).then(|| layouts.words(ty).max(1) as u32);
     let members = match (class, length) {
         // In these, the elements of an array may have to be 16 bytes apart.
         (Uniform | PushConstant, Some(length @ ..=MAX_MEMBERS)) => {

@@ -252,6 +252,13 @@ impl Layouts {
         }
     }
 
+    /// Whether `ty` is or holds a runtime array.
+    pub(crate) fn is_unsized(&self, ty: Id) -> bool {
+        self.has(ty, &|it| {
+            matches!(self.shape(it), Shape::Array { length: None, .. })
+        })
+    }
+
     /// Whether `test` holds for `ty`, or for any type inside it.
     pub(crate) fn has(&self, ty: Id, test: &dyn Fn(Id) -> bool) -> bool {
         let parts = |ty| match self.shape(ty) {

@@ -5,16 +5,13 @@ mod enums;
 pub(crate) mod layout;
 mod slices;
 
+use gpu_kiln_ir::ops::{ABORT, PRIVATE_SET, SET_LOCATION};
+use gpu_kiln_ir::words::string_words;
 use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use layout::Layouts;
 use spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
-
-/// The backend's private instructions.
-pub(crate) const PRIVATE_SET: &str = "Rust.rustc_codegen_spirv.";
-pub(crate) const SET_LOCATION: u32 = 0;
-pub(crate) const ABORT: u32 = 4;
 
 pub(crate) struct Source {
     pub functions: HashMap<Id, Function>,
@@ -138,6 +135,13 @@ pub(crate) fn marks(module: &Module) -> HashMap<Id, String> {
     let all = module.section(Section::Decorations).iter();
     all.filter_map(|it| Some((it.arg(0), reason(it)?)))
         .collect()
+}
+
+/// Marks `id` as something that the linker must refuse.
+pub(crate) fn add_mark(module: &mut Module, id: Id, reason: &str) {
+    let text = string_words(&format!("Z{reason}"));
+    let args = [&[id, Decoration::UserTypeGOOGLE as u32], &text[..]].concat();
+    module.push(Section::Decorations, Inst::new(Op::DecorateString, &args));
 }
 
 pub(crate) fn reason(decoration: &Inst) -> Option<String> {

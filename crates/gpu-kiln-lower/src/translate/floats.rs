@@ -6,10 +6,9 @@ use crate::code::Binary::{Add, And, Eq, Or, Shl, Sub, ULess, UShr};
 use crate::code::{Native, Operand, Value};
 use crate::source::layout::Shape;
 use crate::{Result, reasons};
+use gpu_kiln_ir::ops::MATH_SET;
 use gpu_kiln_ir::{Id, Inst};
 use spirv::{Capability, GlslStd450Op as Math, Op};
-
-pub(super) const MATH_SET: &str = "GLSL.std.450";
 
 /// A value's type and words.
 type Typed<'a> = (Id, &'a [Value]);

@@ -5,6 +5,7 @@ use crate::code::{self, Binary, Native, Operand, Value};
 use crate::roots::Root;
 use crate::source::layout::Shape;
 use crate::{Result, reasons};
+use gpu_kiln_ir::ops::MATH_SET;
 use gpu_kiln_ir::{Id, Inst};
 use spirv::Op;
 
@@ -222,7 +223,7 @@ impl Translator<'_> {
         let is_between =
             |first: Op, last: Op| (first as u32..=last as u32).contains(&(inst.op as u32));
         match inst.op {
-            Op::ExtInst => Some(inst.arg(0)) == self.module.import(super::floats::MATH_SET),
+            Op::ExtInst => Some(inst.arg(0)) == self.module.import(MATH_SET),
             Op::ImageWrite => false,
             op => op == Op::ArrayLength || is_between(Op::VectorExtractDynamic, Op::FwidthCoarse),
         }

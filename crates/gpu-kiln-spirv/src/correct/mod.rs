@@ -14,8 +14,9 @@ pub(crate) mod overflow;
 pub(crate) mod padding;
 mod powers;
 
-use crate::expression::{self, MATH_SET};
+use crate::expression;
 use crate::{Passes, Result};
+use gpu_kiln_ir::ops::MATH_SET;
 use gpu_kiln_ir::words::Instruction;
 use gpu_kiln_ir::{Binary, Module};
 use spirv::Op;

@@ -1,11 +1,8 @@
 //! Reads the backend's private instructions in an unlinked module.
 
-use crate::node::SET_LOCATION;
+use gpu_kiln_ir::ops::{ABORT, PRIVATE_SET, SET_LOCATION};
 use gpu_kiln_ir::{Id, Inst, Module};
 use std::collections::HashMap;
-
-/// A panic. Its operands are its kind, and the format and values of its message.
-const ABORT: u32 = 4;
 
 pub(crate) struct Private {
     set: Option<Id>,
@@ -28,7 +25,7 @@ impl std::fmt::Display for Location<'_> {
 impl Private {
     pub(crate) fn of(module: &Module) -> Self {
         Self {
-            set: module.import("Rust.rustc_codegen_spirv."),
+            set: module.import(PRIVATE_SET),
             strings: module.strings(),
         }
     }

@@ -5,8 +5,8 @@
 //! never evaluates a call of a user's function, so each goes through one that returns its argument.
 //! Drivers inline that again.
 
-use crate::expression::MATH_SET;
 use crate::{Passes, Result};
+use gpu_kiln_ir::ops::MATH_SET;
 use gpu_kiln_ir::{Function, Id, Inst, Module, Section};
 use spirv::{Op, StorageClass};
 use std::collections::HashMap;

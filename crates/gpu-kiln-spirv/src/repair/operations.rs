@@ -1,7 +1,8 @@
 //! Rewrites the operations that WGSL lacks, or that naga translates to others.
 
-use crate::expression::{self, Code, Kind, MATH_SET, Type, Value};
+use crate::expression::{self, Code, Kind, Type, Value};
 use crate::{Passes, Result};
+use gpu_kiln_ir::ops::MATH_SET;
 use gpu_kiln_ir::ops::is_access_chain;
 use gpu_kiln_ir::{Id, Inst, Module};
 use spirv::{Decoration, GlslStd450Op as Math, Op};

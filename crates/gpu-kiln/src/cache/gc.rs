@@ -63,7 +63,7 @@ pub(crate) fn cache_entries(context: &Context) -> Vec<CacheEntry> {
                 path: entry.dir.clone(),
                 size: ["", "new", "old"]
                     .iter()
-                    .map(|suffix| size(&entry.dir.with_extension(suffix)))
+                    .map(|suffix| files::total_size(&entry.dir.with_extension(suffix)))
                     .sum(),
                 last_used: modified(&entry.lock)
                     .or_else(|| modified(&entry.dir))
@@ -140,12 +140,4 @@ fn age(time: SystemTime) -> Duration {
 
 fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
-}
-
-fn size(dir: &Path) -> u64 {
-    files::walk(dir, &|_| true)
-        .iter()
-        .filter_map(|path| path.symlink_metadata().ok())
-        .map(|metadata| metadata.len())
-        .sum()
 }

@@ -138,8 +138,7 @@ impl Incremental {
         all.sort_by_cached_key(|it| it.list().metadata().and_then(|it| it.modified()).ok());
         let mut total = 0;
         for folder in all.iter().rev() {
-            let paths = files::walk(&folder.dir(), &|_| true).into_iter();
-            total += (paths.filter_map(|it| Some(it.metadata().ok()?.len()))).sum::<u64>();
+            total += files::total_size(&folder.dir());
             if total > limit
                 && folder.state != self.state
                 && let Ok(Some(_lock)) = Lock::try_exclusive(&folder.state.join(StateDir::LOCK))

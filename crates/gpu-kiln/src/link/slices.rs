@@ -188,16 +188,14 @@ impl Slices<'_> {
             Ok(outcome) => outcome.output.status.code().is_some_and(|code| code != 0),
             Err(stop) => matches!(stop, Stop::Unreadable(_)),
         };
-        let (mut outcome, lowered) = (run(link), link.lowering_all());
-        if let Some(lowered) = lowered.as_ref().filter(|_| is_refused(&outcome)) {
-            outcome = run(lowered);
-        }
+        let run_or_lower = |link: &Link| match (run(link), link.lowering_all()) {
+            (outcome, Some(lowered)) if is_refused(&outcome) => run(&lowered),
+            (outcome, _) => outcome,
+        };
+        let mut outcome = run_or_lower(link);
         // The errors that count are those of the code as it was written.
         if is_refused(&outcome) && (link.marks_lines || link.passes.defer_panics.is_some()) {
-            outcome = run(&link.as_written());
-            if let Some(lowered) = lowered.filter(|_| is_refused(&outcome)) {
-                outcome = run(&lowered.as_written());
-            }
+            outcome = run_or_lower(&link.as_written());
         }
         let mut outcome = outcome?;
         // Lowering inlines every call, and these errors are found by the calls that lead to them.

@@ -175,6 +175,15 @@ pub(crate) fn walk(dir: &Path, enter: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The bytes of all the files under `dir`.
+pub(crate) fn total_size(dir: &Path) -> u64 {
+    walk(dir, &|_| true)
+        .iter()
+        .filter_map(|path| path.symlink_metadata().ok())
+        .map(|metadata| metadata.len())
+        .sum()
+}
+
 /// The last component of `path`, or nothing if that is not UTF-8.
 pub(crate) fn name(path: &Path) -> &str {
     path.file_name()
