@@ -27,9 +27,7 @@ impl Reloader {
                 problem: None,
                 mailbox: mailbox.clone(),
             };
-            let mut request = Request::from_json(request)?;
-            request.hot_reload = true;
-            Watcher::spawn(request, move |event| match event {
+            Watcher::spawn(Request::from_json(request)?, move |event| match event {
                 WatchEvent::Built(_, shaders) | WatchEvent::Unoptimised(_, shaders) => {
                     filter.built(shaders)
                 }

@@ -95,6 +95,19 @@ pub fn merge(modules: &[&[u8]]) -> Result<Vec<u8>> {
         .map(|bytes| Object::from_bytes(bytes))
         .collect::<Result<Vec<_>>>()?;
     let mut program = Program::new(&objects.iter().collect::<Vec<_>>(), Lines::Strip)?;
+    // naga gives a variable its type by how it is used, so an atomic or an image could change another
+    // entry point's.
+    let has_plain_variables = |spirv: &&[u8]| -> Result<bool> {
+        let is_special =
+            |op| gpu_kiln_ir::ops::is_atomic(op) || matches!(op, Op::TypeImage | Op::TypeSampler);
+        Ok(!(Binary::parse(spirv)?.instructions()).any(|it| it.op().is_none_or(is_special)))
+    };
+    program.share_variables(
+        modules
+            .iter()
+            .map(has_plain_variables)
+            .collect::<Result<_>>()?,
+    );
     let slice = program.slice(0..program.entry_points().len())?;
     Ok(program.assemble(&slice))
 }

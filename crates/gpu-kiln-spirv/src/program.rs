@@ -51,6 +51,8 @@ pub struct Program<'a> {
     reached: HashMap<(usize, u32), NodeId>,
     /// The types, constants and strings by content, so that a slice has each only once.
     distinct: Option<HashMap<Content, NodeId>>,
+    /// The objects whose equal variables are one, and each such variable with the objects that have it.
+    sharing: (Vec<bool>, HashMap<Content, Vec<SharedVariable>>),
     /// The object and instruction of each entry point.
     entries: Vec<(usize, Instruction<'a>)>,
     names: Vec<String>,
@@ -62,6 +64,20 @@ pub struct Program<'a> {
 
 /// A global's digest, references and location.
 type Content = ([u8; 32], Vec<NodeId>, Option<Vec<u32>>);
+
+/// A variable, and the objects that have it.
+type SharedVariable = (NodeId, BTreeSet<usize>);
+
+/// The first of the `equal` variables that `object` does not have yet, or else `next`.
+fn share(equal: &mut Vec<SharedVariable>, object: usize, next: NodeId) -> NodeId {
+    let found = equal
+        .iter_mut()
+        .find_map(|(node, users)| users.insert(object).then_some(*node));
+    found.unwrap_or_else(|| {
+        equal.push((next, BTreeSet::from([object])));
+        next
+    })
+}
 
 impl<'a> Program<'a> {
     /// The program of `objects`, which are in the linker's order.
@@ -95,6 +111,7 @@ impl<'a> Program<'a> {
             nodes: Vec::new(),
             reached: HashMap::new(),
             distinct: Some(HashMap::new()),
+            sharing: Default::default(),
             names: entries.iter().map(|(_, entry)| entry.string(3)).collect(),
             entries,
             preamble,
@@ -105,6 +122,12 @@ impl<'a> Program<'a> {
     /// Keeps equal types and constants apart.
     pub(crate) fn keep_duplicates(&mut self) {
         self.distinct = None;
+    }
+
+    /// Gives the objects that are `chosen` one variable where each has an equal one. Two variables of one
+    /// object stay apart.
+    pub(crate) fn share_variables(&mut self, chosen: Vec<bool>) {
+        self.sharing.0 = chosen;
     }
 
     /// The names of the entry points, in the linker's order.
@@ -171,6 +194,10 @@ impl<'a> Program<'a> {
                     let location = node.template.location.clone();
                     let content = (node.digest, node.references.clone(), location);
                     *distinct.entry(content).or_insert(next)
+                }
+                _ if self.sharing.0.get(object) == Some(&true) => {
+                    let content = (node.digest, node.references.clone(), None);
+                    share(self.sharing.1.entry(content).or_default(), object, next)
                 }
                 _ => next,
             };

@@ -91,8 +91,23 @@ pub fn from_stores(bench: &Bench) -> Result<()> {
     let key = fs_err::read_to_string(public)?;
     let key = key.lines().last().context("minisign wrote no key")?;
     let mut publish = bench.ours(&dir, "publish --quiet --backend --store");
-    output(publish.arg(&store).arg("--sign-key").arg(secret))?;
+    publish.arg(&store).arg("--sign-key").arg(secret);
+    // Compiled dependencies serve only a cache at the same path.
+    output(publish.env("GPU_KILN_CACHE_DIR", bench.cache_with_backend()?))?;
     let url = serve(store)?;
+    let [their_time, our_time] = medians(bench.runs, || {
+        let mut build = bench.ours(&bench.shader("ours")?, "build --prebuilt");
+        build.arg(&url).env("GPU_KILN_BACKEND_KEY", key);
+        Ok([
+            time(&mut bench.theirs(&bench.shader("theirs")?, "build"))?,
+            time(build.env("GPU_KILN_CACHE_DIR", bench.cache_with_backend()?))?,
+        ])
+    })?;
+    compare(
+        "First project of a backend, with a store on loopback",
+        their_time,
+        our_time,
+    );
     let [elapsed] = medians(bench.runs, || {
         let mut install = bench.cold_install(&dir);
         Ok([time(

@@ -59,6 +59,12 @@ fn measure(bench: &Bench, count: usize) -> Result<[f64; 6]> {
     forget_slices(&dir)?;
     write(&dir, count)?;
     let everything = usage(&mut bench.ours(&dir, BUILD), Duration::from_millis(20))?;
+    write(&dir, count)?;
+    time(
+        bench
+            .ours(&dir, BUILD)
+            .env("GPU_KILN_OPTIMISE_MACROS_AFTER", "0"),
+    )?;
     let [compile, slicing, link] = medians(QUICK_RUNS, || {
         write(&dir, count)?;
         let log = String::from_utf8(bench.ours(&dir, BUILD).output()?.stderr)?;

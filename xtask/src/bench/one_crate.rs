@@ -3,7 +3,7 @@
 use super::Bench;
 use super::baselines::Baseline;
 use super::measure::{QUICK_RUNS, compare, disk_use, medians, report, seconds, time};
-use super::projects::edit;
+use super::projects::{edit, fetch, new_constant};
 use crate::shell::{entries, outside_cargo};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -29,6 +29,7 @@ pub fn edits(bench: &Bench) -> Result<()> {
     compare("Edit → `.spv`", their_time, our_time);
 
     compare_comment_edit(bench, &theirs, &ours)?;
+    compare_dependency_edit(bench)?;
 
     // These two take turns by themselves: a call is quicker soon after one of its like.
     let mut rustc = bare_rustc(&ours)?;
@@ -57,6 +58,42 @@ fn compare_comment_edit(bench: &Bench, theirs: &Path, ours: &Path) -> Result<()>
         ])
     })?;
     compare("A comment added", their_time, our_time);
+    Ok(())
+}
+
+/// The same edit to a function of the shader crate, and to one of a path dependency.
+fn compare_dependency_edit(bench: &Bench) -> Result<()> {
+    let dir = bench.shader("with-dependency")?;
+    let (manifest, root) = (dir.join("Cargo.toml"), dir.join("src/lib.rs"));
+    let dependencies = "[dependencies]\nshared.path = \"shared\"";
+    fs_err::write(
+        &manifest,
+        fs_err::read_to_string(&manifest)?.replace("[dependencies]", dependencies),
+    )?;
+    fs_err::create_dir_all(dir.join("shared/src"))?;
+    fs_err::write(
+        dir.join("shared/Cargo.toml"),
+        "[package]\nname = \"shared\"\nedition = \"2024\"",
+    )?;
+    let source = include_str!("shader.rs.txt").replace("EDIT", "shared::factor() * own::factor()");
+    fs_err::write(root, source + "mod own;")?;
+    let edit = |file: &str, head: &str| {
+        let text = format!("{head}pub fn factor() -> f32 {{ {} }}", new_constant());
+        fs_err::write(dir.join(file), text)
+    };
+    edit("shared/src/lib.rs", "#![no_std]\n")?;
+    fetch(&dir)?;
+    let [own, shared] = medians(QUICK_RUNS, || {
+        edit("src/own.rs", "")?;
+        let own = time(&mut bench.ours(&dir, "build"))?;
+        edit("shared/src/lib.rs", "#![no_std]\n")?;
+        Ok([own, time(&mut bench.ours(&dir, "build"))?])
+    })?;
+    let ratio = format_args!("{:.2} × {}", shared / own, seconds(own));
+    report(
+        "An edit to a path dependency, against one to the shader crate",
+        ratio,
+    );
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Published crates with many kernels.
 
 use super::Bench;
-use super::measure::{compare, medians, report, seconds, time, usage};
+use super::measure::{compare, medians, report, time, usage};
 use super::projects::{fetch, forget_slices, new_constant};
 use super::watching::{Running, save};
 use crate::shell::{outside_cargo, run};
@@ -56,6 +56,12 @@ impl Crate {
         )?;
         Ok(constant)
     }
+
+    /// Has an edit's `build` optimise the proc macros, as a later one would.
+    fn optimise_macros(&self, dir: &Path, mut build: Command) -> Result<()> {
+        self.edit(dir)?;
+        time(build.env("GPU_KILN_OPTIMISE_MACROS_AFTER", "0")).map(drop)
+    }
 }
 
 pub fn vortx(bench: &Bench) -> Result<()> {
@@ -63,6 +69,7 @@ pub fn vortx(bench: &Bench) -> Result<()> {
     let (theirs, ours) = (VORTX.copy(bench, "theirs")?, VORTX.copy(bench, "ours")?);
     time(&mut bench.theirs(&theirs, BUILD))?;
     time(&mut bench.ours(&ours, BUILD))?;
+    VORTX.optimise_macros(&ours, bench.ours(&ours, BUILD))?;
     let [their_time, our_time, everything] = medians(bench.runs, || {
         Ok([
             VORTX
@@ -96,16 +103,13 @@ pub fn vortx_in_an_app(bench: &Bench) -> Result<()> {
     const BUILD: &str = "build --features ml -o out";
     let (theirs, ours) = (VORTX.copy(bench, "theirs")?, VORTX.copy(bench, "ours")?);
     time(&mut bench.theirs(&theirs, BUILD))?;
+    VORTX.optimise_macros(&ours, bench.ours(&ours, BUILD))?;
     let mut app = outside_cargo(bench.app(&ours, "vortx_shaders", "ml")?);
     app.current_dir(&bench.dir);
-    let _app = Running::start(app)?;
+    let app = Running::start(app)?;
     let reload = || save(&bench.dir.join("shader.spv"), || VORTX.edit(&ours));
     std::thread::sleep(Duration::from_secs(2));
-    // The first edit waits for the links that the app makes when it starts.
-    report(
-        "vortx as one module: an edit just after the app starts",
-        seconds(reload()?),
-    );
+    reload()?;
     let [their_time, our_time] = medians(bench.runs, || {
         Ok([
             VORTX
@@ -119,6 +123,13 @@ pub fn vortx_in_an_app(bench: &Bench) -> Result<()> {
         their_time,
         our_time,
     );
+    drop(app);
+    let [on_disk] = medians(bench.runs, || {
+        Ok([VORTX
+            .edit(&ours)
+            .and_then(|_| time(&mut bench.ours(&ours, BUILD)))?])
+    })?;
+    compare("vortx as one module: edit → `.spv`", their_time, on_disk);
     Ok(())
 }
 
@@ -143,6 +154,7 @@ pub fn nexus(bench: &Bench) -> Result<()> {
     };
     let their_usage = link_everything(&theirs, &mut their_build)?;
     let our_usage = link_everything(&ours, &mut our_build)?;
+    NEXUS.optimise_macros(&ours, bench.ours(&ours, BUILD))?;
     let [edit] = medians(3, || {
         Ok([NEXUS.edit(&ours).and_then(|_| time(&mut our_build))?])
     })?;

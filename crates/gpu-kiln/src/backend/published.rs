@@ -76,10 +76,10 @@ pub(crate) fn pack<'a>(
     Ok((key, packed, what))
 }
 
-/// Unpacks a signed backend into `dir`: its library, and its `*.recipe` files.
-pub(crate) fn fetch(context: &Context, plan: &Plan, key: &str, dir: &Path) -> Result<bool> {
+/// The keys whose native code the user trusts, if there are any.
+pub(crate) fn trusted(context: &Context, plan: &Plan) -> Result<Option<Trusted>> {
     let Some(given) = plan.settings.given.get(KEYS) else {
-        return Ok(false);
+        return Ok(None);
     };
     let variable = Key::find(KEYS).and_then(|key| key.variable);
     if given.origin != "flag" && Some(given.origin.as_str()) != variable {
@@ -88,14 +88,31 @@ pub(crate) fn fetch(context: &Context, plan: &Plan, key: &str, dir: &Path) -> Re
             given.origin,
             variable.unwrap_or_default()
         )));
-        return Ok(false);
+        return Ok(None);
     }
-    let trusted = Trusted::parse(KEYS, &plan.settings.prebuilt.backend_keys)?;
+    Trusted::parse(KEYS, &plan.settings.prebuilt.backend_keys).map(Some)
+}
+
+/// Unpacks a signed backend into `dir`: its library, and its `*.recipe` files.
+pub(crate) fn fetch(context: &Context, plan: &Plan, key: &str, dir: &Path) -> Result<bool> {
+    let Some(trusted) = trusted(context, plan)? else {
+        return Ok(false);
+    };
     for location in Location::all(&plan.settings)? {
         if location.as_file().is_some() {
             continue;
         }
-        match search(context, plan, &location, &trusted, key) {
+        let open = |entries| library_and_recipes(entries, key);
+        let found = search(
+            context,
+            plan,
+            &location,
+            &trusted,
+            &Slots::of_backend(key),
+            open,
+        );
+        let none = || error("it has none for this rust-gpu, compiler and host");
+        match found.and_then(|it| it.ok_or_else(none)) {
             Ok(entries) => {
                 for (name, content) in entries {
                     files::write_atomic(&dir.join(name), &content)?;
@@ -114,37 +131,37 @@ pub(crate) fn fetch(context: &Context, plan: &Plan, key: &str, dir: &Path) -> Re
     Ok(false)
 }
 
-fn search(
+/// The first signed archive in the `slots` that `open` accepts. `None` means that they are empty.
+pub(crate) fn search<T>(
     context: &Context,
     plan: &Plan,
     location: &Location,
     trusted: &Trusted,
-    key: &str,
-) -> Result<Entries> {
+    slots: &Slots,
+    open: impl Fn(Entries) -> Result<T>,
+) -> Result<Option<T>> {
     let store = &mut *location.open(context, plan, Purpose::Backend)?;
-    let slots = Slots::of_backend(key);
-    let mut refusal = error("it has none for this rust-gpu, compiler and host");
-    let mut strays = Strays::default();
+    let (mut refusal, mut strays) = (None, Strays::default());
     for path in slots.paths() {
         let Some(bytes) = store.get(&path, slots.limit)? else {
             break;
         };
         let signature = slots::signature_of(store, &path)?;
-        match (trusted.check(&bytes, signature.as_ref())).and_then(|()| unpack(&bytes, key)) {
-            Ok(entries) => return Ok(entries),
-            Err(cause) => refusal = error(format!("`{path}`: {cause}")),
+        let checked = trusted.check(&bytes, signature.as_ref());
+        match (checked.and_then(|()| archive::unpack(&bytes, SIZE_LIMITS))).and_then(&open) {
+            Ok(found) => return Ok(Some(found)),
+            Err(cause) => refusal = Some(error(format!("`{path}`: {cause}"))),
         }
         let is_stray = signature.is_none() || !crate::fingerprint::generated::is_archive(&bytes);
         if !strays.allow_more(store, &path, hash::bytes(&bytes), is_stray) {
             break;
         }
     }
-    Err(store.denial().unwrap_or(refusal))
+    store.denial().or(refusal).map_or(Ok(None), Err)
 }
 
 /// The library and the recipes, under names that are plain file names.
-fn unpack(bytes: &[u8], key: &str) -> Result<Entries> {
-    let mut entries = archive::unpack(bytes, SIZE_LIMITS)?;
+fn library_and_recipes(mut entries: Entries, key: &str) -> Result<Entries> {
     let manifest = entries.remove(MANIFEST).unwrap_or_default();
     let manifest = serde_json::from_slice::<Manifest>(&manifest).ok();
     let manifest = manifest

@@ -5,10 +5,9 @@
 
 use super::StateDir;
 use super::explain::root_file;
-use super::prepare::Prepared;
 use super::replay::{self, RustcOutput};
 use crate::shim::Call;
-use crate::util::{Context, Event, Lock, Result, files, hash};
+use crate::util::{Context, Lock, Result, files, hash};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,7 +23,7 @@ const MIN_SOURCE_BYTES: u64 = 64 << 10;
 const KEPT: [&str; 2] = ["dep-graph.bin", "query-cache.bin"];
 
 /// The incremental folder of one shader crate.
-pub(crate) struct Incremental {
+pub(super) struct Incremental {
     /// The crate's state folder, whose lock the caller holds.
     state: PathBuf,
 }
@@ -39,7 +38,7 @@ struct Contents {
 }
 
 impl Incremental {
-    pub(crate) fn of(state: &StateDir) -> Self {
+    pub(super) fn of(state: &StateDir) -> Self {
         let state = state.dir.clone();
         Self { state }
     }
@@ -52,48 +51,33 @@ impl Incremental {
         self.state.join("incremental.json")
     }
 
-    /// As [`replay::run`], with the same result.
-    pub(crate) fn run(
+    /// As [`replay::run`]. The folder is left as it was if rustc fails. `compiler` identifies that.
+    pub(super) fn run(
         &self,
         context: &Context,
-        prepared: &Prepared,
+        compiler: &Path,
+        call: &Call,
         flags: &[String],
         out_dir: &Path,
     ) -> Result<RustcOutput> {
-        if context.options.no_fast_path || !suits(&prepared.call) {
-            return replay::run(context, prepared, flags, out_dir);
-        }
-        let before = self.restore(&hash::key(&(
-            &prepared.ignored.generated,
-            &prepared.call.args,
-        )))?;
+        // rustc itself notices a library that has changed, wherever its file is.
+        let mut args = call.args.clone();
+        args.retain(|it| !it.contains(std::path::MAIN_SEPARATOR) && !it.starts_with("-Ztime-"));
+        let before = self.restore(&hash::key(&(compiler, args)))?;
         let flag = format!("-Cincremental={}", self.dir().display());
-        let mut output = replay::run(context, prepared, &[flags, &[flag]].concat(), out_dir)?;
+        let mut output = replay::run(context, call, &[flags, &[flag]].concat(), out_dir)?;
         // rustc warns if it cannot read or link a file of the cache, and does without.
         (output.diagnostics)
             .retain(|it| !it.spans.is_empty() || !it.message.contains("incremental compilation"));
-        if output.status.success() {
-            let is_new = before.files.is_empty();
-            self.record(before)?;
-            if is_new {
-                self.prune_others(MAX_BYTES);
-            }
-            return Ok(output);
+        if !output.status.success() {
+            return Ok(keep_only(&self.dir(), &before).map(|()| output)?);
         }
-        keep_only(&self.dir(), &before)?;
-        // An error with a code is in the source. Another may be about the folder, or come from the backend,
-        // which with the cache also gets small functions that nothing calls.
-        let mut errors = (output.diagnostics.iter()).filter(|it| crate::diagnostics::is_error(it));
-        if !output.has_stopped_early() && errors.any(|it| it.code.is_some()) {
-            return Ok(output);
+        let is_new = before.files.is_empty();
+        self.record(before)?;
+        if is_new {
+            self.prune_others(MAX_BYTES);
         }
-        let again = replay::run(context, prepared, flags, out_dir)?;
-        if again.status.success() {
-            let why = "without the incremental cache, with which rustc failed";
-            context.emit(Event::Detail("Recompiled", why));
-            self.remove()?;
-        }
-        Ok(again)
+        Ok(output)
     }
 
     /// Leaves the listed files if `owner` made them and all are unchanged, and else none.
@@ -127,7 +111,7 @@ impl Incremental {
         files::write_sealed(&self.list(), &contents)
     }
 
-    fn remove(&self) -> std::io::Result<()> {
+    pub(super) fn remove(&self) -> std::io::Result<()> {
         files::remove(&self.list()).and_then(|()| files::remove(&self.dir()))
     }
 
@@ -151,7 +135,7 @@ impl Incremental {
 }
 
 /// Whether the cache would make the `call` quicker, and leave its result as it is.
-fn suits(call: &Call) -> bool {
+pub(super) fn suits(call: &Call) -> bool {
     // With several units, the cache would change which one has a function.
     let units = call.args.iter().rfind(|it| it.contains("codegen-units="));
     let entries = walkdir::WalkDir::new(files::parent(&root_file(call))).into_iter();

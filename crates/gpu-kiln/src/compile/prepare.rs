@@ -1,5 +1,6 @@
 //! The first half of a compile: cargo builds the dependencies, and the last call is recorded.
 
+use super::path_libraries::{PathLibraries, PathLibrary};
 use super::run::Run;
 use super::{BuiltWith, Compiler, StateDir, checks, flags};
 use crate::cache::Entry;
@@ -32,6 +33,9 @@ pub(crate) struct Prepared {
     /// The rlibs that other projects have too, and the cache folder that they are shared through.
     pub shared_libraries: Vec<PathBuf>,
     pub shared_dir: PathBuf,
+    /// The libraries of the proc macros that other projects have too.
+    pub macros: Vec<PathBuf>,
+    pub path_libraries: PathLibraries,
     pub call: Call,
     /// Cargo's JSON message for the crate, which names no file.
     pub artifact: serde_json::Value,
@@ -76,21 +80,31 @@ impl Prepared {
             rustc_dir: &self.call.dir,
             ignored: &self.ignored,
         };
-        let configured = Config::load(context, &plan.config_dir).variable_names();
-        let is_set_by_cargo = |name: &str| {
-            self.call.variables.iter().any(|(set, _)| set == name)
-                && !configured.iter().any(|own| own == name)
-        };
-        let mut inputs = reads.of_rustc(dep_info, |name| {
-            Environment::controls(name) || is_set_by_cargo(name)
-        });
-        inputs.extend(plan.macro_input(&plan.package.dir));
-        inputs
+        inputs_of_call(context, plan, &self.call, &reads, dep_info)
     }
 }
 
-/// Has cargo build everything but the last crate.
-pub(crate) fn run(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
+/// The inputs of one replay of a package's `call`, from its dep-info.
+pub(super) fn inputs_of_call(
+    context: &Context,
+    plan: &Plan,
+    call: &Call,
+    reads: &PackageReads<'_>,
+    dep_info: Option<DepInfo>,
+) -> InputSet {
+    let configured = Config::load(context, &plan.config_dir).variable_names();
+    let is_set_by_cargo = |name: &str| {
+        call.variables.iter().any(|(set, _)| set == name)
+            && !configured.iter().any(|own| own == name)
+    };
+    let mut inputs = reads.of_rustc(dep_info, |name| {
+        Environment::controls(name) || is_set_by_cargo(name)
+    });
+    inputs.extend(plan.macro_input(reads.dir));
+    inputs
+}
+
+fn run_cargo(compiler: &Compiler, state: &StateDir) -> Result<Run> {
     let (context, settings) = (&compiler.context, &compiler.plan.settings);
     let add_arguments = |cargo: &mut std::process::Command| {
         Call::expect(cargo, &state.call(), &Environment::new(context))?;
@@ -100,9 +114,22 @@ pub(crate) fn run(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
         cargo.args(flags::printing_flags(settings));
         Ok(())
     };
-    let run = context.timed("dependencies", &compiler.plan.package.name, || {
+    context.timed("dependencies", &compiler.plan.package.name, || {
         super::run::run(compiler, "rustc", add_arguments)
-    })?;
+    })
+}
+
+/// Compiles `core` and the dependencies, and returns their archives for a store, each with its key.
+#[cfg(feature = "sign")]
+pub(crate) fn pack(compiler: &Compiler, state: &StateDir) -> Result<Vec<(String, Vec<u8>)>> {
+    let run = run_cargo(compiler, state)?;
+    let shared = super::shared_units::SharedUnits::open(compiler, "build")?;
+    shared.pack(&shared.names_of(&run.units))
+}
+
+/// Has cargo build everything but the last crate.
+pub(crate) fn run(compiler: &Compiler, state: &StateDir) -> Result<Prepared> {
+    let (context, run) = (&compiler.context, run_cargo(compiler, state)?);
     let call = Call::read(&state.call()).ok_or_else(|| {
         let message = "cargo never called the compiler for the shader crate";
         Error::new(ErrorKind::Compile, message)
@@ -128,7 +155,12 @@ fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
     // The shim records only variables that differ from the inherited ones, which may change.
     call.variables
         .extend(units.script_variables.iter().cloned());
+    let shared = super::shared_units::entry(compiler);
+    let mut ignored = compiler.ignored();
+    ignored.tools.push(super::macros::dir(&shared.dir));
     Prepared {
+        macros: macros(&call, run),
+        path_libraries: path_libraries(run, &inputs),
         id: hash::nonce(),
         tool: TOOL_ID.to_owned(),
         manifests_digest: plan.manifests_digest.clone(),
@@ -142,14 +174,64 @@ fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
             .map(|(_, file)| file.with_extension("rlib"))
             .filter(|file| units.artifacts.contains(file))
             .collect(),
-        shared_dir: super::shared_units::entry(compiler).dir,
+        shared_dir: shared.dir.clone(),
         call,
         artifact: run.last_artifact.clone(),
         source_root: compiler.source_root(),
-        ignored: compiler.ignored(),
+        ignored,
         library_dir: files::real(&compiler.toolchain.library_dir()),
         built_with: compiler.built_with(),
-        entries: Vec::from_iter(backend.entry.iter().chain([&backend.recipes]).cloned()),
+        entries: Vec::from_iter(
+            backend
+                .entry
+                .iter()
+                .chain([&backend.recipes, &shared])
+                .cloned(),
+        ),
         warnings: messages::rendered(&run.diagnostics),
     }
+}
+
+/// The shared proc macros that the last crate's `call` may load, unless the profile optimises them.
+fn macros(call: &Call, run: &Run) -> Vec<PathBuf> {
+    let mut all = Vec::from_iter(run.units.shareable.iter().map(|(_, file)| file.clone()));
+    all.retain(|file| {
+        let dir = files::parent(file).to_string_lossy();
+        files::name(file).ends_with(std::env::consts::DLL_SUFFIX)
+            && call.args.iter().any(|arg| arg.contains(&*dir))
+            && Call::of_output(file).is_some_and(|it| !it.has_option("opt-level"))
+    });
+    all
+}
+
+/// The libraries that can be compiled again without cargo: all that are at a path, or none. `inputs` are
+/// those of the whole run.
+fn path_libraries(run: &Run, inputs: &Snapshot) -> PathLibraries {
+    let units = &run.units;
+    let library = |unit: &super::units::PathUnit| {
+        let mut call = Call::of_output(&unit.rlib)?;
+        call.variables.extend_from_slice(&unit.script_variables);
+        let warnings = run
+            .warnings
+            .iter()
+            .filter(|(root, _)| *root == unit.root_file);
+        Some(PathLibrary {
+            name: unit.name.clone(),
+            package_dir: unit.package_dir.clone(),
+            rlib: unit.rlib.clone(),
+            inputs: inputs.only(|input| unit.inputs.contains(input)),
+            warnings: Vec::from_iter(warnings.map(|(_, text)| text.clone())),
+            call,
+        })
+    };
+    let is_only_theirs = |input: &Input| {
+        !units.other_inputs.contains(input)
+            && units.path_units.iter().any(|it| it.inputs.contains(input))
+    };
+    let libraries = Option::from_iter(units.path_units.iter().map(library))
+        .filter(|_| !units.others_use_path_units);
+    libraries.map_or_else(PathLibraries::default, |libraries| PathLibraries {
+        libraries,
+        other_inputs: inputs.only(|input| !is_only_theirs(input)),
+    })
 }

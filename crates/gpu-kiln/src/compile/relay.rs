@@ -12,6 +12,7 @@ use crate::util::{Context, Event, Result, text};
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{CompilerMessage, PackageId};
 use serde_json::Value;
+use std::path::PathBuf;
 use std::process::Command;
 
 enum Held {
@@ -21,7 +22,16 @@ enum Held {
     Text(String),
 }
 
-/// Runs `cargo`. The report has the diagnostics as they were shown.
+/// What cargo printed.
+pub(super) struct Relayed {
+    /// It has the diagnostics as they were shown.
+    pub report: Report,
+    pub last_artifact: Value,
+    /// Each warning's text, with the root file of its crate.
+    pub warnings: Vec<(PathBuf, String)>,
+}
+
+/// Runs `cargo`.
 ///
 /// If `records_last_call`, the build is not over when cargo ends. So its message of success is left
 /// out, and that for the last crate is returned.
@@ -29,10 +39,10 @@ pub(super) fn run(
     compiler: &Compiler,
     cargo: &mut Command,
     records_last_call: bool,
-) -> Result<(Report, Value)> {
+) -> Result<Relayed> {
     let context = &compiler.context;
     let explainer = Explainer::new(context, &compiler.plan);
-    let (mut held, mut shown) = (Vec::new(), Vec::new());
+    let (mut held, mut shown, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
     let mut last_artifact = Value::Null;
     let mut report = messages::run(context, cargo, |line, _| {
         if let (true, CargoLine::Json(line, None)) = (records_last_call, &line) {
@@ -59,6 +69,8 @@ pub(super) fn run(
             Held::Message(message, line) => {
                 let diagnostic = explainer.with_usable_paths(message.message.clone());
                 show(context, parse(&line), &diagnostic);
+                let root_file = PathBuf::from(&message.target.src_path);
+                warnings.extend(Some(root_file).zip(diagnostic.rendered.clone()));
                 shown.push(diagnostic);
             }
             item => show_other(context, &item),
@@ -101,7 +113,11 @@ pub(super) fn run(
     held.retain(|item| !(hides_text && matches!(item, Held::Text(_))));
     held.iter().for_each(|item| show_other(context, item));
     report.diagnostics = shown;
-    Ok((report, last_artifact))
+    Ok(Relayed {
+        report,
+        last_artifact,
+        warnings,
+    })
 }
 
 fn parse(line: &str) -> Value {

@@ -4,9 +4,9 @@ use super::StateDir;
 use super::explain::{Explainer, FailedCrate, root_file};
 use super::failure::{self, due_to};
 use super::messages::Messages;
-use super::prepare::Prepared;
 use crate::cargo::Environment;
 use crate::diagnostics::{is_closing_count, is_crash, is_error};
+use crate::shim::Call;
 use crate::shim::program::crash;
 use crate::util::process::{self, Line};
 use crate::util::{Context, ErrorKind, Event, Result, files};
@@ -26,21 +26,14 @@ pub(crate) struct RustcOutput {
     pub objects: Vec<Vec<u8>>,
 }
 
-/// Runs the recorded call with more `flags`. It empties `out_dir`, and writes there.
+/// Runs a recorded call with more `flags`. It empties `out_dir`, and writes there.
 pub(crate) fn run(
     context: &Context,
-    prepared: &Prepared,
+    call: &Call,
     flags: &[String],
     out_dir: &Path,
 ) -> Result<RustcOutput> {
-    files::remove(out_dir)?;
-    fs_err::create_dir_all(out_dir)?;
-    let mut call = prepared.call.clone();
-    call.take("--out-dir");
-    let mut rustc = compiler(context, prepared);
-    let args = [call.args.get(1..).unwrap_or_default(), flags].concat();
-    process::add_rustc_args(&mut rustc, &args, &out_dir.join("arguments"))?;
-    rustc.arg("--out-dir").arg(out_dir);
+    let mut rustc = command(context, call, flags, out_dir)?;
     let mut output = RustcOutput::of(context, &mut rustc)?;
     if output.has_crashed() {
         let again = RustcOutput::of(context, rustc.arg("-Zno-link").envs(crash::LOG))?;
@@ -50,9 +43,26 @@ pub(crate) fn run(
     Ok(output)
 }
 
+/// The command that [`run`] runs.
+pub(super) fn command(
+    context: &Context,
+    call: &Call,
+    flags: &[String],
+    out_dir: &Path,
+) -> Result<Command> {
+    files::remove(out_dir)?;
+    fs_err::create_dir_all(out_dir)?;
+    let mut call = call.clone();
+    call.take("--out-dir");
+    let mut rustc = compiler(context, &call);
+    let args = [call.args.get(1..).unwrap_or_default(), flags].concat();
+    process::add_rustc_args(&mut rustc, &args, &out_dir.join("arguments"))?;
+    rustc.arg("--out-dir").arg(out_dir);
+    Ok(rustc)
+}
+
 /// The recorded call's compiler, in its folder and with its variables, but without its arguments.
-pub(crate) fn compiler(context: &Context, prepared: &Prepared) -> Command {
-    let call = &prepared.call;
+pub(crate) fn compiler(context: &Context, call: &Call) -> Command {
     let program = call.args.first().map(Path::new).unwrap_or(Path::new(""));
     let mut rustc = Environment::new(context).command(program);
     rustc
@@ -69,7 +79,7 @@ pub(crate) fn compiler(context: &Context, prepared: &Prepared) -> Command {
 pub(crate) fn expand(messages: &Messages<'_>, state: &StateDir) -> Result<String> {
     let flags = ["-Zunpretty=expanded".to_owned()];
     let out_dir = state.dir.join("tmp");
-    let output = run(messages.context, messages.prepared, &flags, &out_dir)?;
+    let output = run(messages.context, &messages.prepared.call, &flags, &out_dir)?;
     output.report(messages)?;
     Ok(output.stdout)
 }
@@ -102,6 +112,15 @@ impl RustcOutput {
     pub(crate) fn has_stopped_early(&self) -> bool {
         let has_error = (self.diagnostics.iter()).any(|it| it.level == DiagnosticLevel::Error);
         !self.status.success() && (!has_error || self.status.code() != Some(1))
+    }
+
+    /// Whether rustc could not find or load a library, or may have crashed in one.
+    pub(super) fn is_about_a_library(&self) -> bool {
+        let is_loading = |it: &Diagnostic| match &it.code {
+            Some(code) => ["E0460", "E0463", "E0464", "E0786"].contains(&&*code.code),
+            None => it.message.contains(std::env::consts::DLL_SUFFIX),
+        };
+        self.has_crashed() || self.diagnostics.iter().any(is_loading)
     }
 
     /// Adds what `other` printed, apart from messages that this has already, and its failure.

@@ -1,19 +1,24 @@
 //! Runs cargo for the SPIR-V target, and records what each package read.
 
+use super::relay::Relayed;
 use super::shared_units::SharedUnits;
 use super::units::Units;
 use super::{Compiler, failure, relay};
 use crate::cargo;
 use crate::fingerprint::{Generations, Input, InputSet, Snapshot, TrackedPackage};
+use crate::shim::Call;
 use crate::util::{Error, ErrorKind, Lock, Result};
 use cargo_metadata::diagnostic::Diagnostic;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::Command;
 
 /// A successful run. It keeps the target directory locked.
 pub(crate) struct Run {
     pub units: Units,
     pub diagnostics: Vec<Diagnostic>,
+    /// Those as text, each with the root file of its crate.
+    pub warnings: Vec<(PathBuf, String)>,
     /// Cargo's JSON message for the shader crate.
     pub last_artifact: serde_json::Value,
     /// The inputs of every package, as cargo saw them.
@@ -49,15 +54,21 @@ pub(crate) fn run(
             Generations::begin(context, records.clone(), &packages, extra_inputs.clone())?;
         let mut cargo = compiler.cargo(subcommand, generations.current())?;
         add_flags(compiler, &mut cargo);
+        Call::expect_units(&mut cargo, &cargo::Environment::new(context));
         add_arguments(&mut cargo)?;
-        let (report, last_artifact) = relay::run(compiler, &mut cargo, records_last_call)?;
+        let Relayed {
+            report,
+            last_artifact,
+            warnings,
+        } = relay::run(compiler, &mut cargo, records_last_call)?;
         if report.status.code().is_none() {
             // Cargo may have finished units that it never reported.
             let message = format!("cargo ended with {}", report.status);
             return Err(Error::new(ErrorKind::Compile, message));
         }
 
-        let units = Units::of(compiler, &report, records_last_call);
+        let mut units = Units::of(compiler, &report, records_last_call);
+        units.other_inputs.extend(extra_inputs.iter().cloned());
         let recorded = generations.finish(context, &units.inputs)?;
         // What was finished before a failure is worth sharing too.
         shared.iter().for_each(|shared| shared.publish(&units));
@@ -69,6 +80,7 @@ pub(crate) fn run(
             return Ok(Run {
                 units,
                 diagnostics: report.diagnostics,
+                warnings,
                 last_artifact,
                 inputs: recorded.inputs,
                 _lock: lock,

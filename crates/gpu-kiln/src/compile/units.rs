@@ -27,6 +27,23 @@ pub(crate) struct Units {
     pub shareable: Vec<(String, PathBuf)>,
     /// The variables that the shader crate's build script set for it.
     pub script_variables: Vec<(String, String)>,
+    /// The SPIR-V libraries at a path, in the order built.
+    pub path_units: Vec<PathUnit>,
+    /// What all other units and the build scripts read.
+    pub other_inputs: InputSet,
+    /// Whether another SPIR-V unit may depend on one of those.
+    pub others_use_path_units: bool,
+}
+
+/// A SPIR-V library of a package at a path.
+pub(crate) struct PathUnit {
+    pub name: String,
+    pub package_dir: PathBuf,
+    pub root_file: PathBuf,
+    pub rlib: PathBuf,
+    pub inputs: InputSet,
+    /// The variables that its build script set for it.
+    pub script_variables: Vec<(String, String)>,
 }
 
 /// The package that a unit belongs to.
@@ -89,7 +106,7 @@ impl Units {
                     continue;
                 }
             }
-            units.add(compiler, owner, paths.first(), || {
+            let inputs = units.add(compiler, owner, paths.first(), || {
                 // Rustdoc leaves no dep-info.
                 if paths
                     .iter()
@@ -110,18 +127,33 @@ impl Units {
                 inputs.extend(for_macros);
                 inputs
             });
-            if is_for_spirv && !matches!(owner.kind, Kind::Std) {
-                let rlibs = paths.iter().filter(|it| files::name(it).ends_with(".rlib"));
-                units.libraries.extend(rlibs.cloned());
+            let is_library = is_for_spirv && !matches!(owner.kind, Kind::Std);
+            let rlib = (paths.iter()).find(|it| is_library && files::name(it).ends_with(".rlib"));
+            units.libraries.extend(rlib.cloned());
+            match (rlib, &owner.kind) {
+                (Some(rlib), Kind::Local) => units.path_units.push(PathUnit {
+                    name: owner.name.clone(),
+                    package_dir: owner.dir.clone(),
+                    root_file: artifact.target.src_path.clone().into(),
+                    rlib: rlib.clone(),
+                    script_variables: script_variables(id),
+                    inputs,
+                }),
+                (_, kind) => {
+                    units.other_inputs.extend(inputs);
+                    let is_apart = matches!(kind, Kind::Downloaded(Some(it)) if !it.reaches_local);
+                    units.others_use_path_units |= is_library && !is_apart;
+                }
             }
             units.artifacts.extend(paths);
         }
         for script in &report.scripts {
             if let Some(owner) = owners.get(&script.package_id) {
                 let (id, out_dir) = (&script.package_id, script.out_dir.clone().into());
-                units.add(compiler, owner, Some(&out_dir), || {
+                let inputs = units.add(compiler, owner, Some(&out_dir), || {
                     reads(id).of_script(script_stdout(script).as_deref(), Environment::controls)
                 });
+                units.other_inputs.extend(inputs);
             }
         }
 
@@ -138,14 +170,14 @@ impl Units {
         units
     }
 
-    /// Adds a unit, of which `file` is any output.
+    /// Adds a unit, of which `file` is any output, and returns its inputs.
     fn add(
         &mut self,
         compiler: &Compiler,
         owner: &Owner<'_>,
         file: Option<&PathBuf>,
         inputs: impl FnOnce() -> InputSet,
-    ) {
+    ) -> InputSet {
         let shared_as = match owner.kind {
             Kind::Std => Some(STD.to_owned()),
             Kind::Downloaded(Some(dependency)) => {
@@ -155,12 +187,12 @@ impl Units {
             Kind::Downloaded(None) | Kind::Local => None,
         };
         self.shareable.extend(shared_as.zip(file.cloned()));
-        if !matches!(owner.kind, Kind::Std) {
-            self.inputs
-                .entry(owner.name.clone())
-                .or_default()
-                .extend(inputs());
+        if matches!(owner.kind, Kind::Std) {
+            return InputSet::new();
         }
+        let inputs = inputs();
+        (self.inputs.entry(owner.name.clone()).or_default()).extend(inputs.iter().cloned());
+        inputs
     }
 }
 

@@ -51,10 +51,6 @@ pub struct Request {
     pub colour: bool,
     /// How many times to pass `-v` to cargo.
     pub verbosity: u8,
-    /// The shaders go to a running app, and not to files. A single module with many entry points is then
-    /// merged from ones that are linked apart. That is much quicker after an edit, and gives the same
-    /// shaders in other bytes.
-    pub hot_reload: bool,
     pub(crate) settings: BTreeMap<String, serde_json::Value>,
     /// The platforms that the package in `dir` implies, if its build script made the request.
     pub(crate) host_platforms: Option<Vec<Platform>>,
@@ -101,7 +97,6 @@ impl Request {
             message_format: MessageFormat::parse(self.message_format.as_deref()),
             colour: self.colour,
             verbosity: self.verbosity,
-            hot_reload: self.hot_reload,
         }
     }
 }

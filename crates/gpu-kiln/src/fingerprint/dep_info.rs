@@ -11,6 +11,13 @@ pub(crate) struct DepInfo {
 }
 
 impl DepInfo {
+    /// That of the one rustc call which wrote to `out_dir`.
+    pub(crate) fn read_in(out_dir: &std::path::Path) -> Option<Self> {
+        let mut paths = crate::util::files::list(out_dir).into_iter();
+        let path = paths.find(|path| path.extension().is_some_and(|it| it == "d"))?;
+        Some(Self::parse(&std::fs::read_to_string(path).ok()?))
+    }
+
     /// Any text can be read: a line that makes no sense is skipped.
     pub(crate) fn parse(text: &str) -> Self {
         let mut info = Self::default();

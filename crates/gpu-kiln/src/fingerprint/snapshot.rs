@@ -61,6 +61,13 @@ impl Snapshot {
         self.0.iter().map(|(input, _)| input)
     }
 
+    /// The part with the inputs that are `wanted`.
+    pub(crate) fn only(&self, wanted: impl Fn(&Input) -> bool) -> Self {
+        Self(Vec::from_iter(
+            self.0.iter().filter(|it| wanted(&it.0)).cloned(),
+        ))
+    }
+
     /// Adds the inputs of `other`. One that the two saw in different states becomes unknown.
     pub(crate) fn merge(&mut self, mut other: Self) {
         other.compare_with(self);

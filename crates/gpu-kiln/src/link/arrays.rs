@@ -44,7 +44,12 @@ pub(super) fn watch(
         let look = scope.spawn(move || {
             (finished.recv_timeout(patience) == Err(RecvTimeoutError::Timeout)).then_some(())?;
             let flags = ["-Zunpretty=mir", "-Zmir-include-spans=yes"].map(str::to_owned);
-            let mir = replay::run(looking, build.prepared, &flags, &build.scratch.join("mir"));
+            let mir = replay::run(
+                looking,
+                &build.prepared.call,
+                &flags,
+                &build.scratch.join("mir"),
+            );
             let array = mir.ok()?.stdout.lines().find_map(slow_array);
             array.inspect(|_| compiling.cancel())
         });

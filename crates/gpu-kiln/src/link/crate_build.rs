@@ -2,7 +2,7 @@
 
 use super::cache::LinkCache;
 use crate::compile::prepare::Prepared;
-use crate::compile::{Incremental, Messages, StateDir};
+use crate::compile::{Messages, StateDir};
 use crate::fingerprint::dep_info::DepInfo;
 use crate::fingerprint::{InputSet, Inputs};
 use crate::resolve::Plan;
@@ -26,7 +26,7 @@ pub(crate) struct CrateBuild<'a> {
     pub(super) cache: LinkCache,
     /// The cache of all projects, for the indexes of the libraries that they share, and the empty crate.
     pub(super) shared_cache: LinkCache,
-    pub(super) incremental: Incremental,
+    pub(super) state: &'a StateDir,
     own_inputs: OnceLock<InputSet>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> CrateBuild<'a> {
             is_for_tests: false,
             cache: cache(prepared.ignored.generated.join("slices")),
             shared_cache: cache(prepared.shared_dir.join("indexes")),
-            incremental: Incremental::of(state),
+            state,
             scratch,
             own_inputs: OnceLock::new(),
         })
@@ -67,10 +67,7 @@ impl<'a> CrateBuild<'a> {
     /// Notes what the recorded call read when it wrote to `out_dir`. rustc lists that before it
     /// generates code, so a failed compile often has the list too.
     pub(super) fn read_dep_info(&self, out_dir: &Path) -> DepInfo {
-        let mut paths = files::list(out_dir).into_iter();
-        let text = (paths.find(|path| files::name(path).ends_with(".d")))
-            .and_then(|path| std::fs::read_to_string(path).ok());
-        let dep_info = text.as_deref().map(DepInfo::parse);
+        let dep_info = DepInfo::read_in(out_dir);
         self.inputs_from(dep_info.clone());
         dep_info.unwrap_or_default()
     }

@@ -20,7 +20,7 @@ pub(super) struct Linked<'a> {
     /// A crate that was linked whole has no slicer and no groups.
     pub slicer: Option<&'a Slicer<'a>>,
     pub groups: &'a [Group],
-    /// Whether the files are parts, which hot reload merges into one module.
+    /// Whether the files are parts, which are merged into one module.
     pub is_merged: bool,
 }
 

@@ -144,7 +144,7 @@ impl Link {
         link
     }
 
-    /// For the parts that hot reload merges. Only reports need their lines.
+    /// For the parts that are merged into one module. Only reports need their lines.
     pub(super) fn for_merging(&self) -> Self {
         let mut link = self.clone();
         if link.lines == Lines::FilesOnly {

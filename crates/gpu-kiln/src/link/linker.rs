@@ -34,7 +34,7 @@ pub(super) fn run(build: &CrateBuild<'_>, link: &Link, input: Input<'_>) -> Resu
         }
         Input::WholeCrate => {
             let flags = link.added_flags();
-            let output = replay::run(build.context, build.prepared, &flags, dir.path())?;
+            let output = replay::run(build.context, &build.prepared.call, &flags, dir.path())?;
             build.read_dep_info(dir.path());
             let objects = collect::objects(dir.path())?;
             RustcOutput { objects, ..output }

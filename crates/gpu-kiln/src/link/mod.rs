@@ -38,8 +38,6 @@ mod unoptimised;
 mod wgsl;
 
 pub(crate) use crate_build::CrateBuild;
-#[cfg(feature = "watch")]
-pub(crate) use pipeline::link_ahead;
 pub(crate) use pipeline::{OnUnoptimised, build};
 pub(crate) use platforms::{check_settings, wgpu_version};
 pub use shaders::{EntryPoint, Module, Origin, Shaders};

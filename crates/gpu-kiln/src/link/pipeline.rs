@@ -14,7 +14,7 @@ use super::linker::{self, Input};
 use super::shaders::Shaders;
 use super::slices::{Slicer, files_of};
 use super::{arrays, collect, libraries, messages, unoptimised};
-use crate::compile::Messages;
+use crate::compile::{LastCrate, Messages};
 use crate::config::settings::DebugInfo;
 use crate::util::{Context, Error, ErrorKind, Event, Result};
 use gpu_kiln_spirv::{Lines, Object};
@@ -33,8 +33,6 @@ pub(crate) struct Built {
     pub shaders: Shaders,
     /// The crate's own unlinked modules.
     pub objects: Vec<Vec<u8>>,
-    /// Whether the module was merged for hot reload, and so is not what any other build gives.
-    pub is_merged: bool,
 }
 
 /// Compiles the crate, and makes its shaders.
@@ -64,11 +62,8 @@ fn by_slices(
 ) -> Result<Built, Stop> {
     let out_dir = build.scratch.join("out");
     let flags = [link.added_flags(), vec!["-Zno-link".to_owned()]].concat();
-    let compile = |context: &Context| {
-        build
-            .incremental
-            .run(context, build.prepared, &flags, &out_dir)
-    };
+    let last_crate = LastCrate::new(build.context, build.prepared, build.state);
+    let compile = |context: &Context| last_crate.compile(context, &flags, &out_dir);
     let output = build.timed("compiling", || arrays::watch(build, compile));
     let (dep_info, output) = (build.read_dep_info(&out_dir), output?);
     if !output.status.success() {
@@ -101,27 +96,22 @@ fn by_slices(
         output.report(&build.messages)?;
         link_slices(&slicer, link, &objects, on_unoptimised)
     };
-    let (shaders, is_merged) = match attempt() {
+    let shaders = match attempt() {
         Err(Stop::Unreadable(gpu_kiln_spirv::Error::DamagedIndex)) => {
             libraries::forget(build, &dep_info);
             attempt()?
         }
         other => other?,
     };
-    Ok(Built {
-        shaders,
-        objects,
-        is_merged,
-    })
+    Ok(Built { shaders, objects })
 }
 
-/// Returns the shaders, and whether their module was merged.
 fn link_slices(
     slicer: &Slicer<'_>,
     link: &Link,
     objects: &[Vec<u8>],
     on_unoptimised: OnUnoptimised<'_>,
-) -> Result<(Shaders, bool), Stop> {
+) -> Result<Shaders, Stop> {
     let build = slicer.build;
     let is_merged = is_merged(build, link, slicer.names.len());
     let link = &if is_merged {
@@ -157,10 +147,7 @@ fn link_slices(
         output.objects = objects.to_vec();
     }
     output.report(&build.messages)?;
-    Ok((
-        linked.shaders(&files_of(outcomes), &build.messages)?,
-        is_merged,
-    ))
+    Ok(linked.shaders(&files_of(outcomes), &build.messages)?)
 }
 
 /// Has the backend link the crate whole, because we cannot read its objects for `reason`. That also
@@ -191,26 +178,15 @@ fn whole(build: &CrateBuild<'_>, link: &Link, reason: &str) -> Result<Built> {
     Ok(Built {
         shaders: linked.shaders(&outcome.files, &build.messages)?,
         objects: outcome.output.objects,
-        is_merged: false,
     })
 }
 
-/// Whether a single module of this many entry points is merged from ones that are linked apart.
+/// Whether a single module of this many entry points is merged from ones that are linked apart, so that
+/// an edit links only its own.
 fn is_merged(build: &CrateBuild<'_>, link: &Link, entry_points: usize) -> bool {
     let settings = &build.plan.settings;
-    build.context.options.hot_reload
-        && entry_points >= MERGED_FROM
+    entry_points >= MERGED_FROM
         && !settings.multimodule
         && settings.spirv_metadata == DebugInfo::None
         && link.lines != Lines::Keep
-}
-
-/// Links the parts that hot reload will merge, so that the first edit is as quick as later ones.
-/// Any error is left for that edit to report.
-#[cfg(feature = "watch")]
-pub(crate) fn link_ahead(build: &CrateBuild<'_>, entry_points: usize) {
-    let link = Link::of(build);
-    if link.takes_slices() && is_merged(build, &link, entry_points) {
-        let _ = by_slices(build, &link, None);
-    }
 }

@@ -23,7 +23,7 @@ pub(super) fn link(
     let rustc = |name: &str, source: &str, flags: &[String]| -> Result<RustcOutput> {
         let path = dir.join("stub.rs");
         fs_err::write(&path, source)?;
-        let mut rustc = replay::compiler(build.context, build.prepared);
+        let mut rustc = replay::compiler(build.context, &build.prepared.call);
         // With more codegen units, rustc tries ThinLTO, on which the backend crashes.
         rustc.args(["--edition=2021", "-Ccodegen-units=1", "--crate-name", name]);
         rustc.arg(path).args(&link.recorded_flags).args(flags);

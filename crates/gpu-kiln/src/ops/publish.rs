@@ -9,6 +9,7 @@ use crate::util::{ErrorKind, Event, Result};
 #[cfg(feature = "sign")]
 use {
     crate::backend,
+    crate::compile::{Compiler, StateDir, prepare},
     crate::store::signing::SigningKey,
     crate::util::{env, files},
     std::path::Path,
@@ -105,5 +106,34 @@ impl Engine {
             what,
         };
         upload.send(&self.context, plan, &location, options)
+    }
+
+    /// Compiles the plan's `core` and downloaded dependencies, and adds them to the same store. A machine
+    /// that takes the backend from there takes them too, if it has them at the same paths.
+    pub fn publish_dependencies(
+        &self,
+        plan: &Plan,
+        signing_key: &SigningKey,
+        options: &PublishOptions,
+    ) -> Result<Vec<Published>> {
+        let context = &self.context;
+        let location = destination(context, plan)?;
+        let archives = prepare::pack(
+            &Compiler::for_modules(context, plan)?,
+            &StateDir::lock(context, plan)?,
+        )?;
+        let what = format!("the compiled dependencies of {}", plan.name());
+        let publish = |(key, packed): &(String, Vec<u8>)| {
+            let upload = Upload {
+                key,
+                commit: None,
+                all_slots: vec![Slots::of_dependencies(key)],
+                content: packed,
+                signature: Some(&signing_key.sign(packed, &what)?),
+                what: what.clone(),
+            };
+            upload.send(context, plan, &location, options)
+        };
+        archives.iter().map(publish).collect()
     }
 }

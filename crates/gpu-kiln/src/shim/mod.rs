@@ -1,11 +1,14 @@
 //! Builds the shim, the helper program in [`program`].
 
+mod call;
 #[allow(
     dead_code,
     reason = "only its constants and hashes are used here; the rest is linted"
 )]
 #[clippy::msrv = "1.71"]
 pub(crate) mod program;
+
+pub(crate) use call::Call;
 
 use crate::cache::{Area, Entry};
 use crate::cargo;
@@ -104,62 +107,5 @@ impl Shim {
     /// The folder that holds the recording `cargo`.
     pub(crate) fn recorder_dir(&self) -> PathBuf {
         self.dir.join("recorder")
-    }
-}
-
-/// A call that the shim recorded.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Call {
-    pub dir: PathBuf,
-    pub args: Vec<String>,
-    /// The variables that differ from those that [`Call::expect`] was given.
-    pub variables: Vec<(String, String)>,
-}
-
-impl Call {
-    /// Makes the shim under `command` record its call in `path`, apart from `inherited`.
-    pub(crate) fn expect(
-        command: &mut std::process::Command,
-        path: &Path,
-        inherited: &cargo::Environment,
-    ) -> Result<()> {
-        files::remove(path)?;
-        fs_err::create_dir_all(files::parent(path))?;
-        let hashes = inherited.iter().map(|(name, value)| {
-            program::short_hash(format!("{}={}", name.display(), value.display()).as_bytes())
-        });
-        command.env(program::RECORD, path).env(
-            "GPU_KILN_SHIM_INHERITED",
-            hashes.collect::<Vec<_>>().join(" "),
-        );
-        Ok(())
-    }
-
-    pub(crate) fn read(path: &Path) -> Option<Self> {
-        let mut call = Self::default();
-        for field in std::fs::read_to_string(path).ok()?.split('\0') {
-            match field.split_at_checked(1)? {
-                ("d", dir) => call.dir = dir.into(),
-                ("a", arg) => call.args.push(arg.to_owned()),
-                (_, pair) => call.variables.extend(
-                    pair.split_once('=')
-                        .map(|(name, value)| (name.to_owned(), value.to_owned())),
-                ),
-            }
-        }
-        Some(call)
-    }
-
-    /// Removes `flag` and its value, in either spelling, and returns the value.
-    pub(crate) fn take(&mut self, flag: &str) -> Option<String> {
-        let joined = format!("{flag}=");
-        let index = self
-            .args
-            .iter()
-            .position(|arg| arg == flag || arg.starts_with(&joined))?;
-        match self.args.remove(index).strip_prefix(&joined) {
-            Some(value) => Some(value.to_owned()),
-            None => (index < self.args.len()).then(|| self.args.remove(index)),
-        }
     }
 }

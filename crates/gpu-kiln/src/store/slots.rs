@@ -89,6 +89,13 @@ impl Slots {
         }
     }
 
+    pub(crate) fn of_dependencies(key: &str) -> Self {
+        Self {
+            stem: format!("dependencies/{key}/units"),
+            ..Self::of_backend(key)
+        }
+    }
+
     pub(crate) fn is_by_key(&self) -> bool {
         self.stem.starts_with("key/")
     }

@@ -25,10 +25,14 @@ pub(crate) struct Context {
     /// Locked during an install, so that parallel builds prompt and report once. It lists the
     /// backends that `rebuild-codegen` has already rebuilt.
     pub installing: Arc<Mutex<Vec<String>>>,
+    /// Takes work that no build waits for. Only a watcher lives long enough to have this.
+    pub background: Option<Arc<dyn Fn(Chore) + Send + Sync>>,
     /// Its own flag, and then those of the contexts that it is nested in.
     cancelled: Vec<Arc<AtomicBool>>,
 }
 
+/// Work for the background. It gets a context that is cancelled when the watcher stops.
+pub(crate) type Chore = Box<dyn FnOnce(&Context) + Send>;
 type Prompt = dyn Fn(&str) -> bool + Send + Sync;
 type FindCargo = dyn Fn(&Context) -> Option<PathBuf> + Send + Sync;
 
@@ -43,7 +47,6 @@ pub(crate) struct Options {
     pub message_format: MessageFormat,
     pub colour: bool,
     pub verbosity: u8,
-    pub hot_reload: bool,
 }
 
 /// Cargo's `--message-format`. A short diagnostic is rendered on one line.
@@ -119,6 +122,7 @@ impl Context {
             host_cargo: Arc::default(),
             fallback_cargo: Arc::new(|_| None),
             installing: Arc::default(),
+            background: None,
             cancelled: vec![Arc::default()],
         }
     }

@@ -20,6 +20,7 @@ variables! {
     GPU_KILN_CACHE_DIR: "The cache. Default: `rust-gpu/kiln-v1` in the system's cache directory. Inside a shader's package it counts as source, unless its name starts with a dot.",
     GPU_KILN_NO_FAST_PATH: "If set, use no cache, as `--no-fast-path` does.",
     GPU_KILN_LINK_MEMORY: "The mebibytes that parallel links may use together. Default: half of the available memory on Linux, and 4096 elsewhere.",
+    GPU_KILN_OPTIMISE_MACROS_AFTER: "The seconds that slow compiles spend on proc macros before a build stops to optimise those: 0 for at once, `inf` for never. Default: 20.",
     GPU_KILN_SIGNING_KEY: "The text of the minisign secret key that `bundle` and `publish` sign with.",
     GPU_KILN_SIGNING_PASSWORD: "The password of that key, or of the one that `--sign-key` names.",
     AWS_ACCESS_KEY_ID: "The access key for `s3://` stores. Without it, requests are anonymous.",

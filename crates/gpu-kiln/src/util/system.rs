@@ -40,6 +40,11 @@ impl System {
         self == Self::Other
     }
 
+    /// Whether a dynamic library still loads once bytes of it are changed. macOS checks its signature.
+    pub(crate) fn may_edit_programs(self) -> bool {
+        self != Self::MacOs
+    }
+
     /// Whether `error` may only mean that a virus scanner, an indexer or an editor has the file open.
     pub(crate) fn is_held(self, error: &io::Error) -> bool {
         // ERROR_ACCESS_DENIED, _SHARING_VIOLATION, _LOCK_VIOLATION and _DIR_NOT_EMPTY.

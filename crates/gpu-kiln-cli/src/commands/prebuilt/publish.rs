@@ -97,6 +97,15 @@ impl Publish {
                 self.report(context, None, &published)?;
                 done.push(job);
             }
+            let published = engine.publish_dependencies(&plan, &key, options)?;
+            if let Some(new) = published.iter().find(|it| it.is_new) {
+                let what = format_args!(
+                    "`core` and the dependencies of {} to {}",
+                    plan.name(),
+                    new.store
+                );
+                context.ui.status("Published", what);
+            }
         }
         Ok(())
     }

@@ -122,8 +122,7 @@ fn a_build_script_and_hot_reload_give_the_error_of_the_command_line() {
 
     // The runtime shows these diagnostics as `Reload::Failed`.
     let saved = json!({ "dir": project.path("shader"), "target_dir": project.path("target"), "variables": {} });
-    let mut request = Request::from_json(&saved.to_string()).unwrap();
-    request.hot_reload = true;
+    let request = Request::from_json(&saved.to_string()).unwrap();
     let (sender, failures) = std::sync::mpsc::channel();
     let _watcher = Watcher::spawn(request, move |event| {
         if let WatchEvent::Failed(_, error) = event {

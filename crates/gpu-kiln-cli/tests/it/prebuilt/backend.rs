@@ -77,4 +77,52 @@ fn a_backend_is_installed_only_if_the_users_key_signed_it_and_it_loads() {
         .never_says("Building");
     let fetched = std::fs::read(installed.out().trim()).unwrap();
     assert!(fetched == std::fs::read(&INSTALLED.backend).unwrap());
+
+    // Compiled dependencies serve a cache at the publisher's path, and the first store has another's.
+    let with_store = |args: &str, store: &str| {
+        let command = project
+            .gpu(args)
+            .env("GPU_KILN_CACHE_DIR", outside.path("cache"));
+        let command = command.env("GPU_KILN_TOOLCHAIN", &INSTALLED.toolchain);
+        let command = command.env("GPU_KILN_PREBUILT", outside.path(store));
+        command
+            .env("GPU_KILN_BACKEND_KEY", &ours)
+            .assert()
+            .success()
+    };
+    let build = "build --mode compile --spirv-metadata full";
+    with_store(build, "store").says(&["Compiling core"]);
+    let compiled = project.bytes("shader.spv");
+    let key = outside.path("ours.key");
+    with_store(
+        &format!("publish --backend --sign-key {}", key.display()),
+        "store",
+    );
+    let forget = || {
+        outside
+            .remove("cache/dependencies")
+            .remove("cache/backends");
+        project.remove("target").remove("shader.spv");
+    };
+    forget();
+    let built = with_store(build, "store");
+    built.says(&["Fetched a compiled `core`"]);
+    assert_eq!(
+        built.err().matches("Compiling").count(),
+        1,
+        "{}",
+        built.err()
+    );
+    assert!(project.bytes("shader.spv") == compiled);
+
+    // A project with other dependencies still gets `core`.
+    forget();
+    project.edit(
+        "Cargo.toml",
+        "[dependencies]",
+        "[dependencies]\ncfg-if = \"1\"",
+    );
+    with_store(build, "store")
+        .says(&["Compiling spirv-std"])
+        .never_says("Compiling core");
 }

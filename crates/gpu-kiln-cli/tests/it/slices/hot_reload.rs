@@ -14,11 +14,10 @@ fn request(project: &Project, variables: serde_json::Value) -> Request {
 
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
-fn one_module_is_merged_from_the_kernel_that_changed_and_never_reaches_a_file() {
+fn one_module_is_merged_from_the_kernel_that_changed_as_a_clean_build_does_it() {
     let project = project(8, "");
     project.gpu("build").assert().success();
-    let mut request = request(&project, serde_json::json!({}));
-    request.hot_reload = true;
+    let request = request(&project, serde_json::json!({}));
     let ((link_sender, links), (sender, builds)) = (mpsc::channel(), mpsc::channel());
     let engine = Engine::new(request).unwrap().on_event(move |event| {
         if let Event::Linked(name, ..) = event {
@@ -53,8 +52,26 @@ fn one_module_is_merged_from_the_kernel_that_changed_and_never_reaches_a_file() 
     );
     validate(&project.write("merged.spv", merged).path("merged.spv"));
 
+    project.gpu("build --no-fast-path").assert().success();
+    assert!(project.bytes("shader.spv") == *merged);
+
+    // It has the instructions of a whole link, and no more of any.
     project.edit("src/lib.rs", lowered, "3.625");
-    super::assert_equals_whole_link(&project, "", "");
+    assert_eq!(super::linked(&project, ""), ["k3"]);
+    let count = |module: &std::path::Path| {
+        let text = crate::support::disassemble(module);
+        let mut all = Vec::from_iter(
+            text.split_whitespace()
+                .filter(|it| it.starts_with("Op"))
+                .map(String::from),
+        );
+        all.sort();
+        all
+    };
+    assert_eq!(
+        count(&project.path("out/shader.spv")),
+        count(&super::whole_link(&project, "", ""))
+    );
 }
 
 #[test]

@@ -95,18 +95,42 @@ impl UnitFolder {
             .filter_map(|path| path.strip_prefix(&self.target_dir).ok())
             .collect();
         for name in names.iter().filter(|name| !self.has(name)) {
-            let (staging, hash) = (self.dir.join("staging"), name.rsplit('-').next());
-            files::remove(&staging)?;
-            let mut listing = Listing::new();
-            for path in relative.iter().filter(|path| unit_hash(path) == hash) {
-                place(&self.target_dir.join(path), &staging.join(path))?;
-                listing.insert(path.to_path_buf(), size_and_time(&staging.join(path)));
-            }
-            files::write_sealed(&staging.join(LISTING), &listing)?;
-            fs_err::create_dir_all(self.dir.join("units"))?;
-            files::rename(&staging, &self.unit(name))?;
+            let is_own = |path: &&&Path| unit_hash(path) == name.rsplit('-').next();
+            let paths = Vec::from_iter(relative.iter().filter(is_own).map(|it| it.to_path_buf()));
+            self.add(name, &paths, |path, to| {
+                place(&self.target_dir.join(path), to)
+            })?;
         }
         Ok(())
+    }
+
+    /// Adds a unit. `write` gets each of its `paths`, and the place for that file.
+    pub(super) fn add(
+        &self,
+        name: &str,
+        paths: &[PathBuf],
+        mut write: impl FnMut(&Path, &Path) -> Result<()>,
+    ) -> Result<()> {
+        let staging = self.dir.join("staging");
+        files::remove(&staging)?;
+        let mut listing = Listing::new();
+        for path in paths {
+            write(path, &staging.join(path))?;
+            listing.insert(path.clone(), size_and_time(&staging.join(path)));
+        }
+        files::write_sealed(&staging.join(LISTING), &listing)?;
+        fs_err::create_dir_all(self.dir.join("units"))?;
+        Ok(files::rename(&staging, &self.unit(name))?)
+    }
+
+    /// The folder of an undamaged unit, and the paths of its files in that.
+    #[cfg(feature = "sign")]
+    pub(super) fn files_of(&self, name: &str) -> Option<(PathBuf, Vec<PathBuf>)> {
+        let (dir, listing) = (
+            self.unit(name),
+            files::read_sealed(&self.unit(name).join(LISTING))?,
+        );
+        matches(&listing, &dir).then(|| (dir, Vec::from_iter(listing.into_keys())))
     }
 }
 
@@ -141,13 +165,18 @@ fn place(from: &Path, to: &Path) -> Result<()> {
     files::Staged::copy(from, to)?.commit()
 }
 
+/// Whether the file has the name of a compiled build script.
+pub(super) fn is_build_script(path: &Path) -> bool {
+    let name = files::name(path);
+    name.replace('_', "-").starts_with("build-script-") && !name.contains('.')
+}
+
 /// Whether a file is hard-linked. That is for what rustc wrote, which is large and which the shim
 /// unlinks before any rewrite. The rest is copied, because cargo and build scripts overwrite it in place.
 pub(super) fn may_link(system: System, path: &Path, size: u64) -> bool {
     let name = files::name(path);
     let ends_in = |suffixes: &[&str]| suffixes.iter().any(|suffix| name.ends_with(suffix));
-    let is_script =
-        name.replace('_', "-").starts_with("build-script-") && !name.contains('.') && size > 4096;
+    let is_script = is_build_script(path) && size > 4096;
     let is_program = is_script || ends_in(&[".so", ".dylib", ".dll"]);
     let in_script_output =
         files::parent(path).ends_with("out") && unit_hash(Path::new(name)).is_none();

@@ -5,6 +5,7 @@
 //! path package is never shared, so no project can get another's code.
 
 mod folder;
+mod published;
 #[cfg(test)]
 mod tests;
 
@@ -59,6 +60,11 @@ impl<'a> SharedUnits<'a> {
                 .lock_for_writing(context, "`core` for SPIR-V")
                 .ok();
             context.check_cancelled()?;
+            // A store's units were built against each other, so they do not go with any of ours.
+            let for_host = format!("-{}-", shared.for_host);
+            if lock.is_some() && !(shared.folder.names().iter()).any(|it| it.contains(&for_host)) {
+                shared.fetch()?;
+            }
             let is_ours_to_build = !shared.has_core();
             shared.locks.extend(lock.filter(|_| is_ours_to_build));
         }
@@ -74,11 +80,15 @@ impl<'a> SharedUnits<'a> {
             .any(|name| name.starts_with(&prefix))
     }
 
+    /// The tags of `core` and of the plan's packages.
+    fn owners(&self) -> Vec<String> {
+        let packages = self.compiler.plan.dependencies.iter();
+        let owners = packages.filter_map(|package| owner_name(self.compiler, package));
+        Vec::from_iter(owners.chain([STD.to_owned()]).map(|owner| tag(&owner)))
+    }
+
     fn seed(&mut self) -> Result<()> {
-        let (compiler, context) = (self.compiler, &self.compiler.context);
-        let packages = compiler.plan.dependencies.iter();
-        let owners = packages.filter_map(|package| owner_name(compiler, package));
-        let owners = Vec::from_iter(owners.chain([STD.to_owned()]).map(|owner| tag(&owner)));
+        let (context, owners) = (&self.compiler.context, self.owners());
         let is_wanted = |name: &str| {
             let mut parts = name.split('-');
             let (owner, variant) = (parts.next(), parts.next().unwrap_or_default());
@@ -117,7 +127,8 @@ impl<'a> SharedUnits<'a> {
         }
     }
 
-    fn try_publish(&self, units: &Units) -> Result<()> {
+    /// The names of those `units` that any project could use, in the order built.
+    pub(super) fn names_of(&self, units: &Units) -> Vec<String> {
         let (compiler, dir) = (self.compiler, &self.folder.target_dir);
         let name = |(owner, file): &(String, std::path::PathBuf)| {
             let is_for_target = file.starts_with(dir.join(compiler.plan.settings.target.triple()));
@@ -129,11 +140,21 @@ impl<'a> SharedUnits<'a> {
             let hash = unit_hash(file.strip_prefix(dir).ok()?)?;
             Some(format!("{}-{variant}-{hash}", tag(owner)))
         };
-        let names: Vec<String> = units.shareable.iter().filter_map(name).collect();
+        units.shareable.iter().filter_map(name).collect()
+    }
+
+    fn try_publish(&self, units: &Units) -> Result<()> {
+        let names = self.names_of(units);
         if names.iter().all(|name| self.folder.has(name)) {
             return Ok(());
         }
-        let _lock = Lock::exclusive(
+        let _lock = self.lock_for_adding()?;
+        self.folder.publish(&names)
+    }
+
+    fn lock_for_adding(&self) -> Result<Lock> {
+        let compiler = self.compiler;
+        let lock = Lock::exclusive(
             &compiler.context,
             &self.entry.dir.join("publish.lock"),
             "sharing its dependencies",
@@ -142,7 +163,7 @@ impl<'a> SharedUnits<'a> {
             "`core` and dependencies, compiled by rust-gpu {} and Rust {}",
             compiler.release.info.version, compiler.toolchain.version
         ))?;
-        self.folder.publish(&names)
+        Ok(lock)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Has cargo build the dependencies and record the last crate's call, unless nothing has changed.
 
 use crate::compile::prepare::{self, Prepared};
-use crate::compile::{Compiler, StateDir};
+use crate::compile::{Compiler, StateDir, path_libraries};
 use crate::resolve::Plan;
 use crate::util::{Context, Event, Lock, Result, TOOL_ID, files};
 
@@ -28,11 +28,25 @@ impl Dependencies {
                 has_run_cargo,
             })
         };
+        let path = state.dir.join(FILE);
         let has_json = context.options.message_format.has_json();
         let mut kept = (last(state).map(|prepared| new(prepared, true, has_json))).transpose()?;
-        if let Some(reason) = needs_cargo(context, plan, kept.as_ref().map(|it| &it.prepared)) {
+        if let Some(reason) = why_outdated(context, plan, kept.as_ref().map(|it| &it.prepared)) {
             report_dirty(context, plan, &reason);
-            kept = None;
+            let outdated = kept.take().filter(|it| {
+                !has_json
+                    && needs_cargo(context, plan, &it.prepared).is_none()
+                    && path_libraries::suffice(context, &it.prepared)
+            });
+            if let Some(outdated) = outdated {
+                files::remove(&path)?;
+                if let Some(prepared) =
+                    path_libraries::recompile(context, plan, state, outdated.prepared)?
+                {
+                    files::write_sealed(&path, &prepared)?;
+                    kept = Some(new(prepared, false, false)?);
+                }
+            }
         }
         if let Some(kept) = kept.take_if(|_| !has_json) {
             let warnings = kept.prepared.warnings.iter();
@@ -41,7 +55,7 @@ impl Dependencies {
         }
 
         // With JSON messages cargo always runs, because the messages of dependencies are its own.
-        let (compiler, path) = (Compiler::for_modules(context, plan)?, state.dir.join(FILE));
+        let compiler = Compiler::for_modules(context, plan)?;
         files::remove(&path)?;
         let prepared = prepare::run(&compiler, state)?;
         let dependencies = match kept.filter(|it| it.prepared.tools.changed(context).is_none()) {
@@ -54,25 +68,33 @@ impl Dependencies {
 }
 
 /// What the last cargo run left.
-pub(super) fn last(state: &StateDir) -> Option<Prepared> {
+fn last(state: &StateDir) -> Option<Prepared> {
     files::read_sealed::<Prepared>(&state.dir.join(FILE)).filter(|it| it.tool == TOOL_ID)
 }
 
-/// Why cargo must run, if it must.
-fn needs_cargo(context: &Context, plan: &Plan, last: Option<&Prepared>) -> Option<String> {
-    let reason = match last {
-        None => "it has no finished build with these settings",
-        _ if context.options.no_fast_path => "`--no-fast-path` is given",
-        _ if plan.settings.rebuild_codegen => "`rebuild-codegen` is set",
-        Some(last) if last.manifests_digest != plan.manifests_digest => {
-            "a manifest, the lockfile or cargo's configuration changed"
-        }
-        Some(last) => {
-            let changed = (last.inputs.changed(context)).or_else(|| last.tools.changed(context));
-            return changed.map(|input| format!("{input} changed"));
-        }
+/// Why the last call is out of date, if it is.
+fn why_outdated(context: &Context, plan: &Plan, last: Option<&Prepared>) -> Option<String> {
+    let Some(last) = last else {
+        return Some("it has no finished build with these settings".to_owned());
     };
-    Some(reason.to_owned())
+    needs_cargo(context, plan, last)
+        .map(str::to_owned)
+        .or_else(|| {
+            let changed = (last.inputs.changed(context)).or_else(|| last.tools.changed(context));
+            changed.map(|input| format!("{input} changed"))
+        })
+}
+
+/// Why cargo must run, whichever sources have changed.
+fn needs_cargo(context: &Context, plan: &Plan, last: &Prepared) -> Option<&'static str> {
+    if context.options.no_fast_path {
+        Some("`--no-fast-path` is given")
+    } else if plan.settings.rebuild_codegen {
+        Some("`rebuild-codegen` is set")
+    } else {
+        (last.manifests_digest != plan.manifests_digest)
+            .then_some("a manifest, the lockfile or cargo's configuration changed")
+    }
 }
 
 /// Says why the shader is built again.

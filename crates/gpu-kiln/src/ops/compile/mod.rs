@@ -4,6 +4,7 @@
 //! |---|---|
 //! | nothing | nothing |
 //! | the last crate's sources or variables, or a link option | its recorded rustc call, and a link of each slice that changed |
+//! | the sources of a library at a path | its recorded call, those of the libraries that use it, and then the same |
 //! | anything else | cargo for the dependencies, then that call |
 
 pub(super) mod dependencies;
@@ -47,20 +48,6 @@ fn no_entry_points(plan: &Plan, error: &Error) -> Error {
     Error::new(ErrorKind::NoEntryPoints, message)
         .with_help("mark a public function with a stage, such as `#[spirv(fragment)]`; those of a dependency are linked once it is used, as in `use dependency as _;`")
         .attach(read)
-}
-
-/// Fills the slice cache for hot reload, if `shaders` are the result of an earlier build.
-#[cfg(feature = "watch")]
-pub(super) fn link_ahead(context: &Context, plan: &Plan, shaders: &Shaders) {
-    let context = &context.silent();
-    if shaders.origin == Origin::Fresh
-        && let Ok(state) = StateDir::lock(context, plan)
-        && let Some(prepared) = dependencies::last(&state)
-        && let Ok(build) = CrateBuild::new(context, plan, &prepared, &state)
-    {
-        let counts = shaders.modules.iter().map(|it| it.entry_points.len());
-        link::link_ahead(&build, counts.sum());
-    }
 }
 
 /// Compiles the plan, or returns the last result if nothing has changed.
@@ -120,10 +107,7 @@ fn compile(
     let linked = Vec::from_iter(modules.flat_map(|it| &it.entry_points).map(|it| &*it.name));
     let left_out = Explainer::new(context, plan).left_out(&prepared.call, own.inputs(), &linked);
     left_out.into_iter().for_each(|it| build.messages.show(it));
-    // A merged module is not stamped, because other builds must get the one of a single link.
-    if !result.as_ref().is_ok_and(|built| built.is_merged) {
-        let warnings = build.messages.shown().clone();
-        Stamp::write(context, plan, state, prepared, own, warnings, shaders)?;
-    }
+    let warnings = build.messages.shown().clone();
+    Stamp::write(context, plan, state, prepared, own, warnings, shaders)?;
     result.map(|it| it.shaders).map_err(|it| it.attach(read))
 }

@@ -12,6 +12,7 @@ use crate::resolve::Plan;
 use crate::util::{Error, ErrorKind, Result, hash};
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
@@ -109,7 +110,7 @@ impl Watcher {
     }
 
     fn start(
-        engine: Engine,
+        mut engine: Engine,
         job: Box<Job>,
         mut report: impl FnMut(WatchEvent<'_>) + Send + 'static,
     ) -> Result<Self> {
@@ -117,7 +118,16 @@ impl Watcher {
         let mut watch_list = WatchList::new(&engine, sender.clone())?;
         let own = sender.clone();
         let run = move || {
-            while build_once(&engine, &job, &mut watch_list, &own, &messages, &mut report) {}
+            let (chores, queue) = mpsc::channel();
+            let for_chores = &engine.context.with_own_cancellation();
+            engine.context.background = Some(Arc::new(move |chore| drop(chores.send(chore))));
+            thread::scope(|scope| {
+                scope.spawn(move || queue.into_iter().for_each(|chore| chore(for_chores)));
+                while build_once(&engine, &job, &mut watch_list, &own, &messages, &mut report) {}
+                for_chores.cancel();
+                // That closes the queue.
+                drop(engine);
+            });
         };
         let builder = thread::Builder::new().name("gpu-kiln-watch".to_owned());
         let thread = Some(builder.spawn(run)?);
@@ -230,11 +240,7 @@ fn build(
                     outcome.extend(module.wgsl.as_ref().map(hash::key));
                 }
                 if let Some(shaders) = shaders {
-                    let copy = engine.context.options.hot_reload.then(|| shaders.clone());
                     report(WatchEvent::Built(plan, shaders));
-                    copy.inspect(|shaders| {
-                        super::compile::link_ahead(&engine.context, plan, shaders)
-                    });
                 }
             }
             Err(error) => {

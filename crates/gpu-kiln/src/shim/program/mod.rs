@@ -18,6 +18,10 @@ use std::{env, fs, io};
 
 /// The file that a call is recorded in.
 pub const RECORD: &str = "GPU_KILN_SHIM_RECORD";
+/// The hashes of the engine's own variables, which no record has.
+pub const INHERITED: &str = "GPU_KILN_SHIM_INHERITED";
+/// The extension of the file beside a unit's outputs in which its call is recorded.
+pub const UNIT_RECORD: &str = "call";
 /// The real cargo, for the calls that the recording one passes on.
 pub const CARGO: &str = "GPU_KILN_SHIM_CARGO";
 /// The checks of a profile that may be restored.
@@ -58,7 +62,7 @@ fn record_cargo(args: &[OsString]) -> io::Result<i32> {
 ///
 /// Only variables that differ from the engine's are written, so no secret reaches the disk.
 fn record(path: &Path, args: &[OsString]) -> io::Result<()> {
-    let inherited = env::var("GPU_KILN_SHIM_INHERITED").unwrap_or_default();
+    let inherited = env::var(INHERITED).unwrap_or_default();
     let mut text = format!("d{}", env::current_dir()?.display());
     for arg in args {
         text += &format!("\0a{}", arg.to_string_lossy());

@@ -1,8 +1,8 @@
 //! The shim as cargo's `RUSTC_WRAPPER`.
 
 use super::{
-    CHECKS, EDITS_LIBRARIES, RECORD, checks, crash, exit_code, library, record, source_variable,
-    status, value_of, wanted_checks,
+    CHECKS, EDITS_LIBRARIES, INHERITED, RECORD, UNIT_RECORD, checks, crash, exit_code, library,
+    record, source_variable, status, value_of, wanted_checks,
 };
 use std::ffi::OsString;
 use std::io::Write;
@@ -52,6 +52,11 @@ pub fn run(args: &[OsString]) -> io::Result<i32> {
     }
 
     remove_outputs(out_dir, &stem);
+    // The engine repeats these: to optimise a proc macro, and after an edit to a path dependency.
+    let is_script = stem.starts_with("build_script_");
+    if (is_own || !for_spirv) && !is_script && env::var_os(INHERITED).is_some() {
+        record(&out_dir.join(format!("{stem}.{UNIT_RECORD}")), &args)?;
+    }
     let mut copy = None;
     if for_spirv && !is_own && env::var_os(EDITS_LIBRARIES).is_some() {
         copy = library::Copy::of(&package, &mut args, out_dir.join(format!("{stem}.source")))?;

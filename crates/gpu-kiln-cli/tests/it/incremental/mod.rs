@@ -1,5 +1,9 @@
 //! rustc's incremental cache changes no byte and no message.
 
+#[cfg(target_os = "linux")]
+mod macros;
+mod path_libraries;
+
 use crate::support::{Printed, Project};
 
 /// Each `{NAME}` is a place that an edit can change.
