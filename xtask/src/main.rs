@@ -135,6 +135,7 @@ fn set_up(all: bool) -> Result<std::ffi::OsString> {
 
 fn test(all: bool, args: &[String]) -> Result<()> {
     let path = set_up(all)?;
+    prune_hosts()?;
     let feature = if all {
         "gpu-kiln-cli/test-extended"
     } else {
@@ -152,6 +153,16 @@ fn test(all: bool, args: &[String]) -> Result<()> {
         test.env("GPU_KILN_TEST_WASM_RUSTC", bin.join("rustc"));
     }
     run(test.env("PATH", path))
+}
+
+/// Each version of the engine adds its own builds to the target directory of the tests' host programs.
+fn prune_hosts() -> Result<()> {
+    const MAX_MEGABYTES: f64 = 12_000.0;
+    let dir = shell::work_dir().join("tests/host-target");
+    if cfg!(unix) && dir.exists() && bench::disk_use(std::slice::from_ref(&dir))? > MAX_MEGABYTES {
+        fs_err::remove_dir_all(dir)?;
+    }
+    Ok(())
 }
 
 fn cargo_test(feature: &str) -> std::process::Command {

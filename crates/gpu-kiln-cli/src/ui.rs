@@ -80,15 +80,7 @@ impl Ui {
     }
 
     pub fn error(&self, error: &anyhow::Error) {
-        // The engine's message already quotes its source.
-        let ours = error.chain().position(|it| it.is::<gpu_kiln::Error>());
-        let count = ours.map_or(usize::MAX, |index| index + 1);
-        let causes = Vec::from_iter(error.chain().take(count).map(ToString::to_string));
-        self.write(format_args!("{ERROR}error{ERROR:#}: {}", causes.join(": ")));
-        let engine_errors = error.chain().filter_map(|cause| cause.downcast_ref());
-        for help in engine_errors.flat_map(gpu_kiln::Error::help) {
-            self.write(format_args!("{NOTE}help{NOTE:#}: {help}"));
-        }
+        self.write(error_text(error));
     }
 
     /// A line of data. A reader that has gone, such as `head`, is no error.
@@ -178,6 +170,20 @@ impl Ui {
     fn progress(&self) -> MutexGuard<'_, Option<Progress>> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// An error with its causes and its help, in colour.
+pub fn error_text(error: &anyhow::Error) -> String {
+    // The engine's message already quotes its source.
+    let ours = error.chain().position(|it| it.is::<gpu_kiln::Error>());
+    let count = ours.map_or(usize::MAX, |index| index + 1);
+    let causes = Vec::from_iter(error.chain().take(count).map(ToString::to_string));
+    let mut text = format!("{ERROR}error{ERROR:#}: {}", causes.join(": "));
+    let engine_errors = error.chain().filter_map(|cause| cause.downcast_ref());
+    for help in engine_errors.flat_map(gpu_kiln::Error::help) {
+        text += &format!("\n{NOTE}help{NOTE:#}: {help}");
+    }
+    text
 }
 
 /// Whether a line of cargo's or rustup's is a status line, which has a verb that ends in column 12.

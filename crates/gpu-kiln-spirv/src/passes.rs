@@ -5,8 +5,8 @@
 
 use crate::{Error, Lowering, PanicMessage, Result};
 use crate::{
-    correct, debug_info, defer, handles, linked, lower, markers, portable, probe, repair, report,
-    varyings,
+    correct, debug_info, defer, handles, linked, lower, markers, origins, portable, probe, repair,
+    report, varyings,
 };
 use Run::{Code, Declarations};
 use Stage::{AfterLink, BeforeLink, Finish, Report};
@@ -22,6 +22,7 @@ pub const REVISION: u32 = 2;
 pub(crate) const PASSES: &[(&str, Stage, Condition, Run)] = &[
     ("overflow-checks", BeforeLink, correct::overflow::applies, Code(correct::overflow::run)),
     ("correct-operations", BeforeLink, correct::applies, Code(correct::before_link)),
+    ("mark-origins", BeforeLink, |it, _| it.origin_files.is_some(), Code(origins::run)),
     ("lower", BeforeLink, lower::applies, Code(lower::run)),
     ("separate-loops", BeforeLink, correct::loops::applies, Code(correct::loops::run)),
     ("pad-structs", BeforeLink, correct::padding::applies, Code(correct::padding::run)),
@@ -82,6 +83,9 @@ pub struct Passes {
     /// Marks the lines of these source files, named as the slice names them. Once the slice is
     /// linked and repaired, a [`Refusal`](crate::Refusal) has the last such line before its code.
     pub marked_files: Option<BTreeSet<String>>,
+    /// Gives each instruction a line in these source files, whose name in the linked module
+    /// [`origin_of`](crate::origin_of) reads.
+    pub origin_files: Option<BTreeSet<String>>,
     /// Lets a thread go on after a panic, so that it still reaches every barrier. The linked module
     /// then needs [`repair`](Self::repair).
     pub defer_panics: Option<PanicMessage>,

@@ -135,6 +135,11 @@ impl<'a> Program<'a> {
         &self.names
     }
 
+    /// The execution model of each.
+    pub fn execution_models(&self) -> Vec<u32> {
+        Vec::from_iter(self.entries.iter().map(|(_, entry)| entry.word(1)))
+    }
+
     /// Fails if a symbol of the first `count` objects is undefined or defined twice. The linker
     /// reports that even for code that no entry point reaches, and so that no slice holds.
     pub fn check_symbols(&self, count: usize) -> Result<()> {

@@ -42,3 +42,17 @@ pub fn has_collective_operation(spirv: &[u8]) -> Result<bool> {
     let is_collective = |it: Instruction<'_>| it.op().is_some_and(ops::needs_all_threads);
     Ok(Binary::parse(spirv)?.instructions().any(is_collective))
 }
+
+/// The bytes of a module's declarations that naga reads without counting them. Each of its spans in a function
+/// starts that much too early.
+pub fn bytes_that_naga_skips(spirv: &[u8]) -> Result<usize> {
+    let uncounted = |it: Instruction<'_>| match it.op() {
+        Some(Op::EntryPoint) => it.after_string(3).len(),
+        Some(Op::ExecutionMode | Op::TypeFunction) => it.from(3).len(),
+        _ => 0,
+    };
+    Ok(4 * Binary::head(spirv)?
+        .declarations()
+        .map(uncounted)
+        .sum::<usize>())
+}

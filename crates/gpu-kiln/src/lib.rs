@@ -35,7 +35,7 @@ pub use config::Request;
 pub use config::settings::reference::{capability_names, settings_reference};
 pub use fingerprint::{Inputs, LockedPackage};
 pub use gpu_kiln_interface as interface;
-pub use link::{EntryPoint, Module, Origin, Shaders};
+pub use link::{Choose, EntryPoint, Module, Origin, Shaders, Trace};
 pub use ops::{
     Analysis, BuildScript, Check, Engine, Explanation, GeneratedFile, GpuTest, GpuTests, Outputs,
     SettingValue, read_interface, reflect_file,

@@ -7,10 +7,13 @@ mod kernels;
 mod lowering;
 mod measure;
 mod one_crate;
+mod preview;
 mod projects;
 mod real;
 mod watching;
 mod workspaces;
+
+pub use measure::disk_use;
 
 use crate::incumbent::Incumbent;
 use crate::setup::{self, Installed, Tool};
@@ -34,7 +37,7 @@ pub struct Options {
 
 type Group = fn(&Bench) -> Result<()>;
 
-const GROUPS: [(&str, Group); 17] = [
+const GROUPS: [(&str, Group); 18] = [
     ("vortx", real::vortx),
     ("vortx-app", real::vortx_in_an_app),
     ("nexus", real::nexus),
@@ -43,6 +46,7 @@ const GROUPS: [(&str, Group); 17] = [
     ("lowering", lowering::edits),
     ("gpu-tests", gpu_tests::edit),
     ("watch", watching::watch),
+    ("preview", preview::save),
     ("new", one_crate::new_project),
     ("disk", one_crate::disk),
     ("workspace", workspaces::forty_crates),

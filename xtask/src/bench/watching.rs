@@ -79,8 +79,12 @@ pub struct Running(Child);
 
 impl Running {
     pub fn start(mut command: Command) -> Result<Self> {
-        let quiet = command.stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self(quiet.spawn()?))
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        Self::with_own_output(command)
+    }
+
+    pub fn with_own_output(mut command: Command) -> Result<Self> {
+        Ok(Self(command.spawn()?))
     }
 }
 

@@ -6,6 +6,8 @@ mod cache;
 mod cargo;
 mod doctor;
 mod explain;
+#[cfg(feature = "test-runner")]
+mod host;
 mod install;
 mod interface;
 mod new;
@@ -26,6 +28,7 @@ Examples:
   cargo gpu new my-app               Start a project
   cargo gpu build                    Build the shader crate in this folder
   cargo gpu build -p blur -o assets  Build one package into a folder
+  cargo gpu preview                  Show its picture in the browser
   cargo gpu explain                  Show which compiler a shader needs";
 
 /// Build rust-gpu shaders from stable Rust
@@ -47,6 +50,22 @@ pub enum Command {
     /// Run a shader crate's tests on the GPU
     #[command(alias = "t", after_help = test::EXAMPLES)]
     Test(test::Test),
+    /// Dispatch a compute shader on your data, with no host code
+    #[cfg(feature = "test-runner")]
+    #[command(alias = "r", after_help = host::run::EXAMPLES)]
+    Run(host::run::Run),
+    /// Time compute shaders, against their last run or each other
+    #[cfg(feature = "test-runner")]
+    #[command(after_help = host::bench::EXAMPLES)]
+    Bench(host::bench::Bench),
+    /// Show what each Rust line became: instructions, bounds checks and memory
+    #[cfg(feature = "test-runner")]
+    #[command(after_help = host::inspect::EXAMPLES)]
+    Inspect(host::inspect::Inspect),
+    /// Show a shader's picture in the browser, and follow each save
+    #[cfg(feature = "test-runner")]
+    #[command(after_help = host::preview::EXAMPLES)]
+    Preview(host::preview::Preview),
     /// Run `cargo check` for the SPIR-V target
     #[command(alias = "c")]
     Check(analyse::Check),
@@ -117,6 +136,12 @@ impl Command {
             Self::Build(command) => return command.run(context),
             Self::Check(command) => return command.run(context, Analysis::Check, Vec::new()),
             Self::Test(command) => return command.run(context),
+            #[cfg(feature = "test-runner")]
+            Self::Run(command) => return command.run(context),
+            #[cfg(feature = "test-runner")]
+            Self::Bench(command) => return command.run(context),
+            #[cfg(feature = "test-runner")]
+            Self::Preview(command) => return command.run(context),
             Self::Clippy(command) => return command.run(context),
             Self::Doc(command) => return command.run(context),
             Self::Cargo(command) => return command.run(context),
@@ -124,6 +149,8 @@ impl Command {
             Self::Diff(command) => return command.run(context),
             Self::Doctor(shader) => return doctor::run(&shader, context),
 
+            #[cfg(feature = "test-runner")]
+            Self::Inspect(command) => command.run(context)?,
             Self::TestWorker(command) => command.run()?,
             Self::Expand(shader) => analyse::expand(&shader, context)?,
             Self::Install(shader) => install::install(&shader, context)?,

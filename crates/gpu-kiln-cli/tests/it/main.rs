@@ -16,6 +16,8 @@ mod extended;
 mod fast_path;
 #[cfg(target_os = "linux")]
 mod freshness;
+#[cfg(all(target_os = "linux", feature = "test-runner"))]
+mod host;
 mod incremental;
 mod interface;
 mod lowering;

@@ -65,30 +65,39 @@ pub(super) fn checked(name: String) -> Result<String, Error> {
     limits::check("the length of a name", name.len(), limits::NAME_BYTES).map(|()| name)
 }
 
+impl Stage {
+    /// The stage of one of SPIR-V's execution models, if Vulkan has it.
+    #[doc(hidden)]
+    pub fn of_execution_model(model: u32) -> Option<Self> {
+        use ExecutionModel as Model;
+        Some(match Model::from_u32(model) {
+            Some(Model::Vertex) => Self::Vertex,
+            Some(Model::TessellationControl) => Self::TessellationControl,
+            Some(Model::TessellationEvaluation) => Self::TessellationEvaluation,
+            Some(Model::Geometry) => Self::Geometry,
+            Some(Model::Fragment) => Self::Fragment,
+            Some(Model::GLCompute) => Self::Compute,
+            Some(Model::TaskNV | Model::TaskEXT) => Self::Task,
+            Some(Model::MeshNV | Model::MeshEXT) => Self::Mesh,
+            Some(Model::RayGenerationKHR) => Self::RayGeneration,
+            Some(Model::IntersectionKHR) => Self::Intersection,
+            Some(Model::AnyHitKHR) => Self::AnyHit,
+            Some(Model::ClosestHitKHR) => Self::ClosestHit,
+            Some(Model::MissKHR) => Self::Miss,
+            Some(Model::CallableKHR) => Self::Callable,
+            _ => return None,
+        })
+    }
+}
+
 impl Entry {
     fn read(instruction: Instruction<'_>) -> Result<Self, Error> {
-        use ExecutionModel as Model;
         let name = checked(instruction.string(3))?;
-        let stage = match Model::from_u32(instruction.word(1)) {
-            Some(Model::Vertex) => Stage::Vertex,
-            Some(Model::TessellationControl) => Stage::TessellationControl,
-            Some(Model::TessellationEvaluation) => Stage::TessellationEvaluation,
-            Some(Model::Geometry) => Stage::Geometry,
-            Some(Model::Fragment) => Stage::Fragment,
-            Some(Model::GLCompute) => Stage::Compute,
-            Some(Model::TaskNV | Model::TaskEXT) => Stage::Task,
-            Some(Model::MeshNV | Model::MeshEXT) => Stage::Mesh,
-            Some(Model::RayGenerationKHR) => Stage::RayGeneration,
-            Some(Model::IntersectionKHR) => Stage::Intersection,
-            Some(Model::AnyHitKHR) => Stage::AnyHit,
-            Some(Model::ClosestHitKHR) => Stage::ClosestHit,
-            Some(Model::MissKHR) => Stage::Miss,
-            Some(Model::CallableKHR) => Stage::Callable,
-            _ => {
-                let what = format!("entry point {name:?}, which is not of a Vulkan stage");
-                return Err(Error::Unsupported(what));
-            }
-        };
+        let stage = Stage::of_execution_model(instruction.word(1)).ok_or_else(|| {
+            Error::Unsupported(format!(
+                "entry point {name:?}, which is not of a Vulkan stage"
+            ))
+        })?;
         Ok(Self {
             stage,
             name,

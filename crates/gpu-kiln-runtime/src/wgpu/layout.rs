@@ -212,7 +212,8 @@ fn vertex_format(attribute: &VertexAttribute) -> Option<raw::VertexFormat> {
     *by_length.get((attribute.length as usize).checked_sub(1)?)?
 }
 
-pub(super) fn texture_format(spirv_name: &str) -> Option<raw::TextureFormat> {
+/// The format that SPIR-V has this name for.
+pub fn texture_format(spirv_name: &str) -> Option<raw::TextureFormat> {
     use raw::TextureFormat as Format;
     Some(match spirv_name {
         "R8" => Format::R8Unorm,

@@ -22,6 +22,8 @@ pub use bind_group::BindGroup;
 pub use bind_group::{Bindable, Bound};
 pub use buffer::{Buffer, Slots};
 pub use features::features;
+#[doc(hidden)]
+pub use layout::texture_format;
 pub use layout::{
     create_bind_group_layout, create_pipeline_layout, layout_entries, step_mode, vertex_attributes,
 };

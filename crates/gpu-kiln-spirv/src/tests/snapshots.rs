@@ -25,6 +25,7 @@ fn options() -> Passes {
     let prefixes = [("/work/shader/", "shader-0.1.0/"), ("/work/", "./")];
     Passes {
         marked_files: Some(["src/lib.rs".into()].into()),
+        origin_files: Some(["src/lib.rs".into()].into()),
         defer_panics: Some(PanicMessage::WithBacktrace),
         lower: Some(Lowering::Refused),
         pad_structs: true,

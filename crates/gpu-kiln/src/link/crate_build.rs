@@ -7,8 +7,12 @@ use crate::fingerprint::dep_info::DepInfo;
 use crate::fingerprint::{InputSet, Inputs};
 use crate::resolve::Plan;
 use crate::util::{Context, Error, ErrorKind, Result, files};
+use gpu_kiln_interface::Stage;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+/// Gets the stage and name of each entry point, and returns the indices of those to link.
+pub type Choose<'a> = &'a (dyn Fn(&[(Stage, String)]) -> Vec<usize> + Sync);
 
 /// One build of one shader crate, from its recorded rustc call.
 pub(crate) struct CrateBuild<'a> {
@@ -16,10 +20,12 @@ pub(crate) struct CrateBuild<'a> {
     pub(super) plan: &'a Plan,
     pub(super) prepared: &'a Prepared,
     pub messages: Messages<'a>,
-    /// Chooses the entry points to link, by name. A crate that is linked whole gets them all.
-    pub wanted: &'a (dyn Fn(&str) -> bool + Sync),
-    /// Whether only the test runner gets the modules, whose wgpu takes a compare-exchange in SPIR-V.
-    pub is_for_tests: bool,
+    /// A crate that is linked whole gets all its entry points, whatever this chooses.
+    pub choose: Choose<'a>,
+    /// Whether only `cargo gpu` runs the modules, whose wgpu takes a compare-exchange in SPIR-V.
+    pub is_for_own_wgpu: bool,
+    /// Whether each module gets a [`Trace`](super::Trace).
+    pub traces: bool,
     /// Holds the folder of each rustc call, until the next build.
     pub(super) scratch: PathBuf,
     /// The cache in the target directory.
@@ -49,8 +55,9 @@ impl<'a> CrateBuild<'a> {
             plan,
             prepared,
             messages: Messages::new(context, plan, prepared),
-            wanted: &|_| true,
-            is_for_tests: false,
+            choose: &|all| Vec::from_iter(0..all.len()),
+            is_for_own_wgpu: false,
+            traces: false,
             cache: cache(prepared.ignored.generated.join("slices")),
             shared_cache: cache(prepared.shared_dir.join("indexes")),
             state,

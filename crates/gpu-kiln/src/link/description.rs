@@ -21,6 +21,8 @@ pub(super) struct Link {
     pub lines: Lines,
     /// Whether the user's lines are marked, so that they can be found in the linked module.
     pub marks_lines: bool,
+    /// Whether each instruction gets a line of the user's.
+    pub marks_origins: bool,
     /// The passes before and after the link.
     pub passes: Passes,
 }
@@ -76,6 +78,7 @@ impl Link {
             arguments: link_arguments(settings),
             lines,
             marks_lines: false,
+            marks_origins: false,
             passes: Passes {
                 lower: (!settings.strict_rust_gpu).then_some(Lowering::Refused),
                 pad_structs: true,
@@ -158,6 +161,27 @@ impl Link {
         let mut link = self.with_lines_and_without("--abort-strategy");
         (link.marks_lines, link.passes.defer_panics) = (true, Some(PanicMessage::None));
         link.passes.pad_structs = true;
+        link
+    }
+
+    /// For finding the user's line of every instruction. It changes no code.
+    pub(super) fn marking_origins(&self) -> Self {
+        let mut link = self.clone();
+        link.arguments
+            .retain(|it| !it.starts_with("--spirv-metadata"));
+        link.arguments.push("--spirv-metadata=full".to_owned());
+        (link.lines, link.marks_origins) = (Lines::Keep, true);
+        link.passes.strip = Strip::Nothing;
+        link
+    }
+
+    /// For finding the panics that optimisation leaves.
+    pub(super) fn printing_panics(&self) -> Self {
+        let mut link = self.as_written();
+        link.arguments
+            .retain(|it| !it.starts_with("--abort-strategy"));
+        link.arguments
+            .push(format!("--abort-strategy={}", PanicStrategy::Print));
         link
     }
 

@@ -70,9 +70,11 @@ fn before_link<'s>(
     slice: &'s [u8],
 ) -> Result<Cow<'s, [u8]>, gpu_kiln_spirv::Error> {
     let mut passes = link.passes.clone();
-    if link.marks_lines {
+    if link.marks_lines || link.marks_origins {
         let strings = gpu_kiln_spirv::strings(slice)?.into_iter();
-        passes.marked_files = Some(strings.filter(|it| is_users_file(build, it)).collect());
+        let files = Some(strings.filter(|it| is_users_file(build, it)).collect());
+        passes.marked_files = files.clone().filter(|_| link.marks_lines);
+        passes.origin_files = files.filter(|_| link.marks_origins);
     }
     passes.run(Stage::BeforeLink, slice)
 }

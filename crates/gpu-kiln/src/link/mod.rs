@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`pipeline`] | the steps, in order |
 //! | [`derive`](mod@derive) | linked modules → [`Shaders`] |
+//! | [`trace`] | the links that `inspect` reads lines from |
 //! | [`platforms`] | what `runs-on` checks |
 //! | [`finish`] | the passes that need all of a crate's modules |
 //! | [`wgsl`] | translation |
@@ -34,10 +35,13 @@ mod schedule;
 mod shaders;
 mod slices;
 mod stub;
+mod trace;
 mod unoptimised;
 mod wgsl;
 
+pub use crate_build::Choose;
 pub(crate) use crate_build::CrateBuild;
 pub(crate) use pipeline::{OnUnoptimised, build};
 pub(crate) use platforms::{check_settings, wgpu_version};
 pub use shaders::{EntryPoint, Module, Origin, Shaders};
+pub use trace::Trace;

@@ -13,6 +13,7 @@ use super::description::Link;
 use super::linker::{self, Input};
 use super::shaders::Shaders;
 use super::slices::{Slicer, files_of};
+use super::trace::{self, Trace};
 use super::{arrays, collect, libraries, messages, unoptimised};
 use crate::compile::{LastCrate, Messages};
 use crate::config::settings::DebugInfo;
@@ -33,6 +34,8 @@ pub(crate) struct Built {
     pub shaders: Shaders,
     /// The crate's own unlinked modules.
     pub objects: Vec<Vec<u8>>,
+    /// One for each module, if the build asks for them and the crate is linked by slices.
+    pub traces: Vec<Trace>,
 }
 
 /// Compiles the crate, and makes its shaders.
@@ -96,14 +99,18 @@ fn by_slices(
         output.report(&build.messages)?;
         link_slices(&slicer, link, &objects, on_unoptimised)
     };
-    let shaders = match attempt() {
+    let (shaders, traces) = match attempt() {
         Err(Stop::Unreadable(gpu_kiln_spirv::Error::DamagedIndex)) => {
             libraries::forget(build, &dep_info);
             attempt()?
         }
         other => other?,
     };
-    Ok(Built { shaders, objects })
+    Ok(Built {
+        shaders,
+        objects,
+        traces,
+    })
 }
 
 fn link_slices(
@@ -111,7 +118,7 @@ fn link_slices(
     link: &Link,
     objects: &[Vec<u8>],
     on_unoptimised: OnUnoptimised<'_>,
-) -> Result<Shaders, Stop> {
+) -> Result<(Shaders, Vec<Trace>), Stop> {
     let build = slicer.build;
     let is_merged = is_merged(build, link, slicer.names.len());
     let link = &if is_merged {
@@ -119,7 +126,7 @@ fn link_slices(
     } else {
         link.clone()
     };
-    let mut groups = slicer.apart(build.wanted);
+    let mut groups = slicer.chosen();
     if !build.plan.settings.multimodule && !is_merged {
         groups = vec![groups.concat()];
     }
@@ -147,7 +154,9 @@ fn link_slices(
         output.objects = objects.to_vec();
     }
     output.report(&build.messages)?;
-    Ok(linked.shaders(&files_of(outcomes), &build.messages)?)
+    let shaders = linked.shaders(&files_of(outcomes), &build.messages)?;
+    let traces = (build.traces).then(|| trace::of(slicer, link, &groups, &shaders.modules));
+    Ok((shaders, traces.transpose()?.unwrap_or_default()))
 }
 
 /// Has the backend link the crate whole, because we cannot read its objects for `reason`. That also
@@ -178,6 +187,7 @@ fn whole(build: &CrateBuild<'_>, link: &Link, reason: &str) -> Result<Built> {
     Ok(Built {
         shaders: linked.shaders(&outcome.files, &build.messages)?,
         objects: outcome.output.objects,
+        traces: Vec::new(),
     })
 }
 

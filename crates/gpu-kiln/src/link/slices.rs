@@ -12,6 +12,7 @@ use super::linker::{self, Input, Outcome};
 use super::{arrays, schedule};
 use crate::compile::replay::RustcOutput;
 use crate::util::{Event, Result, hash};
+use gpu_kiln_interface::Stage;
 use gpu_kiln_spirv::{Lines, Object, Program, Slice, long_array};
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -31,6 +32,7 @@ pub(super) struct Slicer<'a> {
     objects: &'a [&'a Object<'a>],
     /// The entry points, in the linker's order.
     pub names: Vec<String>,
+    pub stages: Vec<Stage>,
 }
 
 /// Slices that are ready to be linked.
@@ -62,6 +64,13 @@ impl<'a> Slicer<'a> {
             build,
             objects,
             names: program.entry_points().to_vec(),
+            stages: Option::from_iter(
+                program
+                    .execution_models()
+                    .into_iter()
+                    .map(Stage::of_execution_model),
+            )
+            .ok_or(gpu_kiln_spirv::Error::Unsupported("an unknown stage"))?,
         })
     }
 
@@ -69,6 +78,17 @@ impl<'a> Slicer<'a> {
     pub(super) fn apart(&self, wanted: impl Fn(&str) -> bool) -> Vec<Group> {
         let indices = (0..self.names.len()).filter(|index| wanted(&self.names[*index]));
         indices.map(|index| vec![index]).collect()
+    }
+
+    /// A group for each entry point that the build chooses.
+    pub(super) fn chosen(&self) -> Vec<Group> {
+        let all = Vec::from_iter(self.stages.iter().copied().zip(self.names.iter().cloned()));
+        let chosen = (self.build.choose)(&all);
+        Vec::from_iter(
+            (0..all.len())
+                .filter(|it| chosen.contains(it))
+                .map(|index| vec![index]),
+        )
     }
 
     pub(super) fn cut(&self, link: &Link, groups: &[Group]) -> Result<Slices<'a>, Stop> {

@@ -8,6 +8,7 @@ mod bundle;
 mod compile;
 mod doctor;
 mod engine;
+mod entry_points;
 mod explain;
 mod gc;
 mod output;

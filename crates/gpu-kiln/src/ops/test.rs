@@ -3,7 +3,6 @@
 use super::Engine;
 use super::compile::dependencies::Dependencies;
 use crate::compile::{StateDir, checks, cpu_tests};
-use crate::config::settings::{SetValue, Settings};
 use crate::diagnostics::SourceFile;
 use crate::fingerprint::{Input, Inputs};
 use crate::link::{self, CrateBuild};
@@ -89,9 +88,13 @@ impl Engine {
             &format!("the GPU tests of {}", plan.label()),
         ));
 
-        let filter = |entry_point: &str| test_name(entry_point).is_some_and(|name| wanted(&name));
+        let choose = |all: &[(_, String)]| {
+            let is_wanted =
+                |index: &usize| test_name(&all[*index].1).is_some_and(|name| wanted(&name));
+            Vec::from_iter((0..all.len()).filter(is_wanted))
+        };
         let mut build = CrateBuild::new(context, plan, prepared, &state)?;
-        (build.wanted, build.is_for_tests) = (&filter, true);
+        (build.choose, build.is_for_own_wgpu) = (&choose, true);
         let built = link::build(&build, None);
         build.messages.finish(built.is_ok());
         let (read, inputs) = (prepared.read_with(build.own_inputs()), build.inputs());
@@ -140,16 +143,7 @@ fn for_tests(plan: &Plan, with_checks: bool) -> Result<Plan> {
         ("cargo-flags", json!(cargo_flags)),
     ];
     values.extend((!plan.settings.target.is_vulkan()).then_some(("target", Value::Null)));
-    let set = |(key, value): (&str, Value)| {
-        let origin = "cargo gpu test".to_owned();
-        (key.to_owned(), SetValue { value, origin })
-    };
-    let settings =
-        Settings::merge(&[&values.into_iter().map(set).collect(), &plan.settings.given])?;
-    Ok(Plan {
-        settings,
-        ..plan.clone()
-    })
+    plan.with_settings(values)
 }
 
 /// Whether the crate may have GPU tests. Fails if it has some, but lacks the library for them.

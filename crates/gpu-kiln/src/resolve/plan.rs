@@ -147,6 +147,29 @@ impl Plan {
         &self.package.lib_name
     }
 
+    /// The value of a setting, as the manifest would spell it.
+    pub fn setting(&self, key: &str) -> serde_json::Value {
+        self.settings.value(key)
+    }
+
+    /// The same plan with other values for settings that choose no package or compiler, such as `emit`.
+    /// A null stands for the default.
+    pub fn with_settings<'a>(
+        &self,
+        values: impl IntoIterator<Item = (&'a str, serde_json::Value)>,
+    ) -> crate::Result<Self> {
+        let set = |(key, value): (&str, serde_json::Value)| {
+            let origin = "this command".to_owned();
+            (key.to_owned(), settings::SetValue { value, origin })
+        };
+        let settings =
+            Settings::merge(&[&values.into_iter().map(set).collect(), &self.settings.given])?;
+        Ok(Self {
+            settings,
+            ..self.clone()
+        })
+    }
+
     /// Whether its `watch` setting is on.
     pub fn wants_watch(&self) -> bool {
         self.settings.watch
@@ -171,8 +194,8 @@ impl Plan {
         has_macros.then(|| Input::ForMacros(dir.to_owned()))
     }
 
-    /// The folder for all that is compiled.
-    pub(crate) fn build_dir(&self) -> PathBuf {
+    /// The folder for all that is compiled. It is in cargo's target directory.
+    pub fn build_dir(&self) -> PathBuf {
         files::absolute(&self.target_dir, &self.settings.target_dir_path)
     }
 

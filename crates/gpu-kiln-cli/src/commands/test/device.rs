@@ -1,13 +1,13 @@
 //! Runs one test's module through wgpu.
 
 use super::worker::{Job, Outcome, Work, words_of};
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use gpu_kiln_report::{BUFFER_BYTES, Invocation, Panic, Reports, Sites};
 use gpu_kiln_runtime::wgpu::Buffer;
 use gpu_kiln_spirv::{LOOP_PROBE, Passes, Stage};
 use pollster::block_on;
 use std::ops::Range;
-use wgpu::{BufferUsages, Features};
+use wgpu::BufferUsages;
 
 /// The workgroup size that `#[gpu_test]` gives a test with threads.
 const WORKGROUP: u32 = 64;
@@ -21,14 +21,6 @@ const LOOPS_WERE_CUT: &str = "\
     help: spread the work with `#[gpu_test(threads = N)]`, or choose a real GPU with `--adapter`";
 /// What `gpu-kiln-test` prints before the values of a failed comparison.
 const ASSERTION: &str = "gpu-kiln-test|assertion";
-
-/// The features that a shader's capabilities can ask for. Those that the adapter has are enabled.
-const FEATURES: Features = Features::SHADER_F16
-    .union(Features::SHADER_F64)
-    .union(Features::SHADER_I16)
-    .union(Features::SHADER_INT64)
-    .union(Features::SUBGROUP)
-    .union(Features::SUBGROUP_BARRIER);
 
 pub struct Gpu {
     pub description: String,
@@ -47,17 +39,13 @@ pub struct Gpu {
 impl Gpu {
     /// `on_lost` gets the reason if the device is lost. wgpu may panic right after that.
     pub fn open(wanted: Option<&str>, on_lost: fn(String)) -> Result<Self> {
-        let adapter = choose_adapter(wanted)?;
-        let description = describe(&adapter);
-        let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & FEATURES,
-            required_limits: adapter.limits(),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
-            ..Default::default()
-        };
-        let (device, queue) = block_on(adapter.request_device(&descriptor)).map_err(|error| {
-            anyhow!("could not open {description}: {error}\nhelp: choose another with `--adapter`")
-        })?;
+        let gpu_kiln_host::device::Gpu {
+            description,
+            is_software,
+            device,
+            queue,
+            ..
+        } = gpu_kiln_host::device::Gpu::open(wanted)?;
         device.set_device_lost_callback(move |reason, message| {
             if reason != wgpu::DeviceLostReason::Destroyed {
                 on_lost(message);
@@ -87,7 +75,7 @@ impl Gpu {
             probe,
             reports,
             set,
-            is_software: adapter.get_info().device_type == wgpu::DeviceType::Cpu,
+            is_software,
             last: None,
         })
     }
@@ -232,38 +220,6 @@ impl Gpu {
         );
         Ok((threads, reports))
     }
-}
-
-fn choose_adapter(wanted: Option<&str>) -> Result<wgpu::Adapter> {
-    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    let instance = wgpu::Instance::new(descriptor);
-    let mut adapters = block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    ensure!(
-        !adapters.is_empty(),
-        "no GPU adapter was found, so the tests did not run\n\
-         help: install a Vulkan, Metal or DirectX 12 driver; on Linux without a GPU, Mesa's \
-         software driver will do (`apt install mesa-vulkan-drivers`)"
-    );
-    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
-        wgpu::DeviceType::DiscreteGpu => 0,
-        wgpu::DeviceType::IntegratedGpu => 1,
-        wgpu::DeviceType::Cpu => 3,
-        _ => 2,
-    });
-    let wanted = wanted.unwrap_or_default();
-    let names: Vec<String> = adapters.iter().map(describe).collect();
-    match (names.iter()).position(|name| name.to_lowercase().contains(&wanted.to_lowercase())) {
-        Some(index) => Ok(adapters.swap_remove(index)),
-        None => bail!(
-            "no adapter matches `{wanted}`\nhelp: pass `--adapter` a part of one of these:\n  {}",
-            names.join("\n  ")
-        ),
-    }
-}
-
-fn describe(adapter: &wgpu::Adapter) -> String {
-    let info = adapter.get_info();
-    format!("{} ({:?})", info.name, info.backend)
 }
 
 /// The outcome of a dispatch of one invocation.

@@ -14,13 +14,6 @@ const shown = compare(copy.getImageData(0, 0, canvas.width, canvas.height).data)
 await fetch("/", { method: "POST", body: `${read}\n${shown}` });
 </script>"#;
 
-/// Without a GPU, a WebGPU canvas works only if the compositor uses the software driver too.
-const CANVAS_FLAGS: &[&str] = &[
-    "--enable-features=Vulkan",
-    "--use-vulkan=swiftshader",
-    "--use-angle=swiftshader",
-];
-
 #[test]
 #[cfg_attr(not(feature = "test-backend"), ignore = "run by `cargo xtask test`")]
 fn the_web_examples_pixels_in_chromium_agree_with_the_cpu() {
@@ -34,8 +27,12 @@ fn the_web_examples_pixels_in_chromium_agree_with_the_cpu() {
         .assert()
         .success();
     site.write("test.html", PAGE);
-    let posted =
-        String::from_utf8(chromium::run_with(site.root(), "test.html", CANVAS_FLAGS)).unwrap();
+    let posted = String::from_utf8(chromium::run_with(
+        site.root(),
+        "test.html",
+        chromium::CANVAS_FLAGS,
+    ))
+    .unwrap();
     assert_eq!(
         posted.matches("331776 pixels agree with the CPU").count(),
         2,

@@ -8,6 +8,13 @@ use std::process::Command;
 
 const FLAGS: &str = include_str!("../../../../../agree/src/routes/chromium-flags.txt");
 
+/// Without a GPU, a WebGPU canvas works only if the compositor uses the software driver too.
+pub const CANVAS_FLAGS: &[&str] = &[
+    "--enable-features=Vulkan",
+    "--use-vulkan=swiftshader",
+    "--use-angle=swiftshader",
+];
+
 /// Opens `page` of the folder `root`, and returns the body of the first `POST` that the page sends.
 ///
 /// The folder is served on loopback, which counts as the secure context that WebGPU needs.
@@ -39,17 +46,7 @@ pub fn run_with(root: &Path, page: &str, flags: &[&str]) -> Vec<u8> {
     });
 
     let profile = tempfile::tempdir().unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium
-        .args(flags)
-        .args(FLAGS.lines().filter(|line| line.starts_with("--")))
-        .arg("--enable-logging=stderr")
-        .arg(format!("--user-data-dir={}", profile.path().display()));
-    // SAFETY: it only reads the process's user.
-    if unsafe { libc::geteuid() } == 0 {
-        // As root, Chromium refuses to start with its sandbox.
-        chromium.arg("--no-sandbox");
-    }
+    let mut chromium = command(profile.path(), flags);
     let mut browser = Running::start(chromium.arg(format!("{}/{page}", server.url)));
     let mut posted = None;
     browser.until("the page posted its result", |log| {
@@ -60,4 +57,20 @@ pub fn run_with(root: &Path, page: &str, flags: &[&str]) -> Vec<u8> {
     });
     browser.interrupt();
     posted.unwrap().body
+}
+
+/// Chromium with more `flags`, which keeps its files in `profile`.
+pub fn command(profile: &Path, flags: &[&str]) -> Command {
+    let mut chromium = Command::new("chromium");
+    chromium
+        .args(flags)
+        .args(FLAGS.lines().filter(|line| line.starts_with("--")))
+        .arg("--enable-logging=stderr")
+        .arg(format!("--user-data-dir={}", profile.display()));
+    // SAFETY: it only reads the process's user.
+    if unsafe { libc::geteuid() } == 0 {
+        // As root, Chromium refuses to start with its sandbox.
+        chromium.arg("--no-sandbox");
+    }
+    chromium
 }

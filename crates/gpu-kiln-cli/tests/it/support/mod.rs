@@ -6,6 +6,8 @@
 pub mod chromium;
 pub mod compiler;
 pub mod host;
+#[cfg(target_os = "linux")]
+pub mod page;
 mod project;
 pub mod running;
 

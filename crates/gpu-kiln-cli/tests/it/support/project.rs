@@ -203,6 +203,7 @@ impl Project {
         let mut command = std_command(env!("CARGO"), &self.root);
         command
             .env("CARGO_TARGET_DIR", kept_dir("host-target"))
+            .env("CARGO_INCREMENTAL", "0")
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .args(args.split_whitespace());
         command

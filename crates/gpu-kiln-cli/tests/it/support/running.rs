@@ -22,11 +22,26 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
+        Self::spawn(command, false)
+    }
+
+    /// The log has its standard output too.
+    pub fn with_output(command: &mut Command) -> Self {
+        Self::spawn(command, true)
+    }
+
+    fn spawn(command: &mut Command, logs_output: bool) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
+        let file = log.reopen().unwrap();
+        let output = if logs_output {
+            file.try_clone().unwrap().into()
+        } else {
+            Stdio::null()
+        };
         #[cfg(unix)]
         heed_ctrl_c(command);
-        let command = command.stdin(Stdio::null()).stdout(Stdio::null());
-        let child = command.stderr(log.reopen().unwrap()).spawn().unwrap();
+        let command = command.stdin(Stdio::null()).stdout(output);
+        let child = command.stderr(file).spawn().unwrap();
         Self { child, log }
     }
 

@@ -11,6 +11,9 @@ use toml::de::{DeTable, DeValue};
 /// The table that holds a table of `build` keys for each variant.
 const VARIANTS: &str = "variants";
 
+/// The table of cases that `cargo gpu bench` reads. No build does.
+const BENCH: &str = "bench";
+
 /// A `Cargo.toml`.
 pub(crate) struct Manifest {
     pub path: PathBuf,
@@ -54,11 +57,14 @@ impl Manifest {
 
         for (table, keys) in self.as_table(root, &[section, "metadata", "rust-gpu"])? {
             let path = [section, "metadata", "rust-gpu", table];
-            if table == VARIANTS {
+            if table == VARIANTS || (table == BENCH && section == "package") {
                 continue;
             }
             if !TABLES.contains(&table.as_str()) {
-                let known = TABLES.into_iter().chain([VARIANTS]);
+                let known = TABLES
+                    .into_iter()
+                    .chain([VARIANTS])
+                    .chain((section == "package").then_some(BENCH));
                 let problem =
                     misplaced(table, section).unwrap_or_else(|| unknown("table", table, known));
                 return Err(self.error(problem, &path));

@@ -39,7 +39,7 @@ pub(in crate::link) fn check(
         wgsl::translator(),
         &settings.runs_on,
         &settings.emit,
-        build.is_for_tests,
+        build.is_for_own_wgpu,
     );
     let key = format!("check {key:?} {:?}", checker.rules);
     for module in modules {
@@ -87,7 +87,7 @@ impl Checker<'_> {
         let mut all = Vec::new();
         for &rules in &self.rules {
             let mut found = gpu_kiln_spirv::check(spirv, rules).map_err(failed)?;
-            if settings.emits(Format::Wgsl) || self.build.is_for_tests {
+            if settings.emits(Format::Wgsl) || self.build.is_for_own_wgpu {
                 found.retain(|it| it.concern != Concern::ChangedWithoutWgsl);
             }
             let mut platform = Platform::Web;

@@ -1,6 +1,8 @@
 //! WGSL: translating a module with naga, and finding the names that it gave the entry points.
 
 #[cfg(feature = "wgsl")]
+mod origins;
+#[cfg(feature = "wgsl")]
 mod strong_exchange;
 #[cfg(feature = "wgsl")]
 mod translate;
@@ -46,6 +48,34 @@ fn text_of(_: &[u8]) -> Result<String> {
     .with_help("enable the feature `wgsl` of the `gpu-kiln` dependency"))
 }
 
+/// For each line of a module's WGSL, the byte offset of its instruction in the module's SPIR-V.
+#[cfg(feature = "wgsl")]
+pub(super) fn origins(module: &Module) -> Vec<Option<usize>> {
+    let of_lines = |(spirv, text): (&Vec<u8>, &String)| {
+        let spans = origins::of_lines(&translate::for_browsers(spirv).ok()?, text);
+        Some(Vec::from_iter(
+            spans.into_iter().map(|it| true_offset(spirv, it)),
+        ))
+    };
+    (module
+        .spirv
+        .as_ref()
+        .zip(module.wgsl.as_ref())
+        .and_then(of_lines))
+    .unwrap_or_default()
+}
+
+/// The place in `spirv` of the code whose span in naga starts at `start`.
+#[cfg(feature = "wgsl")]
+fn true_offset(spirv: &[u8], start: Option<usize>) -> Option<usize> {
+    Some(start? + gpu_kiln_spirv::bytes_that_naga_skips(spirv).ok()?)
+}
+
+#[cfg(not(feature = "wgsl"))]
+pub(super) fn origins(_: &Module) -> Vec<Option<usize>> {
+    Vec::new()
+}
+
 /// Adds the directives that a browser needs for subgroup operations. naga refuses them, so WGSL has
 /// them only if `runs-on` names the web, and the runtime removes them again for native wgpu.
 pub(super) fn enable_subgroups(wgsl: &mut String) {
@@ -62,9 +92,7 @@ pub(super) fn refusal(spirv: &[u8], platform: Platform) -> Option<Refusal> {
         Platform::Web => translate::to_wgsl(spirv).err()?,
         Platform::Wgpu(_) => translate::accept(spirv).err()?,
     };
-    let line = failure
-        .offset
-        .and_then(|it| gpu_kiln_spirv::line_at(spirv, it));
+    let line = true_offset(spirv, failure.offset).and_then(|it| gpu_kiln_spirv::line_at(spirv, it));
     let first = gpu_kiln_interface::entry_points(spirv)
         .ok()?
         .into_iter()

@@ -21,9 +21,7 @@ pub(super) fn accept(spirv: &[u8]) -> Result<(), Failure> {
 /// The validated WGSL of a module, in a form that browsers accept.
 pub(super) fn to_wgsl(spirv: &[u8]) -> Result<String, Failure> {
     without_panics(|| {
-        let mut module = parse(spirv)?;
-        uniform_inputs::pass_as_arguments(&mut module);
-        strong_exchange::retry(&mut module);
+        let module = for_browsers(spirv)?;
         let flags = naga::back::wgsl::WriterFlags::empty();
         let mut text = naga::back::wgsl::write_string(&module, &validate(&module)?, flags)
             .map_err(|error| describe(&error))?;
@@ -46,6 +44,14 @@ pub(super) fn to_wgsl(spirv: &[u8]) -> Result<String, Failure> {
         })?;
         Ok(text)
     })
+}
+
+/// What the WGSL is written from.
+pub(super) fn for_browsers(spirv: &[u8]) -> Result<naga::Module, Failure> {
+    let mut module = parse(spirv)?;
+    uniform_inputs::pass_as_arguments(&mut module);
+    strong_exchange::retry(&mut module);
+    Ok(module)
 }
 
 /// Tells WGSL that a vote gives all threads one value. naga numbers the variables if there are several.

@@ -42,7 +42,7 @@ impl Engine {
     }
 }
 
-fn no_entry_points(plan: &Plan, error: &Error) -> Error {
+pub(super) fn no_entry_points(plan: &Plan, error: &Error) -> Error {
     let message = format!("`{}` has no entry point", plan.package.name);
     let read = InputSet::from_iter(error.attached::<InputSet>().flatten().cloned());
     Error::new(ErrorKind::NoEntryPoints, message)

@@ -1,5 +1,5 @@
 //! Kernels that index buffers before and after barriers, as real ones do. Each takes `SIZE * SIZE`
-//! floats, and is dispatched with one thread for each.
+//! floats, and is dispatched with one thread for each. Cargo.toml has a case of `cargo gpu bench` for each.
 
 #![no_std]
 
@@ -84,7 +84,7 @@ pub fn normalise(
     #[spirv(storage_buffer, descriptor_set = 0, binding = 1)] output: &mut [f32],
 ) {
     let mut direction = vec3(input[id.x as usize], 1.0, 2.0);
-    for _ in 0..64 {
+    for _ in 0..if cfg!(feature = "longer") { 66 } else { 60 } {
         direction = (direction + Vec3::X).normalize_or_zero();
     }
     output[id.x as usize] = direction.y;
