@@ -12,7 +12,7 @@ use std::collections::{BTreeSet, HashMap};
 
 /// In the pass's output, a file's name is this, the function, and the file, with [`SEPARATOR`] between.
 const PREFIX: &str = "gpu-kiln:origin";
-const SEPARATOR: char = '\u{1f}';
+const SEPARATOR: char = '|';
 
 /// The function and the file that a file name of the pass's output stands for.
 pub fn origin_of(file: &str) -> Option<(&str, &str)> {
@@ -33,8 +33,13 @@ pub(crate) fn run(module: &mut Module, options: &Passes) -> Result<()> {
         copies: HashMap::new(),
         names: HashMap::new(),
     };
-    // A function that stays a function has one body for all its calls.
-    let is_inlined = |it: &Function| it.def.arg(0) & FunctionControl::DONT_INLINE.bits() == 0;
+    // A function that stays a function has one body for all its calls. One that only panics never does.
+    let is_inlined = |it: &Function| {
+        it.def.arg(0) & FunctionControl::DONT_INLINE.bits() == 0
+            || !it
+                .insts()
+                .any(|it| matches!(it.op, Op::Return | Op::ReturnValue))
+    };
     let is_library = |it: &&Function| {
         !it.blocks.is_empty() && is_inlined(it) && copier.first_location(module, it).is_none()
     };

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Raised whenever a pass changes what it makes. Bundles record it.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// Each pass's name, stage, condition and function.
 #[rustfmt::skip]

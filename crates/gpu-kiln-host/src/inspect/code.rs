@@ -5,7 +5,10 @@ use gpu_kiln_ir::words::HEADER_WORDS;
 use gpu_kiln_ir::{Binary, Function, Inst, Module, Section};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use spirv::Op;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+/// The starts of the messages for a range that is out of bounds.
+const RANGE_MESSAGES: [&str; 4] = ["range ", "slice index", "slice range", "mid > len"];
 
 /// The instructions of an entry point and all that it calls, each with its line if the module has one.
 pub(super) struct Code<'a>(Vec<(&'a Inst, Option<Origin>)>);
@@ -98,25 +101,38 @@ pub(super) fn offsets(spirv: &[u8], module: &Module) -> Vec<usize> {
     )
 }
 
-/// The line and message of each panic in a module that prints them as `[Rust panicked at FILE:LINE:COLUMN]\n MESSAGE`.
-pub(super) fn panics(module: &Module) -> Vec<(Option<Origin>, String)> {
+/// A check that can fail.
+pub(super) struct Check {
+    pub origin: Option<Origin>,
+    pub is_of_bounds: bool,
+}
+
+/// The checks of a module that prints its panics as `[Rust panicked at FILE:LINE:COLUMN]\n MESSAGE`.
+pub(super) fn checks(module: &Module) -> Vec<Check> {
     let (strings, prints) = (module.strings(), module.import("NonSemantic.DebugPrintf"));
-    let panic = |inst: &Inst| {
+    let mut ranges = HashSet::new();
+    let check = |inst: &Inst| {
         let text = strings
             .get(&inst.arg(2))
             .filter(|_| inst.is_extended(prints, 1))?;
         let (place, message) = text.strip_prefix("\n[Rust ")?.split_once("]\n ")?;
+        // The check of a range has a message for each way in which it can fail.
+        let is_of_range = RANGE_MESSAGES.iter().any(|it| message.starts_with(it));
+        (!is_of_range || ranges.insert(place)).then_some(())?;
         let of_place = || {
             let mut parts = place.split_once(" at ")?.1.rsplitn(3, ':').skip(1);
             let line = parts.next()?.parse().ok()?;
             origin(&parts.next()?.replace("%%", "%"), line)
         };
-        Some((of_place(), message.to_owned()))
+        Some(Check {
+            origin: of_place(),
+            is_of_bounds: is_of_range || message.starts_with("index out of bounds"),
+        })
     };
     Vec::from_iter(
         functions(module)
             .into_iter()
             .flat_map(Function::insts)
-            .filter_map(panic),
+            .filter_map(check),
     )
 }

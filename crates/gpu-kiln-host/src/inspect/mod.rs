@@ -19,15 +19,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-/// The starts of the messages of panics that a failed bounds check gives.
-const BOUNDS_MESSAGES: [&str; 5] = [
-    "index out of bounds",
-    "range ",
-    "slice index",
-    "mid > len",
-    "slice range",
-];
-
 /// A line of Rust.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Origin {
@@ -129,11 +120,11 @@ impl Inspection {
         }
         memory::add_variables(&shipped, &code, &mut lines);
         if !trace.with_panics.is_empty() {
-            for (origin, message) in code::panics(&parse(&trace.with_panics)?) {
+            for check in code::checks(&parse(&trace.with_panics)?) {
                 let cost = lines
-                    .entry(origin.unwrap_or_else(|| unknown.clone()))
+                    .entry(check.origin.unwrap_or_else(|| unknown.clone()))
                     .or_default();
-                match BOUNDS_MESSAGES.iter().any(|it| message.starts_with(it)) {
+                match check.is_of_bounds {
                     true => cost.bounds_checks += 1,
                     false => cost.other_checks += 1,
                 }

@@ -55,29 +55,33 @@ fn the_canonical_form_forgets_ids_and_order_and_nothing_else() {
 }
 
 #[test]
-fn merged_modules_share_types_and_keep_their_variables() {
-    let other = MODULE.replace("\"main\"", "\"other\"");
-    let merged = merge(&[&assemble(MODULE), &assemble(&other)]).unwrap();
-    let merged = Binary::parse(&merged).unwrap();
-    let count = |op| {
-        merged
-            .instructions()
-            .filter(|instruction| instruction.is(op))
-            .count()
-    };
+fn merged_modules_share_types_and_plain_variables_but_one_modules_stay_apart() {
     use spirv::Op::{Constant, EntryPoint, Function, MemoryModel, TypeInt, Variable};
-    assert_eq!(
-        [
+    // Each has two local variables, and two equal global ones.
+    let module = MODULE.replace("Decorate %9 33 1", "");
+    let other = module.replace("\"main\"", "\"other\"");
+    let with_atomic = other.replace("Return", "AtomicStore %7 %5 %5 %5\nReturn");
+    for (other, variables) in [(other, 3 + 4), (with_atomic, 6 + 4)] {
+        let merged = merge(&[&assemble(&module), &assemble(&other)]).unwrap();
+        let merged = Binary::parse(&merged).unwrap();
+        let count = |op| merged.instructions().filter(|it| it.is(op)).count();
+        let counts = [
             MemoryModel,
             TypeInt,
             Constant,
             EntryPoint,
             Function,
-            Variable
+            Variable,
         ]
-        .map(count),
-        [1, 1, 1, 2, 2, 10]
-    );
+        .map(count);
+        assert_eq!(counts, [1, 1, 1, 2, 2, variables]);
+        for entry in merged.instructions().filter(|it| it.is(EntryPoint)) {
+            assert_eq!(
+                std::collections::BTreeSet::from_iter(entry.after_string(3)).len(),
+                3
+            );
+        }
+    }
 }
 
 #[test]

@@ -64,6 +64,16 @@ fn each_line_has_its_share_of_the_module_that_ships() {
             (&"shader::weigh".into(), &"src/lib.rs".into())
         );
         assert!((200..=204).contains(&tally["total"]["local_bytes"].as_u64().unwrap()));
+        let lowered = all.iter().find(|it| it["entry_point"] == "total").unwrap();
+        let checked = lowered["lines"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| costs(it) != [0; 3]);
+        assert_eq!(
+            Vec::from_iter(checked.map(|it| (it["line"].clone(), costs(it)))),
+            [(line_of("sums").into(), [1, 0, 0])]
+        );
         // `get_mut` leaves no check that can panic.
         assert_eq!(
             costs(

@@ -61,7 +61,7 @@ fn a_kernel_runs_on_literals_and_files_and_its_results_are_shown_or_saved() {
     for (args, cause) in [
         (
             "",
-            "name one of `advance`, `churn`, `invert`, `shift`, `tally`",
+            "name one of `advance`, `churn`, `invert`, `shift`, `tally`, `total`",
         ),
         ("picture", "there is no compute entry point `picture`"),
         (
