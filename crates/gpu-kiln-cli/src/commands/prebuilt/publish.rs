@@ -97,7 +97,15 @@ impl Publish {
                 self.report(context, None, &published)?;
                 done.push(job);
             }
-            let published = engine.publish_dependencies(&plan, &key, options)?;
+            // The backend serves without them.
+            let published = engine
+                .publish_dependencies(&plan, &key, options)
+                .unwrap_or_else(|error| {
+                    context
+                        .ui
+                        .warn(format_args!("`core` is not published: {error}"));
+                    Vec::new()
+                });
             if let Some(new) = published.iter().find(|it| it.is_new) {
                 let what = format_args!(
                     "`core` and the dependencies of {} to {}",

@@ -79,33 +79,80 @@ export class Controls {
       show();
       return field;
     };
-    const addRow = (/** @type {HTMLInputElement[]} */ ...fields) => fieldset.appendChild(document.createElement("div")).append(...fields);
+    const addRow = (/** @type {HTMLInputElement[]} */ ...fields) =>
+      fieldset.appendChild(document.createElement("div")).append(...fields);
 
     if (control.widget === "checkbox") {
       const box = input({ type: "checkbox", ariaLabel: control.name });
-      addRow(connect(box, () => { values[0] = Number(box.checked); }, () => { box.checked = values[0] !== 0; }));
+      addRow(
+        connect(
+          box,
+          () => {
+            values[0] = Number(box.checked);
+          },
+          () => {
+            box.checked = values[0] !== 0;
+          },
+        ),
+      );
       return fieldset;
     }
     if (control.widget === "colour") {
       const picker = input({ type: "color", ariaLabel: control.name });
-      const hex = (/** @type {number} */ it) => Math.round(255 * Math.min(Math.max(it, 0), 1)).toString(16).padStart(2, "0");
-      const channel = (/** @type {number} */ at) => Number((parseInt(picker.value.slice(at, at + 2), 16) / 255).toFixed(4));
-      addRow(connect(picker, () => values.splice(0, 3, ...[1, 3, 5].map(channel)), () => { picker.value = `#${values.slice(0, 3).map(hex).join("")}`; }));
+      const hex = (/** @type {number} */ it) =>
+        Math.round(255 * Math.min(Math.max(it, 0), 1))
+          .toString(16)
+          .padStart(2, "0");
+      const channel = (/** @type {number} */ at) =>
+        Number((parseInt(picker.value.slice(at, at + 2), 16) / 255).toFixed(4));
+      addRow(
+        connect(
+          picker,
+          () => values.splice(0, 3, ...[1, 3, 5].map(channel)),
+          () => {
+            picker.value = `#${values.slice(0, 3).map(hex).join("")}`;
+          },
+        ),
+      );
     }
     values.forEach((_, index) => {
       const isFloat = control.scalar.startsWith("f");
       const ariaLabel = values.length > 1 ? `${control.name}.${"xyzw"[index]}` : control.name;
-      const number = input({ type: "number", required: true, step: isFloat ? "any" : "1", min: control.scalar.startsWith("u") ? "0" : "", ariaLabel });
+      const number = input({
+        type: "number",
+        required: true,
+        step: isFloat ? "any" : "1",
+        min: control.scalar.startsWith("u") ? "0" : "",
+        ariaLabel,
+      });
       const slider = input({ type: "range", step: isFloat ? "0.001" : "1", ariaLabel });
       // The slider reaches to twice the value that was last typed.
       const showSlider = () => {
-        const reach = control.widget === "colour" ? Math.max(1, values[index]) : Math.max(isFloat ? 1 : 10, 2 * Math.abs(values[index]));
-        const isSigned = values[index] < 0 || (values.length > 1 && control.widget !== "colour" && !control.scalar.startsWith("u"));
+        const reach =
+          control.widget === "colour"
+            ? Math.max(1, values[index])
+            : Math.max(isFloat ? 1 : 10, 2 * Math.abs(values[index]));
+        const isSigned =
+          values[index] < 0 || (values.length > 1 && control.widget !== "colour" && !control.scalar.startsWith("u"));
         Object.assign(slider, { min: isSigned ? -Math.ceil(reach) : 0, max: Math.ceil(reach), value: values[index] });
       };
       addRow(
-        connect(number, () => { values[index] = number.valueAsNumber; }, () => { number.valueAsNumber = values[index]; }),
-        connect(slider, () => { values[index] = slider.valueAsNumber; }, showSlider),
+        connect(
+          number,
+          () => {
+            values[index] = number.valueAsNumber;
+          },
+          () => {
+            number.valueAsNumber = values[index];
+          },
+        ),
+        connect(
+          slider,
+          () => {
+            values[index] = slider.valueAsNumber;
+          },
+          showSlider,
+        ),
       );
     });
     return fieldset;

@@ -7,7 +7,9 @@ import { Shader } from "./shader.js";
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const canvas = /** @type {HTMLCanvasElement} */ (element("picture"));
-const controls = new Controls(element("controls"), element("reset"), () => { isStale = true; });
+const controls = new Controls(element("controls"), element("reset"), () => {
+  isStale = true;
+});
 const clock = { time: NaN, delta: 0, frame: 0 };
 const mouse = { mouse_x: 0, mouse_y: 0, pressed: 0 };
 let isPaused = false;
@@ -29,7 +31,14 @@ async function openDevice() {
   /** @type {Record<string, number>} */
   const requiredLimits = {};
   for (const name in adapter.limits) requiredLimits[name] = adapter.limits[name];
-  const wanted = ["float32-filterable", "shader-f16", "subgroups", "primitive-index", "texture-formats-tier1", "texture-formats-tier2"];
+  const wanted = [
+    "float32-filterable",
+    "shader-f16",
+    "subgroups",
+    "primitive-index",
+    "texture-formats-tier1",
+    "texture-formats-tier2",
+  ];
   return adapter.requestDevice({ requiredLimits, requiredFeatures: wanted.filter((it) => adapter.features.has(it)) });
 }
 
@@ -54,7 +63,7 @@ function draw(device, { shader, screen }) {
 
 /** @param {GPUDevice} device */
 async function animate(device) {
-  for (let last = performance.now(); ; ) {
+  for (let last = performance.now(); ;) {
     await new Promise(requestAnimationFrame);
     const now = performance.now();
     if (current && !isPaused) {
@@ -95,9 +104,12 @@ async function load(device, description) {
 
 /** @param {GPUDevice} device */
 async function follow(device) {
-  for (let seen = 0, shown = 0; ; ) {
-    const state = await fetch(`state/${seen}/${shown}`).then((it) => it.json()).catch(() => undefined);
-    if (!state) return showMessage("`cargo gpu preview` has stopped. Start it again, and open the address that it prints.");
+  for (let seen = 0, shown = 0; ;) {
+    const state = await fetch(`state/${seen}/${shown}`)
+      .then((it) => it.json())
+      .catch(() => undefined);
+    if (!state)
+      return showMessage("`cargo gpu preview` has stopped. Start it again, and open the address that it prints.");
     if (state.version === seen) continue;
     seen = state.version;
     try {
@@ -135,12 +147,17 @@ function listen() {
     isStale = true;
   };
   onkeydown = (event) => event.key === " " && event.target === document.body && togglePause();
-  onresize = () => { isStale = true; };
-  // A paused picture stays as it is, so that a click reads what is seen.
-  canvas.onpointermove = canvas.onpointerdown = canvas.onpointerup = (event) => {
-    const [x, y] = pixelAt(event) ?? [mouse.mouse_x, mouse.mouse_y];
-    if (!isPaused) Object.assign(mouse, { mouse_x: x, mouse_y: y, pressed: Number(event.buttons > 0) });
+  onresize = () => {
+    isStale = true;
   };
+  // A paused picture stays as it is, so that a click reads what is seen.
+  canvas.onpointermove =
+    canvas.onpointerdown =
+    canvas.onpointerup =
+      (event) => {
+        const [x, y] = pixelAt(event) ?? [mouse.mouse_x, mouse.mouse_y];
+        if (!isPaused) Object.assign(mouse, { mouse_x: x, mouse_y: y, pressed: Number(event.buttons > 0) });
+      };
   canvas.onclick = async (event) => {
     const place = pixelAt(event)?.map(Math.floor);
     if (!place || !current) return;
@@ -158,7 +175,7 @@ if (device) {
 } else {
   showMessage(
     "This browser has no WebGPU, or it is turned off.\n\n" +
-    "Open this address in a browser that has it. On Linux, Chrome may need chrome://flags/#enable-unsafe-webgpu.\n" +
-    "`cargo gpu preview --png FILE` renders a frame without a browser.",
+      "Open this address in a browser that has it. On Linux, Chrome may need chrome://flags/#enable-unsafe-webgpu.\n" +
+      "`cargo gpu preview --png FILE` renders a frame without a browser.",
   );
 }

@@ -57,7 +57,11 @@ export class Screen {
     this.context = canvas.getContext("webgpu");
     this.context.configure({ device, format });
     const module = device.createShaderModule({ code });
-    this.drawing = device.createRenderPipeline({ layout: "auto", vertex: { module }, fragment: { module, targets: [{ format }] } });
+    this.drawing = device.createRenderPipeline({
+      layout: "auto",
+      vertex: { module },
+      fragment: { module, targets: [{ format }] },
+    });
     this.reading = device.createComputePipeline({ layout: "auto", compute: { module } });
   }
 
@@ -71,7 +75,8 @@ export class Screen {
   show(encoder, picture) {
     const { canvas } = this;
     this.#picture = picture;
-    if (canvas.width !== picture.width || canvas.height !== picture.height) Object.assign(canvas, { width: picture.width, height: picture.height });
+    if (canvas.width !== picture.width || canvas.height !== picture.height)
+      Object.assign(canvas, { width: picture.width, height: picture.height });
     const view = this.context.getCurrentTexture().createView();
     const pass = encoder.beginRenderPass({ colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }] });
     pass.setPipeline(this.drawing);
@@ -83,7 +88,10 @@ export class Screen {
   /** The channels of a pixel of the last picture. @param {number[]} place @returns {Promise<number[]>} */
   async read(place) {
     const { device } = this;
-    const buffer = device.createBuffer({ size: 16, usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST });
+    const buffer = device.createBuffer({
+      size: 16,
+      usage: GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
+    });
     const result = device.createBuffer({ size: 16, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
     device.queue.writeBuffer(buffer, 0, new Uint32Array(place));
     const encoder = device.createCommandEncoder();
@@ -95,7 +103,11 @@ export class Screen {
     encoder.copyBufferToBuffer(buffer, 0, result, 0, 16);
     device.queue.submit([encoder.finish()]);
     await result.mapAsync(GPUMapMode.READ);
-    const numbers = new { f32: Float32Array, u32: Uint32Array, i32: Int32Array }[this.scalar](result.getMappedRange(), 0, this.channels);
+    const numbers = new { f32: Float32Array, u32: Uint32Array, i32: Int32Array }[this.scalar](
+      result.getMappedRange(),
+      0,
+      this.channels,
+    );
     const values = Array.from(numbers, (it) => (this.scalar === "f32" ? shortest(it) : it));
     [buffer, result].forEach((it) => it.destroy());
     return values;

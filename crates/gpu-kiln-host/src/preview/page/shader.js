@@ -33,7 +33,16 @@
  */
 
 /** The method of a `DataView` that writes each type. @type {Record<string, string>} */
-const SETTERS = { f32: "setFloat32", u32: "setUint32", i32: "setInt32", f16: "setFloat16", u16: "setUint16", i16: "setInt16", u8: "setUint8", i8: "setInt8" };
+const SETTERS = {
+  f32: "setFloat32",
+  u32: "setUint32",
+  i32: "setInt32",
+  f16: "setFloat16",
+  u16: "setUint16",
+  i16: "setInt16",
+  u8: "setUint8",
+  i8: "setInt8",
+};
 
 /** What the last build's resources started with, by name. @type {Map<string, ArrayBuffer>} */
 let contents = new Map();
@@ -46,7 +55,9 @@ async function fetchContents(slots) {
     if (!response.ok) throw new Error("a newer build has replaced it");
     return response.arrayBuffer();
   };
-  contents = new Map(await Promise.all(names.map(async (name) => [name, contents.get(name) ?? (await fetchOne(name))])));
+  contents = new Map(
+    await Promise.all(names.map(async (name) => [name, contents.get(name) ?? (await fetchOne(name))])),
+  );
 }
 
 export class Shader {
@@ -65,16 +76,32 @@ export class Shader {
     await fetchContents(slots);
     device.pushErrorScope("validation");
     const visibility = triangle ? GPUShaderStage.FRAGMENT : GPUShaderStage.COMPUTE;
-    const sets = Array.from({ length: Math.max(0, ...slots.map((it) => it.set + 1)) }, (_, set) => slots.filter((it) => it.set === set));
-    const layouts = sets.map((set) => device.createBindGroupLayout({ entries: set.map((it) => ({ binding: it.binding, visibility, ...it.layout })) }));
+    const sets = Array.from({ length: Math.max(0, ...slots.map((it) => it.set + 1)) }, (_, set) =>
+      slots.filter((it) => it.set === set),
+    );
+    const layouts = sets.map((set) =>
+      device.createBindGroupLayout({ entries: set.map((it) => ({ binding: it.binding, visibility, ...it.layout })) }),
+    );
     const layout = device.createPipelineLayout({ bindGroupLayouts: layouts });
     const stage = { module: device.createShaderModule({ code: description.wgsl }), entryPoint, constants };
     const refusal = device.popErrorScope();
     const targets = [...Array(description.location ?? 0).fill(null), { format: description.picture.format }];
     const pipeline = triangle
-      ? device.createRenderPipelineAsync({ layout, vertex: { module: device.createShaderModule({ code: triangle }) }, fragment: { ...stage, targets } })
+      ? device.createRenderPipelineAsync({
+          layout,
+          vertex: { module: device.createShaderModule({ code: triangle }) },
+          fragment: { ...stage, targets },
+        })
       : device.createComputePipelineAsync({ layout, compute: stage });
-    return new Shader(device, description, sets, layouts, await pipeline.catch(async (error) => { throw (await refusal) ?? error; }));
+    return new Shader(
+      device,
+      description,
+      sets,
+      layouts,
+      await pipeline.catch(async (error) => {
+        throw (await refusal) ?? error;
+      }),
+    );
   }
 
   /** @param {GPUDevice} device @param {Description} description @param {Slot[][]} sets
@@ -94,15 +121,32 @@ export class Shader {
     const content = this.contents.get(slot.content ?? "");
     if (slot.sampler) return device.createSampler(slot.sampler);
     if (slot.layout.buffer) {
-      const usage = GPUBufferUsage.COPY_DST | (slot.layout.buffer.type === "uniform" ? GPUBufferUsage.UNIFORM : GPUBufferUsage.STORAGE);
+      const usage =
+        GPUBufferUsage.COPY_DST |
+        (slot.layout.buffer.type === "uniform" ? GPUBufferUsage.UNIFORM : GPUBufferUsage.STORAGE);
       const buffer = device.createBuffer({ size: content.byteLength, usage });
       device.queue.writeBuffer(buffer, 0, content);
-      if (this.description.controls.some((it) => it.slot === slot.index)) this.#uniforms.set(slot.index, new DataView(content.slice(0)));
+      if (this.description.controls.some((it) => it.slot === slot.index))
+        this.#uniforms.set(slot.index, new DataView(content.slice(0)));
       return buffer;
     }
-    const usage = GPUTextureUsage.COPY_DST | GPUTextureUsage.TEXTURE_BINDING | (slot.layout.storageTexture ? GPUTextureUsage.STORAGE_BINDING : 0);
-    const texture = device.createTexture({ size: slot.size ?? size, format: slot.format, dimension: slot.dimension, usage });
-    if (content) device.queue.writeTexture({ texture }, content, { bytesPerRow: texture.width * slot.texelBytes, rowsPerImage: texture.height }, slot.size);
+    const usage =
+      GPUTextureUsage.COPY_DST |
+      GPUTextureUsage.TEXTURE_BINDING |
+      (slot.layout.storageTexture ? GPUTextureUsage.STORAGE_BINDING : 0);
+    const texture = device.createTexture({
+      size: slot.size ?? size,
+      format: slot.format,
+      dimension: slot.dimension,
+      usage,
+    });
+    if (content)
+      device.queue.writeTexture(
+        { texture },
+        content,
+        { bytesPerRow: texture.width * slot.texelBytes, rowsPerImage: texture.height },
+        slot.size,
+      );
     return texture;
   }
 
@@ -117,13 +161,18 @@ export class Shader {
     this.#groups = this.sets.map((set, number) => {
       const entries = set.map(({ index, binding }) => {
         const it = this.#resources.get(index);
-        return { binding, resource: it instanceof GPUBuffer ? { buffer: it } : it instanceof GPUTexture ? it.createView() : it };
+        return {
+          binding,
+          resource: it instanceof GPUBuffer ? { buffer: it } : it instanceof GPUTexture ? it.createView() : it,
+        };
       });
       return device.createBindGroup({ layout: this.layouts[number], entries });
     });
     if (description.triangle) this.#picture?.destroy();
     const usage = GPUTextureUsage.RENDER_ATTACHMENT | GPUTextureUsage.TEXTURE_BINDING;
-    this.#picture = description.triangle ? device.createTexture({ size, format: description.picture.format, usage }) : this.#resources.get(description.output);
+    this.#picture = description.triangle
+      ? device.createTexture({ size, format: description.picture.format, usage })
+      : this.#resources.get(description.output);
   }
 
   /** Records one frame, and returns its picture.
@@ -137,7 +186,10 @@ export class Shader {
       valuesOf(control).forEach((value, index) => view[SETTERS[control.scalar]]?.(control.offsets[index], value, true));
     }
     this.#uniforms.forEach((view, index) => this.device.queue.writeBuffer(this.#resources.get(index), 0, view.buffer));
-    const colorAttachments = [...Array(location ?? 0).fill(null), { view: this.#picture.createView(), loadOp: "clear", storeOp: "store" }];
+    const colorAttachments = [
+      ...Array(location ?? 0).fill(null),
+      { view: this.#picture.createView(), loadOp: "clear", storeOp: "store" },
+    ];
     const pass = triangle ? encoder.beginRenderPass({ colorAttachments }) : encoder.beginComputePass();
     pass.setPipeline(this.pipeline);
     this.#groups.forEach((group, number) => pass.setBindGroup(number, group));

@@ -127,9 +127,7 @@ impl SharedUnits<'_> {
         let (mut units, mut contents) = (Vec::new(), Vec::new());
         for name in names {
             let (dir, paths) = self.folder.files_of(name).ok_or_else(|| {
-                error("the cache lacks some of this crate's compiled dependencies").with_help(
-                    "run the command again with a new `--target-dir`, and without `--no-fast-path`",
-                )
+                error("the cache lacks some of it; give a new `--target-dir`, and no `--no-fast-path`")
             })?;
             for path in &paths {
                 contents.push(fs_err::read(dir.join(path))?);
