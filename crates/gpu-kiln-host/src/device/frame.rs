@@ -1,7 +1,7 @@
 //! Draws a fragment shader over a whole picture.
 
-use super::memory::texture_descriptor;
 use super::pipeline::Parts;
+use super::upload::texture_descriptor;
 use super::{Gpu, Memory};
 use crate::data::{Format, Size, type_name};
 use crate::program::Program;

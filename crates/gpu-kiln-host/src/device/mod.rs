@@ -5,10 +5,12 @@ mod compute;
 mod frame;
 mod memory;
 mod pipeline;
+mod upload;
 
 pub(crate) use compute::Kernel;
 pub(crate) use frame::{output_format, triangle};
-pub(crate) use memory::{Memory, padded};
+pub(crate) use memory::Memory;
+pub(crate) use upload::padded;
 
 use adapter::{choose_adapter, describe};
 use anyhow::{Result, anyhow, bail};

@@ -116,7 +116,7 @@ fn assign(slot: &mut Slot, part: &Part, assignment: &Assignment) -> Result<()> {
         );
     }
     if part.path == slot.name {
-        slot.given = Vec::from([0..filled.bytes.len()]);
+        slot.given.push(0..filled.bytes.len());
         (slot.bytes, slot.size) = (filled.bytes, filled.size);
     } else {
         slot.set(part.offset, &filled.bytes);

@@ -9,6 +9,8 @@ use super::StateDir;
 use super::explain::Explainer;
 use super::prepare::{Prepared, inputs_of_call};
 use super::replay;
+use super::run::Run;
+use super::units::PathUnit;
 use crate::cargo::messages::rendered;
 use crate::fingerprint::dep_info::DepInfo;
 use crate::fingerprint::reads::PackageReads;
@@ -24,19 +26,62 @@ use std::time::SystemTime;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct PathLibraries {
     /// Each comes after its dependencies.
-    pub(super) libraries: Vec<PathLibrary>,
+    libraries: Vec<PathLibrary>,
     /// What all other units and the build scripts read. A change to that needs cargo.
-    pub(super) other_inputs: Snapshot,
+    other_inputs: Snapshot,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct PathLibrary {
-    pub name: String,
-    pub package_dir: PathBuf,
-    pub call: Call,
-    pub rlib: PathBuf,
-    pub inputs: Snapshot,
-    pub warnings: Vec<String>,
+struct PathLibrary {
+    name: String,
+    package_dir: PathBuf,
+    call: Call,
+    rlib: PathBuf,
+    inputs: Snapshot,
+    warnings: Vec<String>,
+}
+
+impl PathLibraries {
+    /// The libraries that can be compiled again without cargo: all that are at a path, or none. `inputs` are
+    /// those of the whole run, `last` is the shader crate's call, and `configured` has the names in cargo's `[env]`.
+    pub(super) fn of(run: &Run, inputs: &Snapshot, last: &Call, configured: &[String]) -> Self {
+        let units = &run.units;
+        let library = |unit: &PathUnit| {
+            let mut call = Call::of_output(&unit.rlib)?;
+            // An earlier run may have recorded the call, and what `[env]` sets depends on the environment.
+            call.variables
+                .retain(|(name, _)| !configured.contains(name));
+            (call.variables).extend(
+                last.variables
+                    .iter()
+                    .filter(|(name, _)| configured.contains(name))
+                    .cloned(),
+            );
+            call.variables.extend_from_slice(&unit.script_variables);
+            let warnings = run
+                .warnings
+                .iter()
+                .filter(|(root, _)| *root == unit.root_file);
+            Some(PathLibrary {
+                name: unit.name.clone(),
+                package_dir: unit.package_dir.clone(),
+                rlib: unit.rlib.clone(),
+                inputs: inputs.only(|input| unit.inputs.contains(input)),
+                warnings: Vec::from_iter(warnings.map(|(_, text)| text.clone())),
+                call,
+            })
+        };
+        let is_only_theirs = |input: &Input| {
+            !units.other_inputs.contains(input)
+                && units.path_units.iter().any(|it| it.inputs.contains(input))
+        };
+        let libraries = Option::from_iter(units.path_units.iter().map(library))
+            .filter(|_| !units.others_use_path_units);
+        libraries.map_or_else(Self::default, |libraries| Self {
+            libraries,
+            other_inputs: inputs.only(|input| !is_only_theirs(input)),
+        })
+    }
 }
 
 /// Whether nothing has changed but what the path libraries' own calls read.

@@ -1,6 +1,6 @@
 //! The first half of a compile: cargo builds the dependencies, and the last call is recorded.
 
-use super::path_libraries::{PathLibraries, PathLibrary};
+use super::path_libraries::PathLibraries;
 use super::run::Run;
 use super::{BuiltWith, Compiler, StateDir, checks, flags};
 use crate::cache::Entry;
@@ -149,7 +149,7 @@ fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
     tools.extend(units.artifacts.iter().cloned().map(Input::Artifact));
     // Whether cargo sets a variable of `[env]` depends on whether it is set already.
     let configured = Config::load(context, &plan.config_dir).variable_names();
-    tools.extend(configured.into_iter().map(Input::Variable));
+    tools.extend(configured.iter().cloned().map(Input::Variable));
     let mut inputs = run.inputs.clone();
     inputs.merge(compiler.release.info.sources.clone());
     // The shim records only variables that differ from the inherited ones, which may change.
@@ -159,8 +159,8 @@ fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
     let mut ignored = compiler.ignored();
     ignored.tools.push(super::macros::dir(&shared.dir));
     Prepared {
-        macros: macros(&call, run),
-        path_libraries: path_libraries(run, &inputs),
+        macros: super::macros::shared(&call, run),
+        path_libraries: PathLibraries::of(run, &inputs, &call, &configured),
         id: hash::nonce(),
         tool: TOOL_ID.to_owned(),
         manifests_digest: plan.manifests_digest.clone(),
@@ -190,48 +190,4 @@ fn describe(compiler: &Compiler, mut call: Call, run: &Run) -> Prepared {
         ),
         warnings: messages::rendered(&run.diagnostics),
     }
-}
-
-/// The shared proc macros that the last crate's `call` may load, unless the profile optimises them.
-fn macros(call: &Call, run: &Run) -> Vec<PathBuf> {
-    let mut all = Vec::from_iter(run.units.shareable.iter().map(|(_, file)| file.clone()));
-    all.retain(|file| {
-        let dir = files::parent(file).to_string_lossy();
-        files::name(file).ends_with(std::env::consts::DLL_SUFFIX)
-            && call.args.iter().any(|arg| arg.contains(&*dir))
-            && Call::of_output(file).is_some_and(|it| !it.has_option("opt-level"))
-    });
-    all
-}
-
-/// The libraries that can be compiled again without cargo: all that are at a path, or none. `inputs` are
-/// those of the whole run.
-fn path_libraries(run: &Run, inputs: &Snapshot) -> PathLibraries {
-    let units = &run.units;
-    let library = |unit: &super::units::PathUnit| {
-        let mut call = Call::of_output(&unit.rlib)?;
-        call.variables.extend_from_slice(&unit.script_variables);
-        let warnings = run
-            .warnings
-            .iter()
-            .filter(|(root, _)| *root == unit.root_file);
-        Some(PathLibrary {
-            name: unit.name.clone(),
-            package_dir: unit.package_dir.clone(),
-            rlib: unit.rlib.clone(),
-            inputs: inputs.only(|input| unit.inputs.contains(input)),
-            warnings: Vec::from_iter(warnings.map(|(_, text)| text.clone())),
-            call,
-        })
-    };
-    let is_only_theirs = |input: &Input| {
-        !units.other_inputs.contains(input)
-            && units.path_units.iter().any(|it| it.inputs.contains(input))
-    };
-    let libraries = Option::from_iter(units.path_units.iter().map(library))
-        .filter(|_| !units.others_use_path_units);
-    libraries.map_or_else(PathLibraries::default, |libraries| PathLibraries {
-        libraries,
-        other_inputs: inputs.only(|input| !is_only_theirs(input)),
-    })
 }

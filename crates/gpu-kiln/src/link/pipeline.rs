@@ -19,6 +19,7 @@ use crate::compile::{LastCrate, Messages};
 use crate::config::settings::DebugInfo;
 use crate::util::{Context, Error, ErrorKind, Event, Result};
 use gpu_kiln_spirv::{Lines, Object};
+use std::collections::BTreeSet;
 
 /// With fewer entry points, one module links about as quickly as one of them.
 const MERGED_FROM: usize = 8;
@@ -120,7 +121,7 @@ fn link_slices(
     on_unoptimised: OnUnoptimised<'_>,
 ) -> Result<(Shaders, Vec<Trace>), Stop> {
     let build = slicer.build;
-    let is_merged = is_merged(build, link, slicer.names.len());
+    let is_merged = is_merged(slicer, link);
     let link = &if is_merged {
         link.for_merging()
     } else {
@@ -191,11 +192,14 @@ fn whole(build: &CrateBuild<'_>, link: &Link, reason: &str) -> Result<Built> {
     })
 }
 
-/// Whether a single module of this many entry points is merged from ones that are linked apart, so that
+/// Whether a single module is merged from entry points that are linked apart, so that
 /// an edit links only its own.
-fn is_merged(build: &CrateBuild<'_>, link: &Link, entry_points: usize) -> bool {
-    let settings = &build.plan.settings;
-    entry_points >= MERGED_FROM
+fn is_merged(slicer: &Slicer<'_>, link: &Link) -> bool {
+    let (settings, count) = (&slicer.build.plan.settings, slicer.names.len());
+    // Only a whole link reports two entry points of one stage and name.
+    let distinct = BTreeSet::from_iter(slicer.stages.iter().zip(&slicer.names));
+    count >= MERGED_FROM
+        && distinct.len() == count
         && !settings.multimodule
         && settings.spirv_metadata == DebugInfo::None
         && link.lines != Lines::Keep

@@ -72,6 +72,10 @@ fn one_module_is_merged_from_the_kernel_that_changed_as_a_clean_build_does_it() 
         count(&project.path("out/shader.spv")),
         count(&super::whole_link(&project, "", ""))
     );
+
+    let renamed = "threads(1), entry_point_name = \"k0\"))]\npub fn k1";
+    project.edit("src/lib.rs", "threads(1)))]\npub fn k1", renamed);
+    project.gpu("build").assert().failure();
 }
 
 #[test]

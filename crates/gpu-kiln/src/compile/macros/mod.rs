@@ -10,6 +10,7 @@ mod optimise;
 
 use super::prepare::Prepared;
 use super::replay::RustcOutput;
+use super::run::Run;
 use crate::shim::Call;
 use crate::util::{Context, ErrorKind, Event, System, env, files, hash};
 use optimise::Optimiser;
@@ -27,6 +28,18 @@ const TIMING_FLAGS: [&str; 2] = ["-Ztime-passes", "-Ztime-passes-format=json"];
 /// The folder of the copies, in the cache entry of the shared dependencies.
 pub(super) fn dir(shared_dir: &Path) -> PathBuf {
     shared_dir.join("macros")
+}
+
+/// The shared proc macros that the last crate's `call` may load, unless the profile optimises them.
+pub(super) fn shared(call: &Call, run: &Run) -> Vec<PathBuf> {
+    let mut all = Vec::from_iter(run.units.shareable.iter().map(|(_, file)| file.clone()));
+    all.retain(|file| {
+        let dir = files::parent(file).to_string_lossy();
+        files::name(file).ends_with(std::env::consts::DLL_SUFFIX)
+            && call.args.iter().any(|arg| arg.contains(&*dir))
+            && Call::of_output(file).is_some_and(|it| !it.has_option("opt-level"))
+    });
+    all
 }
 
 /// The proc macros of one compile that could have a copy.
