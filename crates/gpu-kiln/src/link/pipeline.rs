@@ -128,8 +128,11 @@ fn link_slices(
         link.clone()
     };
     let mut groups = slicer.chosen();
-    if !build.plan.settings.multimodule && !is_merged {
-        groups = vec![groups.concat()];
+    if !build.plan.settings.multimodule {
+        check_distinct(slicer, &groups.concat())?;
+        if !is_merged {
+            groups = vec![groups.concat()];
+        }
     }
     let linked = Linked {
         build,
@@ -192,14 +195,25 @@ fn whole(build: &CrateBuild<'_>, link: &Link, reason: &str) -> Result<Built> {
     })
 }
 
+/// Refuses two entry points of one stage and name in a module. The backend's linker would silently
+/// keep one of them.
+fn check_distinct(slicer: &Slicer<'_>, entry_points: &[usize]) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    let mut all = (entry_points.iter()).map(|it| (slicer.stages[*it], &slicer.names[*it]));
+    let Some((stage, name)) = all.find(|it| !seen.insert(*it)) else {
+        return Ok(());
+    };
+    let message =
+        format!("two {stage} entry points are called `{name}`, and a module can have one");
+    Err(Error::new(ErrorKind::Compile, message)
+        .with_help("rename one of them, or give it another `entry_point_name`"))
+}
+
 /// Whether a single module is merged from entry points that are linked apart, so that
 /// an edit links only its own.
 fn is_merged(slicer: &Slicer<'_>, link: &Link) -> bool {
-    let (settings, count) = (&slicer.build.plan.settings, slicer.names.len());
-    // Only a whole link reports two entry points of one stage and name.
-    let distinct = BTreeSet::from_iter(slicer.stages.iter().zip(&slicer.names));
-    count >= MERGED_FROM
-        && distinct.len() == count
+    let settings = &slicer.build.plan.settings;
+    slicer.names.len() >= MERGED_FROM
         && !settings.multimodule
         && settings.spirv_metadata == DebugInfo::None
         && link.lines != Lines::Keep

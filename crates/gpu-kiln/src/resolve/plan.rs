@@ -4,7 +4,7 @@ use super::shadow::Shadow;
 use super::{qualified, qualified_path};
 use crate::config::settings::{self, Settings};
 use crate::fingerprint::{Input, LockedPackage};
-use crate::util::{files, text};
+use crate::util::{Result, files, text};
 use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -157,7 +157,7 @@ impl Plan {
     pub fn with_settings<'a>(
         &self,
         values: impl IntoIterator<Item = (&'a str, serde_json::Value)>,
-    ) -> crate::Result<Self> {
+    ) -> Result<Self> {
         let set = |(key, value): (&str, serde_json::Value)| {
             let origin = "this command".to_owned();
             (key.to_owned(), settings::SetValue { value, origin })

@@ -1,7 +1,7 @@
 //! The engine's watcher, as the runtime uses it.
 
 use super::project;
-use crate::support::{Project, has_constant, validate, wait_until};
+use crate::support::{Printed, Project, has_constant, validate, wait_until};
 use gpu_kiln::{Engine, Event, Request, WatchEvent, Watcher};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -75,7 +75,7 @@ fn one_module_is_merged_from_the_kernel_that_changed_as_a_clean_build_does_it() 
 
     let renamed = "threads(1), entry_point_name = \"k0\"))]\npub fn k1";
     project.edit("src/lib.rs", "threads(1)))]\npub fn k1", renamed);
-    project.gpu("build").assert().failure();
+    (project.gpu("build").assert().failure()).says(&["two compute entry points are called `k0`"]);
 }
 
 #[test]
