@@ -67,13 +67,7 @@ impl FirstFrame {
         });
         let output = output.transpose()?;
         // A compute shader's picture is otherwise as large as the image that it reads, as with `run`.
-        let read = output.and(
-            resources
-                .slots
-                .iter()
-                .filter(|it| it.format().is_some())
-                .find_map(|it| it.size),
-        );
+        let read = output.and(resources.image_size());
         let given = (output.and_then(|it| resources.slots[it].size))
             .or(options.size)
             .or(read.filter(|it| it.0[2] == 1));

@@ -63,14 +63,16 @@ impl Resources {
         Ok(resources)
     }
 
+    /// The size of the first image that has one.
+    pub(crate) fn image_size(&self) -> Option<Size> {
+        let mut images = self.slots.iter().filter(|it| it.format().is_some());
+        images.find_map(|it| it.size)
+    }
+
     /// Gives outputs of a known size zeros, and fails if anything else has no value.
     pub(crate) fn complete(mut self) -> Result<Self> {
         // An image that is written is as large as the dispatch, or else as an image that is read.
-        let read = self
-            .slots
-            .iter()
-            .filter(|it| it.format().is_some())
-            .find_map(|it| it.size);
+        let read = self.image_size();
         let mut problems = Vec::new();
         for index in 0..self.slots.len() {
             self.slots[index].zero_output(self.threads.or(read))?;

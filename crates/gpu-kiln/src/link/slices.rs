@@ -83,7 +83,7 @@ impl<'a> Slicer<'a> {
     /// A group for each entry point that the build chooses.
     pub(super) fn chosen(&self) -> Vec<Group> {
         let all = Vec::from_iter(self.stages.iter().copied().zip(self.names.iter().cloned()));
-        let chosen = (self.build.choose)(&all);
+        let chosen = BTreeSet::from_iter((self.build.choose)(&all));
         Vec::from_iter(
             (0..all.len())
                 .filter(|it| chosen.contains(it))

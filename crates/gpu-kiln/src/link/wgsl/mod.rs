@@ -53,8 +53,9 @@ fn text_of(_: &[u8]) -> Result<String> {
 pub(super) fn origins(module: &Module) -> Vec<Option<usize>> {
     let of_lines = |(spirv, text): (&Vec<u8>, &String)| {
         let spans = origins::of_lines(&translate::for_browsers(spirv).ok()?, text);
+        let base = span_base(spirv);
         Some(Vec::from_iter(
-            spans.into_iter().map(|it| true_offset(spirv, it)),
+            spans.into_iter().map(|it| Some(it? + base?)),
         ))
     };
     (module
@@ -65,10 +66,10 @@ pub(super) fn origins(module: &Module) -> Vec<Option<usize>> {
     .unwrap_or_default()
 }
 
-/// The place in `spirv` of the code whose span in naga starts at `start`.
+/// The place in `spirv` that naga's spans count from.
 #[cfg(feature = "wgsl")]
-fn true_offset(spirv: &[u8], start: Option<usize>) -> Option<usize> {
-    Some(start? + gpu_kiln_spirv::bytes_that_naga_skips(spirv).ok()?)
+fn span_base(spirv: &[u8]) -> Option<usize> {
+    gpu_kiln_spirv::bytes_that_naga_skips(spirv).ok()
 }
 
 #[cfg(not(feature = "wgsl"))]
@@ -92,7 +93,8 @@ pub(super) fn refusal(spirv: &[u8], platform: Platform) -> Option<Refusal> {
         Platform::Web => translate::to_wgsl(spirv).err()?,
         Platform::Wgpu(_) => translate::accept(spirv).err()?,
     };
-    let line = true_offset(spirv, failure.offset).and_then(|it| gpu_kiln_spirv::line_at(spirv, it));
+    let line =
+        (failure.offset).and_then(|it| gpu_kiln_spirv::line_at(spirv, it + span_base(spirv)?));
     let first = gpu_kiln_interface::entry_points(spirv)
         .ok()?
         .into_iter()
